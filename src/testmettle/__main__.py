@@ -1,0 +1,3 @@
+from testmettle.cli.main import main
+
+main()

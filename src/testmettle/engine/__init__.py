@@ -1,0 +1,1 @@
+"""Survey, plan, trials."""

@@ -1,0 +1,1 @@
+"""Flake history: readers, the store, statuses and the bundle."""

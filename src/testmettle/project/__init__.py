@@ -1,0 +1,1 @@
+"""The tested project: its root, settings and source files."""

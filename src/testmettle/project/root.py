@@ -1,0 +1,35 @@
+"""Where the project is, and where mettle keeps its files in it."""
+
+from pathlib import Path
+
+from testmettle.core.errors import UserError
+
+MARKERS = ("pyproject.toml", "setup.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", ".git")
+PYTEST_SECTIONS = {"tox.ini": b"[pytest]", "setup.cfg": b"[tool:pytest]"}
+
+
+def find_root(start: Path) -> Path:
+    """The nearest folder that looks like a project, else `start`."""
+    start = start.resolve()
+    return next((folder for folder in (start, *start.parents) if _is_root(folder)), start)
+
+
+def _is_root(folder: Path) -> bool:
+    return any((folder / name).exists() for name in MARKERS) or any(
+        (folder / name).is_file() and section in (folder / name).read_bytes()
+        for name, section in PYTEST_SECTIONS.items()
+    )
+
+
+def hidden_folder(root: Path, name: str, *below: str) -> Path:
+    """Make `.mettle` or `.mutant`, hidden from git, and return the folder `below` it."""
+    folder = root.joinpath(name, *below)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if not (ignore := root / name / ".gitignore").exists():
+            ignore.write_text("*\n")
+    except OSError as error:
+        raise UserError(
+            f"Cannot write to {folder}: {error.strerror}.", "Make the folder writable, or free some disk space."
+        ) from error
+    return folder

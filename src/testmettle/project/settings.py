@@ -1,0 +1,76 @@
+"""The `[tool.mettle]` table of `pyproject.toml`."""
+
+import difflib
+import sys
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from testmettle.core.errors import UserError
+from testmettle.project.flake_settings import FlakeSettings
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+Seconds = Annotated[float, msgspec.Meta(gt=0, le=86_400)]
+
+
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
+    source: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    operators: tuple[str, ...] = ()
+    functions_only: bool = False
+    jobs: Annotated[int, msgspec.Meta(ge=1)] | None = None
+    python: str | None = None
+    pytest_args: tuple[str, ...] = ()
+    isolation: Literal["auto", "process"] = "auto"
+    skip_failing: bool = False
+    fail_under: Annotated[float, msgspec.Meta(ge=0, le=100)] | None = None
+    timeout: Seconds | None = None
+    memory_limit: Annotated[int, msgspec.Meta(ge=16)] | None = None
+    results_dir: str = ".mutant/results"
+    flake: FlakeSettings = FlakeSettings()
+
+
+def load_settings(root: Path) -> Settings:
+    path = root / "pyproject.toml"
+    try:
+        document = tomllib.loads(path.read_text("utf-8-sig"))
+    except FileNotFoundError:
+        return Settings()
+    except (OSError, ValueError, RecursionError) as error:
+        raise UserError(f"Cannot read {path}: {error}.", "Save it as valid TOML, in UTF-8.") from error
+    tools = document.get("tool")
+    table = tools.get("mettle", {}) if isinstance(tools, dict) else {}
+    try:
+        return msgspec.convert(_respelled(table, Settings, "tool.mettle"), Settings)
+    except msgspec.ValidationError as error:
+        raise UserError(
+            f"A setting in {path} is wrong: {str(error).replace('`$', '`tool.mettle')}.",
+            "Correct it; docs/settings.md lists each setting's type.",
+        ) from error
+
+
+def _respelled(table: Any, kind: type[msgspec.Struct], title: str) -> Any:
+    """Accept `_` for `-` in keys, and refuse unknown ones with a suggestion."""
+    if not isinstance(table, dict):
+        return table
+    fields = {field.encode_name: field.default for field in msgspec.structs.fields(kind)}
+    result = {}
+    for written, value in table.items():
+        key = written.replace("_", "-")
+        if key not in fields:
+            close = difflib.get_close_matches(key.lower(), fields, n=1)
+            raise UserError(
+                f"Unknown setting `{written}` in [{title}] of pyproject.toml.",
+                f"Did you mean `{close[0]}`?" if close else f"Remove it. The settings are: {', '.join(fields)}.",
+            )
+        if key in result:
+            raise UserError(f"`{key}` is set twice in [{title}] of pyproject.toml.", "Remove one of them.")
+        default = fields[key]
+        is_table = isinstance(default, msgspec.Struct)
+        result[key] = _respelled(value, type(default), f"{title}.{key}") if is_table else value
+    return result

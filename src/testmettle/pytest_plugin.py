@@ -1,0 +1,1 @@
+"""Records a pytest run in the flake history."""

@@ -1,0 +1,1 @@
+"""Renders results. Reads them, and starts nothing."""

@@ -1,0 +1,1 @@
+"""The session file, the journal and past sessions."""
