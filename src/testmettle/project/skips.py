@@ -1,0 +1,106 @@
+"""Source that nobody tests by unit, which is left alone unless the user names it."""
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from testmettle.project.generated import generated_patterns, is_generated
+from testmettle.project.layout import is_django_app
+from testmettle.project.tree import Tree
+
+PACKAGING, DOCS, EXAMPLE, BENCHMARK = "packaging script", "docs script", "example", "benchmark"
+DEVELOPMENT = "development script"
+
+ENTRY_POINTS = ("manage.py", "wsgi.py", "asgi.py")
+TOP_FILES = {
+    **dict.fromkeys(("setup", "versioneer", "ez_setup", "distribute_setup", "hatch_build", "pdm_build"), PACKAGING),
+    **dict.fromkeys(("noxfile", "toxfile", "fabfile", "pavement", "dodo", "runtests", "run_tests"), DEVELOPMENT),
+}
+# Such a name is as likely to be an ordinary module, so its imports decide.
+TOP_FILES_IMPORTING = {
+    "tasks": ({"invoke"}, DEVELOPMENT),
+    "build": ({"setuptools", "distutils", "Cython", "cffi"}, PACKAGING),
+    "build_ext": ({"setuptools", "distutils", "Cython", "cffi"}, PACKAGING),
+}
+SIDE_FOLDERS = {
+    **dict.fromkeys(("docs", "doc", "docs_src", "documentation"), DOCS),
+    **dict.fromkeys(("examples", "example", "samples", "demos", "demo"), EXAMPLE),
+    **dict.fromkeys(("benchmarks", "benchmark", "bench", "asv_bench"), BENCHMARK),
+    **dict.fromkeys(("scripts", "tools", "ci"), DEVELOPMENT),
+    "packaging": PACKAGING,
+}
+# With an `__init__.py`, a folder of any other of those names is taken for a package of the project.
+SIDE_PACKAGES = ("docs", "doc", "docs_src", "examples", "benchmarks", "scripts")
+
+DJANGO_MIGRATION = re.compile(rb"^class Migration\((?:\w+\.)*Migration\)", re.MULTILINE)
+ALEMBIC_MIGRATION = re.compile(rb"^down_revision\b[^=\n]*=", re.MULTILINE)
+
+
+def find_skips(
+    tree: Tree, modules: dict[PurePosixPath, str], imported: set[str], django_settings: set[str]
+) -> dict[PurePosixPath, str]:
+    """The reason for each of `modules` that is skipped. `imported` holds the top-level names that tests import."""
+    folders = dict(_skipped_folders(tree, modules, imported))
+    attributes = generated_patterns(tree.root)
+    skips = {}
+    for file, module in modules.items():
+        reason = next((folders[folder] for folder in reversed(file.parents) if folder in folders), None)
+        reason = reason or _reason_of_file(file, tree)
+        if reason is None and module in django_settings:
+            reason = "Django settings module"
+        if reason is None and is_generated(file, tree.code(file), attributes):
+            reason = "generated file"
+        if reason:
+            skips[file] = reason
+    return skips
+
+
+def _skipped_folders(
+    tree: Tree, modules: dict[PurePosixPath, str], imported: set[str]
+) -> Iterator[tuple[PurePosixPath, str]]:
+    for folder, files in tree.below.items():
+        if folder.name == "migrations" and _holds_django_migrations(folder, tree):
+            yield folder, "Django migration"
+        elif folder.name.lower() in SIDE_FOLDERS and _is_beside_the_source(folder, tree):
+            top_names = {modules[file].partition(".")[0] for file in files if file in modules}
+            # An example's module may share a name with the project's, or with any library that the tests import.
+            if SIDE_FOLDERS[folder.name.lower()] != DEVELOPMENT:
+                top_names &= {folder.name}
+            if not top_names & imported:
+                yield folder, SIDE_FOLDERS[folder.name.lower()]
+
+
+def _holds_django_migrations(folder: PurePosixPath, tree: Tree) -> bool:
+    numbered = (file for file in tree.below[folder] if file.parent == folder and file.name[0].isdigit())
+    return any(b"django" in tree.code(file) for file in numbered) or is_django_app(tree.root / folder.parent)
+
+
+def _is_beside_the_source(folder: PurePosixPath, tree: Tree) -> bool:
+    if folder.parent not in tree.projects or is_django_app(tree.root / folder):
+        return False
+    if folder.name == tree.projects[folder.parent].name:
+        return False
+    if SIDE_FOLDERS[folder.name.lower()] == DEVELOPMENT and any(folder in top.parents for top in tree.projects):
+        return False  # A monorepo's `tools` holds projects of their own.
+    return folder not in tree.packages or folder.name in SIDE_PACKAGES
+
+
+def _reason_of_file(file: PurePosixPath, tree: Tree) -> str | None:
+    code = tree.code(file)
+    if file.name in ENTRY_POINTS:
+        return "web entry point"
+    if file.parent in tree.projects:
+        if file.stem in TOP_FILES:
+            return TOP_FILES[file.stem]
+        libraries, reason = TOP_FILES_IMPORTING.get(file.stem, (set(), None))
+        if libraries and libraries & tree.imported_by([file]):
+            return reason
+    if file.name == "conf.py" and any((tree.root / file.parent / name).exists() for name in ("index.rst", "index.md")):
+        return DOCS
+    if b"class Migration(" in code and b"django" in code and DJANGO_MIGRATION.search(code):
+        return "Django migration"
+    if b"down_revision" in code and ALEMBIC_MIGRATION.search(code):
+        return "Alembic migration"
+    if file.name == "env.py" and b"from alembic import context" in code:
+        return "Alembic migration"
+    return None

@@ -1,0 +1,61 @@
+"""The difference between a subject and its mutation. One edit makes one hunk."""
+
+import difflib
+from dataclasses import dataclass
+
+LONGEST_ALIGNED = 200  # Aligning takes quadratic time, so a longer change is shown as a block out and a block in.
+
+
+@dataclass(frozen=True)
+class Hunk:
+    start: int  # Of the first line shown, from 0.
+    first_change: int  # Of the first line that differs, from 0.
+    lines: list[str]  # Each begins with a space, `-` or `+`.
+
+
+def find_hunk(source: str, mutated: str, context: int) -> Hunk | None:
+    if source == mutated:
+        return None
+    # Not `splitlines`, which also breaks at form feeds and other characters that do not end a line of Python.
+    old, new = source.split("\n"), mutated.split("\n")
+    head = _shared_length(old, new)
+    tail = _shared_length(old[head:][::-1], new[head:][::-1])
+    start, old_end, new_end = max(head - context, 0), len(old) - tail, len(new) - tail
+    lines = [
+        *_marked(" ", old[start:head]),
+        *_changed(old[head:old_end], new[head:new_end]),
+        *_marked(" ", old[old_end : old_end + context]),
+    ]
+    return Hunk(start, min(head, len(old) - 1), lines)
+
+
+def unified_diff(source: str, mutated: str) -> str | None:
+    """Lines are numbered from the subject's first, as mutant numbers them. None when nothing differs."""
+    hunk = find_hunk(source, mutated, context=3)
+    if hunk is None:
+        return None
+    old_length = sum(not line.startswith("+") for line in hunk.lines)
+    new_length = sum(not line.startswith("-") for line in hunk.lines)
+    header = f"@@ -{hunk.start + 1},{old_length} +{hunk.start + 1},{new_length} @@"
+    return "\n".join([header, *hunk.lines, ""])
+
+
+def _shared_length(old: list[str], new: list[str]) -> int:
+    differing = (index for index, (one, other) in enumerate(zip(old, new, strict=False)) if one != other)
+    return next(differing, min(len(old), len(new)))
+
+
+def _changed(old: list[str], new: list[str]) -> list[str]:
+    if min(len(old), len(new)) <= 1 or max(len(old), len(new)) > LONGEST_ALIGNED:
+        return _marked("-", old) + _marked("+", new)
+    lines = []
+    for kind, old_start, old_end, new_start, new_end in difflib.SequenceMatcher(None, old, new).get_opcodes():
+        if kind == "equal":
+            lines += _marked(" ", old[old_start:old_end])
+        else:
+            lines += _marked("-", old[old_start:old_end]) + _marked("+", new[new_start:new_end])
+    return lines
+
+
+def _marked(mark: str, lines: list[str]) -> list[str]:
+    return [mark + line for line in lines]

@@ -1,0 +1,95 @@
+"""What a session file says of each mutation, and the sums of that."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Literal
+
+from testmettle.session.schema import CoverageResult, Session, SubjectResult
+
+RecordedVerdict = Literal["killed", "timed_out", "crashed", "survived", "unreached", "inconclusive"]
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Counts the evil mutations that have a result."""
+
+    killed: int
+    timed_out: int
+    crashed: int
+    survived: int
+    unreached: int
+    inconclusive: int
+    complete: bool
+
+    @property
+    def caught(self) -> int:
+        return self.killed + self.timed_out + self.crashed
+
+    @property
+    def alive(self) -> int:
+        return self.survived + self.unreached
+
+    @property
+    def mutations(self) -> int:
+        return self.caught + self.alive + self.inconclusive
+
+    @property
+    def score(self) -> float | None:
+        """In percent. None when nothing was judged."""
+        judged = self.caught + self.alive
+        return 100 * self.caught / judged if judged else None
+
+
+def tally(session: Session) -> Tally:
+    verdicts = Counter(
+        verdict_of(result, session)
+        for subject in session.subject_results
+        for result in subject.coverage_results
+        if is_evil(result)
+    )
+    return Tally(
+        killed=verdicts["killed"],
+        timed_out=verdicts["timed_out"],
+        crashed=verdicts["crashed"],
+        survived=verdicts["survived"],
+        unreached=verdicts["unreached"],
+        inconclusive=verdicts["inconclusive"],
+        complete=not any(map(untried, session.subject_results)),
+    )
+
+
+def verdict_of(result: CoverageResult, session: Session) -> RecordedVerdict:
+    """For an evil mutation."""
+    criteria, seen = result.criteria_result, result.mutation_result.isolation_result
+    if criteria.test_result:
+        return "killed"
+    if criteria.timeout:
+        return "timed_out"
+    if criteria.process_abort:
+        return "crashed"
+    if not session.is_ours:
+        return "survived"  # Mutant calls alive whatever met none of its enabled criteria.
+    if seen.exception or (seen.value and not seen.value.passed):
+        return "inconclusive"
+    if seen.value is None and seen.timeout is None and seen.process_status is None:
+        return "unreached"
+    return "survived"
+
+
+def is_evil(result: CoverageResult) -> bool:
+    return result.mutation_result.mutation_type == "evil"
+
+
+def is_flagged(result: CoverageResult) -> bool:
+    """An evil mutation was caught, or a control went as it should."""
+    criteria = result.criteria_result
+    return criteria.test_result or criteria.timeout or criteria.process_abort
+
+
+def unflagged(subject: SubjectResult) -> int:
+    """What mutant counts as alive: failed controls and inconclusive mutations too."""
+    return sum(not is_flagged(result) for result in subject.coverage_results)
+
+
+def untried(subject: SubjectResult) -> int:
+    return max(subject.amount_mutations - len(subject.coverage_results), 0)
