@@ -1,0 +1,49 @@
+"""Collection literals and slices."""
+
+import ast
+from collections.abc import Iterator
+
+from ..nodes import changed, without_item
+from ..places import Place
+from .base import operator
+
+_MOST_DROPPED = 100
+
+
+def _is_record(node: ast.AST, place: Place) -> bool:
+    """Whether a tuple's places have meanings, so that a shorter one only fails to unpack."""
+    if not isinstance(node, ast.Tuple):
+        return False
+    owner = place.owner
+    if isinstance(owner, ast.Assign):
+        return isinstance(owner.targets[0], ast.Tuple | ast.List)
+    return isinstance(owner, ast.Return | ast.Yield | ast.BinOp | ast.Subscript) or place.display is not None
+
+
+@operator(
+    examples={
+        "sizes = [s, m]": ["sizes = [m]", "sizes = [s]"],
+        "kind in (a, b)": ["kind in (b,)", "kind in (a,)"],
+        "options = {a: 1, **rest}": ["options = {**rest}", "options = {a: 1}"],
+        "return a, b": [],
+    }
+)
+def drop_element(node: ast.List | ast.Tuple | ast.Set | ast.Dict, place: Place) -> Iterator[ast.expr]:
+    """Survives when no test needs that element."""
+    if place.in_message or _is_record(node, place) or not isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
+        return
+    fields = ("keys", "values") if isinstance(node, ast.Dict) else ("elts",)
+    size = len(getattr(node, fields[0]))
+    if size > 1 or isinstance(node, ast.List | ast.Dict):
+        # Each proposal copies the list, and of a table only a sample is kept.
+        for index in range(0, size, size // _MOST_DROPPED + 1):
+            yield without_item(node, index, *fields)
+
+
+@operator(examples={"text[a:b]": ["text[:b]", "text[a:]"], "text[::-1]": ["text[:]"], "text[0:]": []})
+def drop_slice_bound(node: ast.Slice) -> Iterator[ast.Slice]:
+    """Survives when no test has anything beyond that end of the slice."""
+    for field, implied in (("lower", 0), ("upper", None), ("step", 1)):
+        part = getattr(node, field)
+        if part and not (isinstance(part, ast.Constant) and part.value in (None, implied)):
+            yield changed(node, **{field: None})

@@ -1,0 +1,89 @@
+"""Rejects an edit that does not compile, or compiles to the same code as the original or an earlier edit."""
+
+import ast
+from collections.abc import Hashable
+
+from ..core.subjects import Subject
+from .compiling import Unit, signature
+from .edits import Edit, applied
+from .places import Place
+from .source import SourceFile, compile_quietly
+
+# Compiling a subject once for each of its edits costs the square of its length. Past this many characters,
+# only the expression around the edit is compiled.
+LONG_SUBJECT = 8000
+_WINDOW = 1000
+_NEEDS_CONTEXT = (ast.Slice, ast.FormattedValue)
+
+
+class Screen:
+    def __init__(self, file: SourceFile, tree: ast.Module, subject: Subject) -> None:
+        self._text = file.layout
+        self._unit = Unit(file, tree, subject)
+        self._sources = {subject.source}
+        self._effects = {self._effect(subject.source)}
+        # An edit far from a `nonlocal` can take away the variable that it names.
+        self._by_window = len(subject.source) > LONG_SUBJECT and "nonlocal" not in subject.source
+        self._windows: dict[ast.AST, set[Hashable]] = {}
+
+    def admits(self, place: Place, edit: Edit, source: str) -> bool:
+        if source in self._sources:
+            return False
+        self._sources.add(source)
+        if self._by_window and not _in_pattern(place):
+            return self._admits_in_window(place, edit)
+        return _is_new(self._effect(source), self._effects)
+
+    def _effect(self, source: str) -> Hashable:
+        try:
+            return signature(self._unit.compile(source, "<mutation>"))
+        except (SyntaxError, RecursionError, MemoryError):
+            return None
+
+    def _admits_in_window(self, place: Place, edit: Edit) -> bool:
+        window = self._window(place)
+        if window is None:
+            return True
+        original = self._text.of(window)
+        if window not in self._windows:
+            self._windows[window] = {_expression_effect(original)}
+        if None in self._windows[window]:
+            return True
+        mutated = applied(edit.splices, original, self._text.start(window))
+        return _is_new(_expression_effect(mutated), self._windows[window])
+
+    def _window(self, place: Place) -> ast.AST | None:
+        """The largest short expression around a place."""
+        window = None
+        outer: Place | None = place
+        while outer and not isinstance(node := outer.node, ast.stmt):
+            if isinstance(node, ast.expr) and not isinstance(node, _NEEDS_CONTEXT) and outer.field != "format_spec":
+                if self._text.end(node) - self._text.start(node) > _WINDOW:
+                    break
+                window = node
+            outer = outer.parent
+        return window
+
+
+def _in_pattern(place: Place) -> bool:
+    """A pattern has rules that span it: no key twice, and nothing after a case that always matches."""
+    outer: Place | None = place
+    while outer and not isinstance(outer.node, ast.stmt):
+        if isinstance(outer.node, ast.MatchMapping | ast.MatchOr):
+            return True
+        outer = outer.parent
+    return False
+
+
+def _expression_effect(expression: str) -> Hashable:
+    try:
+        return signature(compile_quietly(f"async def _(): return ({expression},)", "<mutation>"))
+    except SyntaxError:
+        return None
+
+
+def _is_new(effect: Hashable, seen: set[Hashable]) -> bool:
+    if effect is None or effect in seen:
+        return False
+    seen.add(effect)
+    return True
