@@ -13,7 +13,8 @@ GENERATED = rb"(?:(?:auto|machine)[- ]?|automatically )?generated"
 MARKS = re.compile(
     rb"@generated\b"
     rb"|\bthis (?:\w+ )?(?:file|module|code) (?:is|was|has been) %(generated)s"
-    rb"|^\W*(?:file |code )?%(generated)s(?: (?:by|with|from|using|automatically)\b|(?: file| code)?\W*$)"
+    rb"|(?:(?<![\w,]\n)^[^\w\n]*|^[^\w\n]*(?-i:(?=[A-Z])))"  # Where a sentence begins.
+    rb"(?:file |code )?%(generated)s(?: (?:by|with|from|using|automatically)\b|(?: file| code)?\W*$)"
     rb"|generated\b.{0,200}\n?.{0,200}\b(?:do not|don't) (?:edit|modify|change)"
     rb"|\b(?:do not|don't) (?:edit|modify|change)\b.{0,200}generated" % {b"generated": GENERATED},
     re.IGNORECASE | re.MULTILINE,
@@ -30,7 +31,7 @@ def is_generated(file: PurePosixPath, code: bytes, attributes: Attributes) -> bo
             return is_set
     if file.name.endswith(("_pb2.py", "_pb2_grpc.py")):
         return True
-    header = HEADER.match(code[:HEADER_BYTES])
+    header = HEADER.match(code[:HEADER_BYTES].replace(b"\r\n", b"\n"))
     return header is not None and SCAFFOLD not in header[0] and MARKS.search(header[0]) is not None
 
 

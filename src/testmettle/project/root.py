@@ -1,8 +1,10 @@
 """Where the project is, and where mettle keeps its files in it."""
 
+import os
 from pathlib import Path
 
 from testmettle.core.errors import UserError
+from testmettle.project.layout import read_code
 
 MARKERS = ("pyproject.toml", "setup.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", ".git")
 PYTEST_SECTIONS = {"tox.ini": b"[pytest]", "setup.cfg": b"[tool:pytest]"}
@@ -15,9 +17,8 @@ def find_root(start: Path) -> Path:
 
 
 def _is_root(folder: Path) -> bool:
-    return any((folder / name).exists() for name in MARKERS) or any(
-        (folder / name).is_file() and section in (folder / name).read_bytes()
-        for name, section in PYTEST_SECTIONS.items()
+    return any(os.path.exists(folder / name) for name in MARKERS) or any(
+        section in read_code(folder / name) for name, section in PYTEST_SECTIONS.items()
     )
 
 

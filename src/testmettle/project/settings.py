@@ -16,22 +16,24 @@ else:
     import tomli as tomllib
 
 Seconds = Annotated[float, msgspec.Meta(gt=0, le=86_400)]
+PATH_PATTERN = r"\A[^\x00]+\Z"
+PathText = Annotated[str, msgspec.Meta(pattern=PATH_PATTERN)]
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
-    source: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
+    source: tuple[PathText, ...] = ()
+    exclude: tuple[PathText, ...] = ()
     operators: tuple[str, ...] = ()
     functions_only: bool = False
     jobs: Annotated[int, msgspec.Meta(ge=1)] | None = None
-    python: str | None = None
+    python: PathText | None = None
     pytest_args: tuple[str, ...] = ()
     isolation: Literal["auto", "process"] = "auto"
     skip_failing: bool = False
     fail_under: Annotated[float, msgspec.Meta(ge=0, le=100)] | None = None
     timeout: Seconds | None = None
     memory_limit: Annotated[int, msgspec.Meta(ge=16)] | None = None
-    results_dir: str = ".mutant/results"
+    results_dir: PathText = ".mutant/results"
     flake: FlakeSettings = FlakeSettings()
 
 
@@ -44,12 +46,16 @@ def load_settings(root: Path) -> Settings:
     except (OSError, ValueError, RecursionError) as error:
         raise UserError(f"Cannot read {path}: {error}.", "Save it as valid TOML, in UTF-8.") from error
     tools = document.get("tool")
-    table = tools.get("mettle", {}) if isinstance(tools, dict) else {}
+    tools = tools if isinstance(tools, dict) else {}
+    if "testmettle" in tools:
+        raise UserError(f"{path} has a table [tool.testmettle], which is not read.", "Rename it to [tool.mettle].")
+    table = tools.get("mettle", {})
     try:
         return msgspec.convert(_respelled(table, Settings, "tool.mettle"), Settings)
     except msgspec.ValidationError as error:
+        cause = str(error).replace(f"`str` matching regex {PATH_PATTERN!r}", "a path").replace("`$", "`tool.mettle")
         raise UserError(
-            f"A setting in {path} is wrong: {str(error).replace('`$', '`tool.mettle')}.",
+            f"A setting in {path} is wrong: {cause}.",
             "Correct it; docs/settings.md lists each setting's type.",
         ) from error
 

@@ -29,8 +29,8 @@ SIDE_FOLDERS = {
     **dict.fromkeys(("scripts", "tools", "ci"), DEVELOPMENT),
     "packaging": PACKAGING,
 }
-# With an `__init__.py`, a folder of any other of those names is taken for a package of the project.
-SIDE_PACKAGES = ("docs", "doc", "docs_src", "examples", "benchmarks", "scripts")
+# A folder of any other of those names is source after all if the tests import it, or all lie in it.
+SURELY_ASIDE = ("docs", "doc", "docs_src", "examples", "benchmarks")
 
 DJANGO_MIGRATION = re.compile(rb"^class Migration\((?:\w+\.)*Migration\)", re.MULTILINE)
 ALEMBIC_MIGRATION = re.compile(rb"^down_revision\b[^=\n]*=", re.MULTILINE)
@@ -61,13 +61,12 @@ def _skipped_folders(
     for folder, files in tree.below.items():
         if folder.name == "migrations" and _holds_django_migrations(folder, tree):
             yield folder, "Django migration"
-        elif folder.name.lower() in SIDE_FOLDERS and _is_beside_the_source(folder, tree):
+        elif reason := _reason_of_side_folder(folder, tree):
             top_names = {modules[file].partition(".")[0] for file in files if file in modules}
-            # An example's module may share a name with the project's, or with any library that the tests import.
-            if SIDE_FOLDERS[folder.name.lower()] != DEVELOPMENT:
-                top_names &= {folder.name}
-            if not top_names & imported:
-                yield folder, SIDE_FOLDERS[folder.name.lower()]
+            tests = [file for file in tree.files if file not in modules]
+            is_tested = top_names & imported or (tests and all(folder in test.parents for test in tests))
+            if folder.name.lower() in SURELY_ASIDE or not is_tested:
+                yield folder, reason
 
 
 def _holds_django_migrations(folder: PurePosixPath, tree: Tree) -> bool:
@@ -75,14 +74,16 @@ def _holds_django_migrations(folder: PurePosixPath, tree: Tree) -> bool:
     return any(b"django" in tree.code(file) for file in numbered) or is_django_app(tree.root / folder.parent)
 
 
-def _is_beside_the_source(folder: PurePosixPath, tree: Tree) -> bool:
-    if folder.parent not in tree.projects or is_django_app(tree.root / folder):
-        return False
-    if folder.name == tree.projects[folder.parent].name:
-        return False
-    if SIDE_FOLDERS[folder.name.lower()] == DEVELOPMENT and any(folder in top.parents for top in tree.projects):
-        return False  # A monorepo's `tools` holds projects of their own.
-    return folder not in tree.packages or folder.name in SIDE_PACKAGES
+def _reason_of_side_folder(folder: PurePosixPath, tree: Tree) -> str | None:
+    name = folder.name.lower()
+    reason = EXAMPLE if name.endswith(("-examples", "_examples")) else SIDE_FOLDERS.get(name)
+    if reason is None or folder.parent not in tree.projects:
+        return None
+    if name == tree.projects[folder.parent].name or is_django_app(tree.root / folder):
+        return None
+    if reason == DEVELOPMENT and any(project.is_relative_to(folder) for project in tree.projects):
+        return None  # A monorepo's `tools` is a project, or holds some.
+    return None if folder in tree.packages and name not in (*SURELY_ASIDE, "scripts") else reason
 
 
 def _reason_of_file(file: PurePosixPath, tree: Tree) -> str | None:
@@ -97,9 +98,9 @@ def _reason_of_file(file: PurePosixPath, tree: Tree) -> str | None:
             return reason
     if file.name == "conf.py" and any((tree.root / file.parent / name).exists() for name in ("index.rst", "index.md")):
         return DOCS
-    if b"class Migration(" in code and b"django" in code and DJANGO_MIGRATION.search(code):
+    if file.name[0].isdigit() and b"django" in code and DJANGO_MIGRATION.search(code):
         return "Django migration"
-    if b"down_revision" in code and ALEMBIC_MIGRATION.search(code):
+    if b"down_revision" in code and b"\ndef upgrade(" in code and ALEMBIC_MIGRATION.search(code):
         return "Alembic migration"
     if file.name == "env.py" and b"from alembic import context" in code:
         return "Alembic migration"

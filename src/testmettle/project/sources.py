@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from testmettle.core.errors import UserError
 from testmettle.project import no_source
 from testmettle.project.declared import DJANGO_SETTINGS, django_settings_in
 from testmettle.project.globs import covers_anywhere
@@ -113,8 +112,6 @@ def _covered(entries: Sequence[str], files: Files, root: Path) -> Files:
 
 
 def _pattern(entry: str, root: Path) -> PurePosixPath:
-    if not entry.strip():
-        raise UserError("`source` or `exclude` in [tool.mettle] has an empty entry.", "Remove it.")
     path = Path(os.path.realpath(root / joined(TOP, entry)))
     is_inside = path.is_relative_to(root.resolve())
     return PurePosixPath(path.relative_to(root.resolve()).as_posix() if is_inside else path.as_posix())

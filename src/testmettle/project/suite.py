@@ -10,9 +10,10 @@ from testmettle.project.tree import Tree, joined
 
 PYTEST_DEFAULT = ["test_*.py", "*_test.py"]
 # A library's own modules have such names too, so these count only if they hold tests.
-LIKELY_FILES = [*PYTEST_DEFAULT, "test*.py", "*_tests.py"]
-LIKELY_FOLDER = re.compile(r"(.*[-_])?(unit)?test(s|ing|suite)?([-_].*)?", re.IGNORECASE)
-LIKELY_OUTSIDE_PACKAGES = {"spec", "specs", "e2e", "unit", "integration", "functional", "acceptance", "t"}
+LIKELY_FILES = [*PYTEST_DEFAULT, "test.py", "tests.py", "tests_*.py", "*_tests.py", "test[A-Z0-9]*.py"]
+SURE_FOLDER = re.compile(r"(.*[-_])?(unit)?tests([-_].*)?|test|test[-_]?(data|suite)")
+LIKELY_FOLDER = re.compile(r"(.*[-_])?(unit)?test(ing)?([-_].*)?")
+LIKELY_OUTSIDE_PACKAGES = {"testing", "spec", "specs", "e2e", "unit", "integration", "functional", "acceptance", "t"}
 
 DEFINES_TEST = re.compile(rb"^[ \t]*(?:async )?def test", re.MULTILINE)
 CHECKS = re.compile(rb"^[ \t]*(?:assert\b|self\.assert|(?:import|from) (?:pytest|unittest)\b)", re.MULTILINE)
@@ -63,18 +64,24 @@ def _is_named_for_tests(folder: PurePosixPath, modules: set[PurePosixPath], tree
     name = folder.name.lower()
     if name == "tests":
         return True
-    if not LIKELY_FOLDER.fullmatch(name) and name not in LIKELY_OUTSIDE_PACKAGES:
+    is_sure = SURE_FOLDER.fullmatch(name) is not None
+    if not (is_sure or LIKELY_FOLDER.fullmatch(name) or name in LIKELY_OUTSIDE_PACKAGES):
         return False
-    is_inner = tree.is_in_package(folder) or "src" in folder.parts
-    if not is_inner and name in ("test", "testdata", "test_data"):
-        return True
-    if is_inner and name in LIKELY_OUTSIDE_PACKAGES:
-        return False
-    if name == tree.projects[tree.project_of(folder)].name:
+    if name == tree.projects[tree.project_of(folder)].name or (not is_sure and is_django_app(tree.root / folder)):
         return False
     # A public `testing` package is source, though it may have a folder of tests of its own.
     held = [file for file in tree.below[folder] if file in modules]
-    return any("tests" not in file.relative_to(folder).parts[:-1] for file in held)
+    own = [file for file in held if "tests" not in file.relative_to(folder).parts[:-1]]
+    is_inner = tree.is_in_package(folder) or "src" in folder.parts
+    if is_sure:
+        return bool(own) or not is_inner
+    if name in LIKELY_OUTSIDE_PACKAGES and not is_inner:
+        return bool(own)
+    return LIKELY_FOLDER.fullmatch(name) is not None and len(own) > len(_other_modules(folder, modules, tree))
+
+
+def _other_modules(folder: PurePosixPath, modules: set[PurePosixPath], tree: Tree) -> list[PurePosixPath]:
+    return [file for file in tree.below[folder] if file not in modules and file.stem not in ("__init__", "conftest")]
 
 
 def _is_testpath(folder: PurePosixPath, tree: Tree) -> bool:
@@ -94,8 +101,7 @@ def _only_tests_other_code(
         return False
     if all("tests" in file.relative_to(folder).parts for file in held):
         return False
-    others = [file for file in tree.below[folder] if file not in modules and file.stem not in ("__init__", "conftest")]
-    if folder in tree.packages and len(others) > len(held):
+    if folder in tree.packages and len(_other_modules(folder, modules, tree)) > len(held):
         return False
     names_elsewhere = {part.removesuffix(".py") for file in elsewhere for part in file.parts}
     return bool(names_elsewhere & tree.imported_by(held)) and folder.name not in tree.imported_by(elsewhere)

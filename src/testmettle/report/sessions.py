@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator
 
 from testmettle.report.text import counted
-from testmettle.session.findings import LocatedResult, find_unflagged
+from testmettle.session.findings import LocatedResult, located_findings
 from testmettle.session.schema import IsolationResult, Session, log_text
-from testmettle.session.tally import Tally, is_evil, is_flagged, tally, untried
+from testmettle.session.tally import Tally, tally, untried
 
 Line = tuple[str, str | None]
 """Text and its colour."""
@@ -19,7 +19,7 @@ LONGEST_LOG = 15
 
 def findings(session: Session, *, verbose: bool = False) -> Iterator[Line]:
     """Each ends with a blank line. `verbose` adds the logs, and shortens nothing."""
-    for found in find_unflagged(session):
+    for found in located_findings(session):
         is_control = found.mutation.mutation_type != "evil"
         place = found.subject.source_path + ("" if found.line is None else f":{found.line}")
         heading = f"{place}  {_label(found, session)}  {found.mutation.mutation_identification}"
@@ -41,9 +41,11 @@ def summary(session: Session) -> Iterator[Line]:
     counts = tally(session)
     subjects = session.subject_results
     yield f"{counted(counts.mutations, 'mutation')} of {counted(len(subjects), 'subject')}: {_verdicts(counts)}", None
-    controls = [result for subject in subjects for result in subject.coverage_results if not is_evil(result)]
-    if failed := sum(not is_flagged(result) for result in controls):
-        yield f"{counted(failed, 'control')} failed: the tests did not pass on unchanged code.", "magenta"
+    if failed := counts.failed_controls:
+        yield (
+            f"{counted(failed, 'control')} failed: tests that fail on unchanged code cannot judge a change.",
+            "magenta",
+        )
     if not counts.complete:
         missing = counted(sum(map(untried, subjects)), "planned trial")
         yield f"Incomplete: the run stopped with {missing} to go. The score covers only what was tried.", "yellow"

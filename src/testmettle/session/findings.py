@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from testmettle.session.diffs import find_hunk
 from testmettle.session.schema import CoverageResult, MutationResult, Session, SubjectResult
-from testmettle.session.tally import is_evil, is_flagged, verdict_of
+from testmettle.session.tally import is_evil, is_failed_control, is_flagged, verdict_of
 
 
 @dataclass(frozen=True)
@@ -16,13 +16,13 @@ class LocatedResult:
     diff: list[str]
 
 
-def find_unflagged(session: Session) -> list[LocatedResult]:
+def located_findings(session: Session) -> list[LocatedResult]:
     """Alive and inconclusive mutations and failed controls, in the order of the source."""
     found = [
         _locate(result, subject, session)
         for subject in session.subject_results
         for result in subject.coverage_results
-        if not is_flagged(result)
+        if is_failed_control(result) or not is_flagged(result)
     ]
     return sorted(found, key=lambda result: (result.subject.source_path, result.line or 0))
 

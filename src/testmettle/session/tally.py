@@ -11,7 +11,7 @@ RecordedVerdict = Literal["killed", "timed_out", "crashed", "survived", "unreach
 
 @dataclass(frozen=True)
 class Tally:
-    """Counts the evil mutations that have a result."""
+    """The verdicts count the evil mutations that have a result."""
 
     killed: int
     timed_out: int
@@ -19,6 +19,7 @@ class Tally:
     survived: int
     unreached: int
     inconclusive: int
+    failed_controls: int
     complete: bool
 
     @property
@@ -41,12 +42,8 @@ class Tally:
 
 
 def tally(session: Session) -> Tally:
-    verdicts = Counter(
-        verdict_of(result, session)
-        for subject in session.subject_results
-        for result in subject.coverage_results
-        if is_evil(result)
-    )
+    results = [result for subject in session.subject_results for result in subject.coverage_results]
+    verdicts = Counter(verdict_of(result, session) for result in results if is_evil(result))
     return Tally(
         killed=verdicts["killed"],
         timed_out=verdicts["timed_out"],
@@ -54,6 +51,7 @@ def tally(session: Session) -> Tally:
         survived=verdicts["survived"],
         unreached=verdicts["unreached"],
         inconclusive=verdicts["inconclusive"],
+        failed_controls=sum(map(is_failed_control, results)),
         complete=not any(map(untried, session.subject_results)),
     )
 
@@ -80,8 +78,12 @@ def is_evil(result: CoverageResult) -> bool:
     return result.mutation_result.mutation_type == "evil"
 
 
+def is_failed_control(result: CoverageResult) -> bool:
+    """Stricter than mutant, which is content with a control that times out."""
+    return not is_evil(result) and not result.criteria_result.test_result
+
+
 def is_flagged(result: CoverageResult) -> bool:
-    """An evil mutation was caught, or a control went as it should."""
     criteria = result.criteria_result
     return criteria.test_result or criteria.timeout or criteria.process_abort
 

@@ -1,0 +1,107 @@
+"""`mettle session`: past sessions."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+
+from testmettle.actions import sessions
+from testmettle.cli.output import json_option, say, say_json, warn
+from testmettle.core.errors import UserError
+from testmettle.project.root import find_root
+from testmettle.project.settings import Settings, load_settings
+from testmettle.report import session_tables
+from testmettle.report.session_data import findings_data, session_data, subjects_data
+from testmettle.report.sessions import Line
+from testmettle.report.text import counted
+from testmettle.session.files import results_path
+
+id_option = click.option("--session-id", metavar="ID", help="The session's id, or its start.  [default: the newest]")
+verbose_option = click.option("--verbose", is_flag=True, help="Add each finding's logs, and shorten nothing.")
+
+
+@click.group("session")
+def command() -> None:
+    """Look at the results of past runs, mettle's or Ruby mutant's."""
+
+
+@command.command("list")
+@json_option
+def list_sessions(as_json: bool) -> None:
+    """List the sessions, newest first.
+
+    ALIVE and MUTATIONS count as mutant does: controls are included, and so are inconclusive mutations.
+    """
+    root, settings = _project()
+    rows = [session_data(session) for session in sessions.past_sessions(root, settings, _name_damage)]
+    if as_json:
+        say_json(rows)
+    elif rows:
+        _say_all(session_tables.session_table(rows))
+    else:
+        say(f"No sessions in {results_path(root, settings)}. `mettle run` records one.")
+
+
+@command.command()
+@id_option
+@verbose_option
+@json_option
+def show(session_id: str | None, verbose: bool, as_json: bool) -> None:
+    """Show a session's survivors as diffs, and its score."""
+    session = sessions.find_session(*_project(), session_id, _name_damage)
+    if as_json:
+        say_json({**session_data(session), "findings": findings_data(session, verbose=verbose)})
+    else:
+        _say_all(session_tables.session_report(session, verbose=verbose))
+
+
+@command.command()
+@click.argument("expression", required=False)
+@id_option
+@verbose_option
+@json_option
+def subject(expression: str | None, session_id: str | None, verbose: bool, as_json: bool) -> None:
+    """List a session's subjects, the most alive first.
+
+    With EXPRESSION, show the survivors of the subjects that it names: `pkg.mod:Class.method`, `pkg.mod*`, or a path.
+    """
+    session = sessions.find_session(*_project(), session_id, _name_damage)
+    if expression is not None:
+        session = sessions.narrowed(session, expression)
+    if as_json:
+        say_json(subjects_data(session, verbose=verbose))
+    elif expression is None:
+        _say_all(session_tables.subject_table(session, verbose=verbose))
+    else:
+        _say_all(session_tables.subject_report(session, verbose=verbose))
+
+
+@command.command()
+@click.option(
+    "--keep", type=click.IntRange(min=0), default=100, show_default=True, metavar="N", help="How many to keep."
+)
+@json_option
+def gc(keep: int, as_json: bool) -> None:
+    """Delete all but the newest sessions.
+
+    A file that cannot be read as a session is neither counted nor deleted.
+    """
+    collected = sessions.collect_garbage(*_project(), keep, _name_damage)
+    if as_json:
+        say_json({"kept": collected.kept, "deleted": collected.deleted})
+    else:
+        say(f"Deleted {counted(len(collected.deleted), 'session')}, and kept {len(collected.kept):,}.")
+
+
+def _project() -> tuple[Path, Settings]:
+    root = find_root(Path.cwd())
+    return root, load_settings(root)
+
+
+def _name_damage(damage: UserError) -> None:
+    warn(f"{damage.problem} Skipped.")
+
+
+def _say_all(lines: Iterable[Line]) -> None:
+    for text, colour in lines:
+        say(text, colour)
