@@ -8,15 +8,14 @@ from typing import Any, NamedTuple
 
 from ..core.subjects import Mutation, Subject
 from .edits import Edit, applied, edit_for
-from .nodes import Display, in_scope
+from .nodes import in_scope
 from .operators import OPERATORS, Operator
 from .places import Place, places_in
 from .screening import Screen
 from .source import SourceFile
 from .subjects import Region, outline
+from .tables import sample
 
-TABLE_SIZE = 100  # A collection literal with more constants than this is a table of data,
-TABLE_SAMPLE = 20  # of which each operator changes this many.
 _CODE_LENGTH = 8
 
 
@@ -45,22 +44,18 @@ def candidates_in(region: Region, operators: Sequence[Operator], functions_only:
     """All that the operators propose, with those first that should be kept over their equals."""
     by_type: dict[type, list[Operator]] = {}
     found: list[Candidate] = []
-    tables: dict[ast.AST, bool] = {}
     in_tables: dict[tuple[ast.AST, Operator], list[Candidate]] = defaultdict(list)
     for place in places_in(region):
-        node, kind = place.node, type(place.node)
+        kind = type(place.node)
         if functions_only and not _in_body(place):
             continue
         if kind not in by_type:
             by_type[kind] = [operator for operator in operators if issubclass(kind, operator.accepts)]
-        table = (place.display or node) if isinstance(node, Display | ast.Constant | ast.UnaryOp) else None
-        if table and table not in tables:
-            tables[table] = isinstance(table, Display) and _is_table(table)
         for operator in by_type[kind]:
-            into = in_tables[table, operator] if table and tables[table] else found
+            into = in_tables[place.table, operator] if place.table else found
             into += [Candidate(operator, place, new) for new in operator.apply(place)]
     for candidates in in_tables.values():
-        found += _spread(candidates)
+        found += sample(candidates)
     rank = {name: (not operator.default, index) for index, (name, operator) in enumerate(OPERATORS.items())}
     return sorted(found, key=lambda candidate: rank[candidate.operator.name])
 
@@ -97,17 +92,6 @@ def _in_body(place: Place) -> bool:
     while outer and outer.scope and isinstance(outer.scope.function, ast.Lambda):
         outer = outer.parent
     return outer is not None and outer.scope is not None
-
-
-def _is_table(display: ast.AST) -> bool:
-    return sum(isinstance(node, ast.Constant) for node in ast.walk(display)) > TABLE_SIZE
-
-
-def _spread(candidates: list[Candidate]) -> list[Candidate]:
-    """An even sample, with the first and the last."""
-    if len(candidates) <= TABLE_SAMPLE:
-        return candidates
-    return [candidates[n * (len(candidates) - 1) // (TABLE_SAMPLE - 1)] for n in range(TABLE_SAMPLE)]
 
 
 def _ends_generator(candidate: Candidate) -> bool:

@@ -29,7 +29,7 @@ _INERT = (ast.Import, ast.ImportFrom, ast.Global, ast.Nonlocal, ast.Pass)
 def is_left_alone(node: ast.AST) -> bool:
     """Whether a node is to be skipped, with all that it holds."""
     if isinstance(node, ast.Call):
-        return _is_logging(node) or last_name(node) in _TYPE_MAKERS or _is_declared(_receiver(node))
+        return _is_logging(node) or last_name(node) in _TYPE_MAKERS or last_name(_receiver(node)) == "__all__"
     if isinstance(node, ast.Subscript):
         return _is_generic(node)
     if isinstance(node, ast.Compare):
@@ -43,8 +43,6 @@ def is_left_alone(node: ast.AST) -> bool:
         return _is_declaration(node)
     if isinstance(node, Function):
         return any(last_name(decorator) == "overload" for decorator in node.decorator_list)
-    if isinstance(node, ast.If) and not node.orelse and _only_logs(node):
-        return True
     return isinstance(node, _INERT) or type(node).__name__ == "TypeAlias"
 
 
@@ -57,6 +55,14 @@ def fields_left_alone(node: ast.AST) -> frozenset[str]:
         if isinstance(test, ast.UnaryOp) and last_name(test.operand) == "TYPE_CHECKING":
             return frozenset({"test", "orelse"})
     return TYPE_FIELDS
+
+
+def only_logs(node: ast.AST) -> bool:
+    """Whether a statement is an `if` that decides nothing but what is logged."""
+    return isinstance(node, ast.If) and all(
+        isinstance(line, ast.Expr) and isinstance(line.value, ast.Call) and _is_logging(line.value)
+        for line in node.body + node.orelse
+    )
 
 
 def is_cast(node: ast.AST) -> bool:
@@ -76,11 +82,6 @@ def _is_logging(call: ast.Call) -> bool:
         return True
     # `math.log` has another receiver, and `catalog.info` only ends like a logger.
     return name in _LOG_METHODS and _LOGGER.fullmatch(last_name(_receiver(call))) is not None
-
-
-def _only_logs(node: ast.If) -> bool:
-    calls = [statement.value if isinstance(statement, ast.Expr) else None for statement in node.body]
-    return isinstance(node.test, ast.Call) and last_name(node.test) == "isEnabledFor" and all(calls)
 
 
 def _is_declared(node: ast.AST | None) -> bool:

@@ -8,8 +8,9 @@ from functools import cached_property
 
 from ..core.subjects import Position
 from .left_alone import fields_left_alone, is_cast, is_left_alone
-from .nodes import Display, Function, in_scope, is_text, last_name, targets_of
+from .nodes import Function, in_scope, is_text, last_name, targets_of
 from .subjects import Region
+from .tables import is_table
 
 _NO_CODE = (ast.expr_context, ast.operator, ast.boolop, ast.unaryop, ast.cmpop)
 _EXCEPTION = re.compile(r"[A-Z]\w*(Error|Exception|Warning)|Exception|Warning")
@@ -51,7 +52,7 @@ class Place:
     field: str = ""  # The parent's field that holds the node.
     scope: Scope | None = None  # Of the innermost function whose body holds the node.
     in_message: bool = False  # Part of what is said to a person: an error, a warning, help or a `repr`.
-    display: ast.AST | None = None  # The outermost collection literal around the node.
+    table: ast.AST | None = None  # The table of data that the node is, or is in. A lambda there is code again.
     _inner: Scope | None = None
 
     @property
@@ -59,17 +60,12 @@ class Place:
         return self.parent.node if self.parent else None
 
     def child(self, node: ast.AST, field: str) -> "Place":
-        owner, scope = self.node, self.scope
+        owner, scope, table = self.node, self.scope, self.table
         if field == "body" and isinstance(owner, Function | ast.Lambda):
             scope = self._inner = self._inner or Scope(owner)
-        return Place(
-            node,
-            self,
-            field,
-            scope,
-            self.in_message or _holds_message(self, node, field),
-            self.display or (owner if isinstance(owner, Display) else None),
-        )
+            table = None
+        in_message = self.in_message or _holds_message(self, node, field)
+        return Place(node, self, field, scope, in_message, table or (node if is_table(node) else None))
 
 
 def places_in(region: Region) -> Iterator[Place]:
@@ -123,10 +119,10 @@ def _holds_message(parent: Place, node: ast.AST, field: str) -> bool:
         return field == "body" and owner.name == "__repr__"
     if isinstance(owner, ast.Assert):
         return field == "msg"
-    return field == "value" and _is_prose(node) and any(_PROSE_NAME.fullmatch(last_name(t)) for t in targets_of(owner))
+    return field == "value" and is_prose(node) and any(_PROSE_NAME.fullmatch(last_name(t)) for t in targets_of(owner))
 
 
-def _is_prose(node: ast.AST) -> bool:
+def is_prose(node: ast.AST) -> bool:
     """Text, perhaps filled in with `%`, `+` or `format`."""
     while isinstance(node, ast.BinOp):
         node = node.left

@@ -6,13 +6,15 @@ from collections.abc import Hashable
 from ..core.subjects import Subject
 from .compiling import Unit, signature
 from .edits import Edit, applied
+from .nodes import Definition
 from .places import Place
 from .source import SourceFile, compile_quietly
+from .subjects import outline
 
-# Compiling a subject once for each of its edits costs the square of its length. Past this many characters,
-# only the expression around the edit is compiled.
-LONG_SUBJECT = 8000
-_WINDOW = 1000
+# Compiling a subject once for each of its edits costs the square of its length. Past this many characters of
+# code, only the expression around the edit is compiled.
+LONG_SUBJECT = 3000
+_WINDOW = 500
 _NEEDS_CONTEXT = (ast.Slice, ast.FormattedValue)
 
 
@@ -23,7 +25,7 @@ class Screen:
         self._sources = {subject.source}
         self._effects = {self._effect(subject.source)}
         # An edit far from a `nonlocal` can take away the variable that it names.
-        self._by_window = len(subject.source) > LONG_SUBJECT and "nonlocal" not in subject.source
+        self._by_window = _code_length(file, tree, subject) > LONG_SUBJECT and "nonlocal" not in subject.source
         self._windows: dict[ast.AST, set[Hashable]] = {}
 
     def admits(self, place: Place, edit: Edit, source: str) -> bool:
@@ -63,6 +65,13 @@ class Screen:
                 window = node
             outer = outer.parent
         return window
+
+
+def _code_length(file: SourceFile, tree: ast.Module, subject: Subject) -> int:
+    """A docstring costs next to nothing to compile."""
+    statements = outline(file, tree).regions[subject.first_line].statements
+    docstrings = (ast.get_docstring(node, clean=False) or "" for node in statements if isinstance(node, Definition))
+    return len(subject.source) - sum(map(len, docstrings))
 
 
 def _in_pattern(place: Place) -> bool:

@@ -8,6 +8,7 @@ import tokenize
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, repeat
 from types import CodeType
 
 from ..core.subjects import Subject
@@ -67,21 +68,21 @@ def compile_quietly(text: str, filename: str, flags: int = 0) -> CodeType:
 def with_subject(file: SourceFile, subject: Subject, source: str) -> bytes:
     """The file with `source` in place of the subject's lines. Lines that are the same keep their bytes."""
     old, new = subject.source.split("\n"), source.split("\n")
-    # One line of each always counts as changed, to carry the end of the last, which may be missing.
-    spare = min(len(old), len(new)) - 1
-    head = next((n for n in range(spare) if old[n] != new[n]), spare)
-    tail = next((n for n in range(spare - head) if old[-1 - n] != new[-1 - n]), spare - head)
+    shorter = min(len(old), len(new))
+    head = next((n for n in range(shorter) if old[n] != new[n]), shorter)
+    tail = next((n for n in range(shorter - head) if old[-1 - n] != new[-1 - n]), shorter - head)
     first, last = subject.first_line - 1 + head, subject.last_line - tail
 
-    lines = file.raw_lines
-    ends = [_line_end(line) for line in lines[first:last]]
-    usual = ends[0] or _line_end(lines[0]) or b"\n"
-    written = new[head : len(new) - tail]
-    ends = [*(ends[:-1] + [usual] * len(written))[: len(written) - 1], ends[-1]]
+    lines = list(file.raw_lines)
+    usual, is_open = _line_end(lines[0]) or b"\n", not _line_end(lines[-1])
+    if is_open:
+        lines[-1] += usual
+    ends = chain(map(_line_end, lines[first:last]), repeat(usual))
     encoding = file.encoding.removesuffix("-sig")
-    changed = [line.encode(encoding) + end for line, end in zip(written, ends, strict=True)]
-    mark = codecs.BOM_UTF8 if file.raw.startswith(codecs.BOM_UTF8) else b""
-    return b"".join([mark, *lines[:first], *changed, *lines[last:]])
+    lines[first:last] = [line.encode(encoding) + next(ends) for line in new[head : len(new) - tail]]
+    if is_open:
+        lines[-1] = lines[-1].rstrip(b"\r\n")
+    return b"".join([codecs.BOM_UTF8, *lines] if file.raw.startswith(codecs.BOM_UTF8) else lines)
 
 
 def _line_end(line: bytes) -> bytes:

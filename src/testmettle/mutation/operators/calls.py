@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from ..left_alone import is_cast
 from ..nodes import changed, is_none, last_name, with_item, without_item
-from ..places import Place
+from ..places import Place, is_prose
+from ..tables import indexes
 from .base import operator
 
 
@@ -56,8 +57,11 @@ def _has_optional_last(node: ast.Call) -> bool:
     return not (last_name(node) in ("get", "getenv") and is_none(node.args[-1]))
 
 
-def _says_something(node: ast.Call, place: Place) -> bool:
-    return place.child(node, "args").in_message
+def _is_for_people(keyword: ast.keyword, place: Place) -> bool:
+    """Whether a keyword argument only shapes a message."""
+    value = place.child(keyword, "keywords").child(keyword.value, "value")
+    is_warning = last_name(place.node) == "warn"
+    return is_warning or (value.in_message and is_prose(keyword.value))
 
 
 @operator(
@@ -128,33 +132,30 @@ def drop_conversion(node: ast.Call) -> Iterator[ast.expr]:
 )
 def default_argument(node: ast.Call, place: Place) -> Iterator[ast.Call]:
     """Survives when the callee's default does as well in every test."""
-    if _says_something(node, place):
+    if place.in_message:
         return
-    for index, argument in enumerate(node.args):
-        if isinstance(argument, ast.Starred) or (argument is node.args[-1] and _has_optional_last(node)):
+    for index in indexes(node.args):
+        if isinstance(node.args[index], ast.Starred) or (index + 1 == len(node.args) and _has_optional_last(node)):
             yield without_item(node, index, "args")
-    for index, keyword in enumerate(node.keywords):
-        if (
-            keyword.arg != "stacklevel"
-            and not place.child(keyword, "keywords").child(keyword.value, "value").in_message
-        ):
+    for index in indexes(node.keywords):
+        if not _is_for_people(node.keywords[index], place):
             yield without_item(node, index, "keywords")
 
 
 @operator(examples={"send(to, body)": ["send(body)", "send(to)"]}, default=False)
 def drop_argument(node: ast.Call) -> Iterator[ast.Call]:
     """Survives when a positional argument is optional and no test needs it."""
-    for index, argument in enumerate(node.args):
-        if _is_plain(argument) and not is_cast(node):
+    for index in indexes(node.args):
+        if _is_plain(node.args[index]) and not is_cast(node):
             yield without_item(node, index, "args")
 
 
 @operator(examples={"send(to, body=text)": ["send(None, body=text)", "send(to, body=None)"]}, default=False)
 def pass_none(node: ast.Call) -> Iterator[ast.Call]:
     """Survives when the callee's use of the argument shows in no test."""
-    for index, argument in enumerate(node.args):
-        if _is_plain(argument) and not is_cast(node):
+    for index in indexes(node.args):
+        if _is_plain(node.args[index]) and not is_cast(node):
             yield with_item(node, "args", index, ast.Constant(None))
-    for index, keyword in enumerate(node.keywords):
-        if keyword.arg not in (None, "stacklevel"):
+    for index in indexes(node.keywords):
+        if (keyword := node.keywords[index]).arg not in (None, "stacklevel"):
             yield with_item(node, "keywords", index, changed(keyword, value=ast.Constant(None)))

@@ -3,11 +3,10 @@
 import ast
 from collections.abc import Iterator
 
-from ..nodes import changed, without_item
+from ..nodes import Display, changed, without_item
 from ..places import Place
+from ..tables import indexes
 from .base import operator
-
-_MOST_DROPPED = 100
 
 
 def _is_record(node: ast.AST, place: Place) -> bool:
@@ -17,7 +16,7 @@ def _is_record(node: ast.AST, place: Place) -> bool:
     owner = place.owner
     if isinstance(owner, ast.Assign):
         return isinstance(owner.targets[0], ast.Tuple | ast.List)
-    return isinstance(owner, ast.Return | ast.Yield | ast.BinOp | ast.Subscript) or place.display is not None
+    return isinstance(owner, ast.Return | ast.Yield | ast.BinOp | ast.Subscript | Display)
 
 
 @operator(
@@ -33,10 +32,9 @@ def drop_element(node: ast.List | ast.Tuple | ast.Set | ast.Dict, place: Place) 
     if place.in_message or _is_record(node, place) or not isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
         return
     fields = ("keys", "values") if isinstance(node, ast.Dict) else ("elts",)
-    size = len(getattr(node, fields[0]))
-    if size > 1 or isinstance(node, ast.List | ast.Dict):
-        # Each proposal copies the list, and of a table only a sample is kept.
-        for index in range(0, size, size // _MOST_DROPPED + 1):
+    items = getattr(node, fields[0])
+    if len(items) > 1 or isinstance(node, ast.List | ast.Dict):
+        for index in indexes(items):
             yield without_item(node, index, *fields)
 
 

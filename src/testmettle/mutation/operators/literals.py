@@ -31,10 +31,11 @@ def _other_text(node: ast.Constant | ast.JoinedStr, place: Place) -> Iterator[as
         'f"{n + 1}"': ['f"{n + 2}"'],
     }
 )
-def increment_number(node: ast.Constant) -> Iterator[ast.Constant]:
+def increment_number(node: ast.Constant, place: Place) -> Iterator[ast.Constant]:
     """Survives when no test pins the exact number, index or default."""
-    if (number := _number(node)) is not None:
-        yield ast.Constant(number + 1)
+    # `while 2:` is `while 1:`.
+    if (number := _number(node)) is not None and place.field != "test":
+        yield ast.Constant(number + (1j if isinstance(number, complex) else 1))
 
 
 @operator(examples={"retries = 3": ["retries = 2"], "retries = 0": []}, default=False)

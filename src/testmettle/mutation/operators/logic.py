@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from ..left_alone import fields_left_alone, is_left_alone
+from ..left_alone import fields_left_alone, is_left_alone, only_logs
 from ..nodes import changed, with_item, without_item
 from .base import operator
 
@@ -39,11 +39,12 @@ def force_condition(node: ast.If | ast.IfExp | ast.While | ast.match_case) -> It
     """Survives when the tests take one branch only, or cannot tell the branches apart."""
     field = "guard" if isinstance(node, ast.match_case) else "test"
     condition = getattr(node, field)
-    if condition is None or is_left_alone(condition) or field in fields_left_alone(node):
+    if condition is None or is_left_alone(condition) or field in fields_left_alone(node) or only_logs(node):
         return
     # A loop that never ends is always caught, and only by waiting for it.
     for value in (False,) if isinstance(node, ast.While) else (True, False):
-        yield changed(node, **{field: ast.Constant(value)})
+        if not (isinstance(condition, ast.Constant) and bool(condition.value) == value):
+            yield changed(node, **{field: ast.Constant(value)})
 
 
 @operator(examples={"[x for x in xs if x.ok]": ["[x for x in xs if True]", "[x for x in xs if False]"]})
