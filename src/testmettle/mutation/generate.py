@@ -110,9 +110,9 @@ def _yields(node: ast.AST) -> int:
 def _first_change(edit: Edit, original: str, mutated: str, offset: int) -> int:
     start, _, written = min(edit.splices)
     at = start - offset
-    while at < start - offset + len(written) - 1 and original[at : at + 1] == mutated[at : at + 1]:
+    while at < start - offset + len(written) and original[at : at + 1] == mutated[at : at + 1]:
         at += 1
-    return offset + at
+    return offset + at + original.startswith("\n", at)  # A line end goes with the line after it.
 
 
 def _code(original: str, mutated: str, taken: set[str]) -> str:

@@ -2,6 +2,8 @@
 
 import ast
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from .text import Text, Token
@@ -15,37 +17,40 @@ class Splice(NamedTuple):
     text: str = ""
 
 
-def cut_item(node: ast.AST, item: ast.AST, text: Text) -> list[Splice]:
-    """Remove an item with its separator. In a dictionary, `item` is the value."""
-    items = _items(node)
-    index = next(n for n, (_, last) in enumerate(items) if last is item)
-    last = len(items) - 1
-    lead, trail = _inside_brackets(node, items, text)
+class _Item(NamedTuple):
+    """An item reaches as far as the parentheses around it."""
 
-    def gap(n: int) -> tuple[list[Token], Token, list[Token]]:
-        tokens = text.between(items[n][1], items[n + 1][0])
-        at = next(at for at, token in enumerate(tokens) if token.text in _SEPARATORS)
-        return tokens[:at], tokens[at], tokens[at + 1 :]
+    node: ast.AST
+    start: int
+    end: int
+    separator: Token | None  # The one after it.
 
-    # An item reaches as far as the parentheses around it.
-    def start(n: int) -> int:
-        tokens = gap(n - 1)[2] if n else lead
-        return tokens[0].start if tokens else text.start(items[n][0])
 
-    def end(n: int) -> int:
-        tokens = gap(n)[0] if n < last else [token for token in trail if token.text != ","]
-        return tokens[-1].end if tokens else text.end(items[n][1])
-
-    separator = gap(index)[1] if index < last else next((token for token in trail if token.text == ","), None)
-    if separator and not text.before(start(index)).strip() and text.after(separator.end).strip()[:1] in ("", "#"):
-        cut = whole_lines(start(index), separator.end, text)
-    elif index:
-        cut = Splice(end(index - 1), end(index))
-    else:
-        cut = Splice(start(0), start(1) if last else separator.end if separator else end(0))
-    if isinstance(node, ast.Tuple) and last == 1 and not any(token.text == "," for token in trail):
-        return [cut._replace(text=",")] if index else [cut, Splice(end(1), end(1), ",")]
+def cut_item(node: ast.AST, unwanted: ast.AST, text: Text) -> list[Splice]:
+    """Remove an item with its separator. In a dictionary, the value stands for the item."""
+    items = _measured(node, text)
+    index = next(n for n, item in enumerate(items) if item.node is unwanted)
+    cut = _cut(items, index, text)
+    if isinstance(node, ast.Tuple) and len(items) == 2:
+        kept = items[1 - index]
+        if not kept.separator or (cut.start <= kept.separator.start < cut.end and not items[1].separator):
+            return [cut._replace(text=",")] if index else [cut, Splice(kept.end, kept.end, ",")]
     return [cut]
+
+
+def _cut(items: list[_Item], index: int, text: Text) -> Splice:
+    item = items[index]
+    if item.separator and _fills_lines(item.start, item.separator.end, text):
+        return whole_lines(item.start, item.separator.end, text)
+    if index == 0:
+        return Splice(item.start, items[1].start if items[1:] else item.separator.end if item.separator else item.end)
+    previous = items[index - 1]
+    if previous.separator and not (previous.separator.text == "," and item.separator):
+        # A comma may be left trailing, but an operator must go with its operand.
+        start = item.start if previous.separator.text == "," else previous.separator.start
+        if _fills_lines(start, item.end, text):
+            return whole_lines(start, item.end, text)
+    return Splice(previous.end, item.end)
 
 
 def cut_decorator(definition: ast.AST, decorators: Sequence[ast.expr], item: ast.AST, text: Text) -> Splice:
@@ -79,7 +84,27 @@ def whole_lines(start: int, end: int, text: Text) -> Splice:
     return Splice(start - len(text.before(start)), end + len(text.after(end)) + 1)
 
 
-def _items(node: ast.AST) -> list[tuple[ast.AST, ast.AST]]:
+def _fills_lines(start: int, end: int, text: Text) -> bool:
+    """Whether a stretch has its lines to itself, but for a comment."""
+    is_continued = text.lines[text.line_at(start) - 2].endswith("\\")
+    return not is_continued and not text.before(start).strip() and text.after(end).strip()[:1] in ("", "#")
+
+
+@lru_cache(maxsize=4)  # Operators drop one item after another from the same list.
+def _measured(node: ast.AST, text: Text) -> list[_Item]:
+    parts = _parts(node)
+    lead, trail = _inside_brackets(node, parts, text)
+    gaps = [*(text.between(left[1], right[0]) for left, right in pairwise(parts)), trail]
+    items = []
+    for (first, last), gap in zip(parts, gaps, strict=True):
+        at = next((at for at, token in enumerate(gap) if token.text in _SEPARATORS), len(gap))
+        start, end = lead[0].start if lead else text.start(first), gap[at - 1].end if at else text.end(last)
+        items.append(_Item(last, start, end, gap[at] if gap[at:] else None))
+        lead = gap[at + 1 :]
+    return items
+
+
+def _parts(node: ast.AST) -> list[tuple[ast.AST, ast.AST]]:
     """The first and last node of each item, in the order of the text."""
     if isinstance(node, ast.Dict):
         return [(key or value, value) for key, value in zip(node.keys, node.values, strict=True)]

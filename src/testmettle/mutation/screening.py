@@ -15,7 +15,7 @@ from .subjects import outline
 # code, only the expression around the edit is compiled.
 LONG_SUBJECT = 3000
 _WINDOW = 500
-_NEEDS_CONTEXT = (ast.Slice, ast.FormattedValue)
+_NEEDS_CONTEXT = (ast.Slice, ast.Starred, ast.FormattedValue)
 
 
 class Screen:
@@ -46,12 +46,15 @@ class Screen:
         window = self._window(place)
         if window is None:
             return True
+        start, end = self._text.start(window), self._text.end(window)
+        if not all(start <= splice.start and splice.end <= end for splice in edit.splices):
+            return True
         original = self._text.of(window)
         if window not in self._windows:
             self._windows[window] = {_expression_effect(original)}
         if None in self._windows[window]:
             return True
-        mutated = applied(edit.splices, original, self._text.start(window))
+        mutated = applied(edit.splices, original, start)
         return _is_new(_expression_effect(mutated), self._windows[window])
 
     def _window(self, place: Place) -> ast.AST | None:
@@ -86,7 +89,7 @@ def _in_pattern(place: Place) -> bool:
 
 def _expression_effect(expression: str) -> Hashable:
     try:
-        return signature(compile_quietly(f"async def _(): return ({expression},)", "<mutation>"))
+        return signature(compile_quietly(f"async def _(): return ({expression}\n)", "<mutation>"))
     except SyntaxError:
         return None
 

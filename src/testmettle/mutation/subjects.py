@@ -109,7 +109,7 @@ class _Divider:
             elif field == "cases":
                 for case in body:
                     yield from self.body(case.body, inside) if self._starts_line(case.body[0]) else ()
-            elif self.text.lines[body[0].lineno - 1].split(maxsplit=1)[0].startswith("elif") and _is_elif(node, body):
+            elif isinstance(body[0], ast.If) and self.text.after(self.text.start(body[0])).startswith("elif"):
                 yield from self._compound(body[0], blocks)
             elif self._starts_line(body[0]):
                 if header:
@@ -150,10 +150,6 @@ def _nested(node: ast.AST) -> Iterator[ast.AST]:
         children = [child for field in _BLOCK_FIELDS for child in getattr(parent, field, ())]
         yield from children
         pending += children
-
-
-def _is_elif(node: ast.AST, body: Sequence[ast.stmt]) -> bool:
-    return isinstance(node, ast.If) and isinstance(body[0], ast.If) and body is node.orelse
 
 
 def _is_inert(statements: Sequence[ast.stmt]) -> bool:

@@ -72,7 +72,7 @@ def drop_sign(node: ast.UnaryOp) -> Iterator[ast.expr]:
         yield node.operand
 
 
-@operator(examples={"price + tax": ["price", "tax"]}, default=False)
+@operator(examples={"price + tax": ["tax", "price"]}, default=False)
 def keep_one_operand(node: ast.BinOp, place: Place) -> Iterator[ast.expr]:
     """Survives when the other operand makes no difference in any test."""
     if not isinstance(place.owner, ast.MatchValue | ast.MatchMapping):

@@ -92,10 +92,10 @@ def swap_synonym(node: ast.Call) -> Iterator[ast.Call]:
 
 @operator(
     examples={
-        "abs(gap)": ["gap"],
-        "name.strip()": ["name"],
-        "max(n, floor)": ["n", "floor"],
-        "sorted(rows, key=age)": ["rows"],
+        "return abs(gap)": ["return gap"],
+        "key = name.strip()": ["key = name"],
+        "n = max(n, low)": ["n = n", "n = low"],
+        "return sorted(rows, key=age)": ["return rows"],
     }
 )
 def unwrap_call(node: ast.Call, place: Place) -> Iterator[ast.expr]:

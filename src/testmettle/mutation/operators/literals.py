@@ -89,5 +89,5 @@ def flip_boolean(node: ast.Constant | ast.MatchSingleton) -> Iterator[ast.AST]:
 @operator(examples={"return None": ["return True"], "found = None": ["found = True"], "found is None": []})
 def replace_none(node: ast.Constant, place: Place) -> Iterator[ast.Constant]:
     """Survives when no test tells "nothing" from something."""
-    if is_none(node) and not isinstance(place.owner, ast.Compare) and place.field != "cause":
+    if is_none(node) and not isinstance(place.owner, ast.Compare | ast.Lambda) and place.field != "cause":
         yield ast.Constant(True)

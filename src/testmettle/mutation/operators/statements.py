@@ -10,12 +10,13 @@ from .base import operator
 
 def _is_first_binding(node: ast.stmt, place: Place) -> bool:
     """Whether the statement brings a variable into being. Without it, there would only be a NameError."""
-    names = [name for target in targets_of(node) for name in ast.walk(target) if isinstance(name, ast.Name)]
-    return any(
-        place.scope is None or place.scope.first_bindings.get(name.id) == (name.lineno, name.col_offset)
-        for name in names
-        if isinstance(name.ctx, ast.Store)
-    )
+    first = place.scope.first_bindings if place.scope else {}
+    for name in (name for target in targets_of(node) for name in ast.walk(target)):
+        if isinstance(name, ast.Name) and isinstance(name.ctx, ast.Store):
+            here = name.lineno, name.col_offset
+            if first.get(name.id, here) == here:
+                return True
+    return False
 
 
 def _is_literal(node: ast.expr) -> bool:

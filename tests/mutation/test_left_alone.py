@@ -1,0 +1,124 @@
+import sys
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        '"""A docstring."""\nimport os\nfrom sys import argv',
+        '__all__ = ["a"]\n__all__ += ["b"]\n__all__.append("c")\n__version__ = "1.0"',
+        'T = TypeVar("T", bound="Cart")\nId = typing.NewType("Id", int)',
+        'Mode = Literal["r", 1]\nKey = str | None\nRows = list[tuple[int, "Row"]]\nSize: TypeAlias = "int"',
+        "if TYPE_CHECKING:\n    LIMIT = 3\n    def f(): return 1",
+        "@typing.overload\ndef f(n: int = 1) -> int: ...",
+        'logger = logging.getLogger("shop")',
+        'class Cart:\n    """A docstring."""\n    __slots__ = ("size",)\n    size: Annotated[int, 3]',
+    ],
+)
+def test_a_declaration_is_no_subject(module, source):
+    assert module(source).subjects == []
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        'def f(n: Literal[1], *rest: "Row") -> Literal[True]:\n    """A docstring."""\n    m: Literal[2]',
+        'def f(self):\n    self._log.warning("%d left", n - 1)\n    logging.info("done")',
+        'def f():\n    if logger.isEnabledFor(10):\n        logger.debug("x")',
+        "def f():\n    if typing.TYPE_CHECKING:\n        check(1)",
+        'if __name__ == "__main__":\n    pass',
+    ],
+)
+def test_nothing_is_mutated_in(module, source):
+    assert module(source).changed_lines("all") == []
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="the syntax is newer")
+def test_type_parameters_and_aliases_are_left_alone(module):
+    assert module('type Mode = Literal["r"]\ndef f[T: (int, "Row")](): ...').changed_lines("all") == []
+
+
+@pytest.mark.parametrize(
+    ("source", "mutant"),
+    [
+        ("x = math.log(n + 1)", "x = math.log(n - 1)"),
+        ("catalog.info(n + 1)", "catalog.info(n - 1)"),
+        ("x = list[n + 1]", "x = list[n - 1]"),
+        ("if TYPE_CHECKING:\n    x = n + 2\nelse:\n    x = n + 1", "x = n - 1"),
+        ("if not TYPE_CHECKING:\n    x = n + 1\nelse:\n    x = n + 2", "x = n - 1"),
+        ('if __name__ == "__main__":\n    main(n + 1)', "main(n - 1)"),
+        ('raise ValueError(f"{n + 1} is too many")', 'raise ValueError(f"{n - 1} is too many")'),
+    ],
+)
+def test_what_only_resembles_a_declaration_is_mutated(module, source, mutant):
+    assert module(source).changed_lines("swap_arithmetic") == [mutant]
+
+
+def test_only_the_value_of_a_cast_is_mutated(module):
+    assert module('use(cast("Row", 1))').changed_lines("replace_string", "increment_number") == ['use(cast("Row", 2))']
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        'raise ValueError("no %s" % "way")',
+        'message = f"no {way!r}"',
+        'errors.append(ParseError("no way"))',
+        'warnings.warn("no way", category=Old, stacklevel=2)',
+        'assert way, "no way"',
+        'add(help="no way")',
+        'def __repr__(self): use("<Cart>")',
+    ],
+)
+def test_wording_is_mutated_only_on_request(module, body):
+    found = module(f"def f():\n    {body}")
+
+    assert found.changed_lines("replace_string", "drop_format", "default_argument", "increment_number") == []
+    assert found.changed_lines("replace_message") != []
+
+
+def test_an_error_may_lose_its_data_but_not_its_wording(module):
+    found = module('raise Expired(reason="too old", age=age)')
+
+    assert found.changed_lines("default_argument") == ['raise Expired(reason="too old")']
+
+
+def test_a_pragma_protects_its_line(module):
+    found = module("""
+        def f():
+            use(1)  # pragma: no mutate
+            use(2, "# pragma: no mutate")
+            use(3)  # noqa  # pragma: no cover, no mutate
+            use(
+                4,  # pragma: no mutate
+                5,
+            )
+    """)
+
+    assert [mutation.line for mutation in found.mutations("increment_number")] == [3, 7]
+
+
+def test_a_pragma_on_the_first_or_last_line_protects_the_statement(module):
+    assert module("A = [  # pragma: no mutate\n    1,\n]\nB = [\n    2,\n]  # pragma: no mutate").subjects == []
+
+
+def test_a_pragma_on_a_header_protects_the_block(module):
+    found = module("""
+        @retry(1)
+        def skipped():  # pragma: no mutate
+            return 2
+        class Skipped:  # pragma: no mutate
+            def method(self): return 3
+        @retry(4)  # pragma: no mutate
+        def kept():
+            if n > 5:  # pragma: no mutate
+                use(6)
+            elif n > 7:
+                use(8)
+            else:  # pragma: no mutate
+                use(9)
+    """)
+
+    assert [subject.name for subject in found.subjects] == ["kept"]
+    assert {mutation.line for mutation in found.mutations("all")} == {10, 11}
