@@ -1,7 +1,8 @@
 """Rejects an edit that does not compile, or compiles to the same code as the original or an earlier edit."""
 
 import ast
-from collections.abc import Hashable
+import re
+from collections.abc import Hashable, Sequence
 
 from ..core.subjects import Subject
 from .compiling import Unit, signature
@@ -24,17 +25,28 @@ class Screen:
         self._unit = Unit(file, tree, subject)
         self._sources = {subject.source}
         self._effects = {self._effect(subject.source)}
-        # An edit far from a `nonlocal` can take away the variable that it names.
-        self._by_window = _code_length(file, tree, subject) > LONG_SUBJECT and "nonlocal" not in subject.source
+        statements = outline(file, tree).regions[subject.first_line].statements
+        self._is_long = len(subject.source) - _docstring_length(statements) > LONG_SUBJECT
+        self._nonlocals = _nonlocals(statements) if self._is_long and "nonlocal" in subject.source else set()
         self._windows: dict[ast.AST, set[Hashable]] = {}
 
     def admits(self, place: Place, edit: Edit, source: str) -> bool:
         if source in self._sources:
             return False
         self._sources.add(source)
-        if self._by_window and not _in_pattern(place):
+        if self._is_long and not self._reaches_far(place, edit):
             return self._admits_in_window(place, edit)
         return _is_new(self._effect(source), self._effects)
+
+    def _reaches_far(self, place: Place, edit: Edit) -> bool:
+        """Whether an edit might take away what a `nonlocal` names, or give a mapping pattern the same key twice."""
+        cut = (self._text.text[start:end] for start, end, _ in edit.splices)
+        if self._nonlocals.intersection(re.findall(r"\w+", " ".join(cut))):
+            return True
+        outer = place
+        while outer.parent and isinstance(outer.node, ast.expr) and outer.field != "keys":
+            outer = outer.parent
+        return isinstance(outer.owner, ast.MatchMapping)
 
     def _effect(self, source: str) -> Hashable:
         try:
@@ -70,21 +82,14 @@ class Screen:
         return window
 
 
-def _code_length(file: SourceFile, tree: ast.Module, subject: Subject) -> int:
+def _docstring_length(statements: Sequence[ast.stmt]) -> int:
     """A docstring costs next to nothing to compile."""
-    statements = outline(file, tree).regions[subject.first_line].statements
-    docstrings = (ast.get_docstring(node, clean=False) or "" for node in statements if isinstance(node, Definition))
-    return len(subject.source) - sum(map(len, docstrings))
+    return sum(len(ast.get_docstring(node, clean=False) or "") for node in statements if isinstance(node, Definition))
 
 
-def _in_pattern(place: Place) -> bool:
-    """A pattern has rules that span it: no key twice, and nothing after a case that always matches."""
-    outer: Place | None = place
-    while outer and not isinstance(outer.node, ast.stmt):
-        if isinstance(outer.node, ast.MatchMapping | ast.MatchOr):
-            return True
-        outer = outer.parent
-    return False
+def _nonlocals(statements: Sequence[ast.stmt]) -> set[str]:
+    nodes = (node for statement in statements for node in ast.walk(statement))
+    return {name for node in nodes if isinstance(node, ast.Nonlocal) for name in node.names}
 
 
 def _expression_effect(expression: str) -> Hashable:
