@@ -1,0 +1,215 @@
+"""`mettle run`: survey, plan, trials, and the session."""
+
+import hashlib
+import json
+import os
+import random
+import time
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import Protocol
+
+from testmettle.actions.opening import Project
+from testmettle.actions.preparing import Copied, copied, survey_of
+from testmettle.core.errors import UserError
+from testmettle.core.results import Result
+from testmettle.core.trials import Route, Verdict
+from testmettle.engine.bench import Bench
+from testmettle.engine.briefing import brief, fastest_route, find_needs
+from testmettle.engine.inventory import add_mutations
+from testmettle.engine.judging import Judge
+from testmettle.engine.plan import Planner
+from testmettle.engine.schedule import stream
+from testmettle.engine.workshop import hash_seed
+from testmettle.report.runs import Disagreement, Outlook
+from testmettle.session.files import new_session_id, results_folder, write_session
+from testmettle.session.journal import Journal, unfinished_results
+from testmettle.session.recording import subject_results
+from testmettle.session.schema import OUR_TOOL, Session
+
+ALIVE = (Verdict.SURVIVED, Verdict.UNREACHED)
+
+
+class Listener(Protocol):
+    def surveying(self) -> None: ...
+    def planned(self, outlook: Outlook) -> None: ...
+    def judged(self, result: Result, estimate: float) -> None: ...
+    def verifying(self, count: int) -> None: ...
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """The flags that are no settings."""
+
+    fail_fast: bool = False
+    verify: int = 0
+    reuse: bool = True
+
+
+@dataclass
+class Outcome:
+    session: Session
+    path: Path
+    ending: str
+    reused: int
+    routes: Counter[Route]  # Of the deciding trials.
+    detours: Counter[str]
+    verified: int = 0
+    disagreements: list[Disagreement] = field(default_factory=list)
+
+
+def run(project: Project, wishes: Wishes, listener: Listener) -> Outcome:
+    started = time.monotonic()
+    folder = results_folder(project.root, project.settings)
+    with copied(project) as copies:
+        attempt = Run(project, wishes, listener, copies)
+        try:
+            attempt.try_all()
+            ending = "complete" if attempt.is_complete else "stopped"
+        except KeyboardInterrupt:
+            ending = "interrupted"
+        session = attempt.session(time.monotonic() - started)
+        path = write_session(folder, session)
+        attempt.journal.end(ending)
+    results = attempt.evil_results()
+    routes = Counter(result.trial.route for result in results if result.trial)
+    return Outcome(
+        session, path, ending, attempt.reused, routes, attempt.judge.detours, attempt.verified, attempt.disagreements
+    )
+
+
+class Run:
+    def __init__(self, project: Project, wishes: Wishes, listener: Listener, copies: Copied) -> None:
+        self._wishes, self._listener, self._workshop = wishes, listener, copies.workshop
+        settings, inventory, workers = project.settings, copies.inventory, copies.workshop.workers
+        add_mutations(inventory, workers, project.selection, settings.operators, settings.functions_only)
+        if not inventory.mutations:
+            raise UserError(
+                "There is nothing to mutate in the selected code, so there is nothing to measure.",
+                "Select more code, or more operators with `--operator all`; `mettle list subjects` shows what was found.",
+            )
+        listener.surveying()
+        self._survey = survey = survey_of(copies)
+        brief(copies.workshop, survey, copies.surveyor.skipped, settings)
+        is_reference, bench = settings.isolation == "process", Bench()
+        route, refusals = fastest_route(workers) if not is_reference else ("process", {})
+        if not is_reference:
+            find_needs(survey, workers, bench, route)
+        self._planner = Planner(survey, inventory, route, is_reference)
+        self.judge = Judge(survey, inventory, self._planner, bench)
+        self._mutations = {mutation.identification: mutation for mutation in inventory.mutations}
+        self.verified, self.disagreements = 0, list[Disagreement]()
+
+        fingerprint = _fingerprint(project, copies)
+        earlier = unfinished_results(project.root, fingerprint) if wishes.reuse else {}
+        self.journal = Journal(project.root, new_session_id(), fingerprint)
+        self._results = self.journal.entries.results
+        self._adopt(earlier)
+        self.reused = len(self.evil_results())
+        self._estimates = {name: self._planner.estimate(self._mutations[name]) for name in self._untried()}
+        plans = map(self._planner.plan, inventory.mutations)
+        listener.planned(
+            Outlook(
+                mutations=len(self._mutations),
+                subjects=len(self.judge.mutations),
+                tests=len(survey.tests),
+                jobs=len(workers),
+                reused=self.reused,
+                routes=Counter(plan.route if plan else "unreached" for plan in plans),
+                refusals=refusals,
+                work=sum(self._estimates.values()),
+                skipped=[record.id for record in copies.surveyor.skipped],
+            )
+        )
+
+    def _adopt(self, earlier: dict[str, Result]) -> None:
+        """A subject's results stand only with its passing neutral."""
+        sound = {one.subject for one in earlier.values() if one.kind == "neutral" and one.verdict is Verdict.SURVIVED}
+        for name, result in earlier.items():
+            if result.subject in sound and (result.kind == "neutral" or name in self._mutations):
+                self.journal.record(result, self._mutations.get(name))
+
+    def _untried(self) -> list[str]:
+        return [name for name in self._mutations if name not in self._results]
+
+    def evil_results(self) -> list[Result]:
+        return [result for result in self._results.values() if result.kind == "evil"]
+
+    @property
+    def is_complete(self) -> bool:
+        return not self._untried()
+
+    def try_all(self) -> None:
+        if not (self._wishes.fail_fast and any(result.verdict in ALIVE for result in self.evil_results())):
+            self._try(self._untried())
+        if self.is_complete:
+            # A test may turn out to be unreliable beside other trials only after some of its kills were counted.
+            shaky = self.judge.bench.shaky
+            self._try([one.identification for one in self.evil_results() if one.trial and one.trial.culprit in shaky])
+        if self._wishes.verify and self.is_complete:
+            self._verify()
+
+    def _try(self, names: Sequence[str]) -> None:
+        mutations = [self._mutations[name] for name in names]
+        with closing(stream(self._workshop.workers, mutations, self.judge.results)) as results:
+            for result in results:
+                name = result.identification
+                is_new = result.kind == "evil" and name not in self._results
+                self.journal.record(result, self._mutations.get(name))
+                if is_new:
+                    self._listener.judged(result, self._estimates[name])
+                    if self._wishes.fail_fast and result.verdict in ALIVE:
+                        return
+
+    def _verify(self) -> None:
+        """Caught and alive verdicts take turns, so that the rarer kind is checked as well."""
+        judged = [result for result in self.evil_results() if result.verdict is not Verdict.INCONCLUSIVE]
+        random.shuffle(judged)
+        turns: Counter[bool] = Counter()
+        ranked = []
+        for result in judged:
+            turns[result.verdict.is_caught] += 1
+            ranked.append((turns[result.verdict.is_caught], result.identification))
+        sample = [self._mutations[name] for _, name in sorted(ranked)[: self._wishes.verify]]
+        self._listener.verifying(len(sample))
+        for replay in stream(self._workshop.workers, sample, lambda *job: [self.judge.replay(*job)]):
+            name = replay.identification
+            self.verified += 1
+            first = self._results[name].verdict
+            if replay.verdict is Verdict.INCONCLUSIVE or replay.verdict.is_caught != first.is_caught:
+                self.disagreements.append(Disagreement(name, first, replay.verdict))
+                self.journal.record(replay, self._mutations[name])
+
+    def session(self, runtime: float) -> Session:
+        ids = [test.id for test in self._survey.tests]
+        tests = {
+            subject: ids if (places := self._planner.tests_of(mutations)) is None else [ids[place] for place in places]
+            for subject, mutations in self.judge.mutations.items()
+        }
+        subjects = subject_results(self.judge.mutations, tests, self._results.values())
+        values = (one.mutation_result.isolation_result.value for done in subjects for one in done.coverage_results)
+        return Session(
+            killtime=sum(value.runtime for value in values if value),
+            mutant_version=f"{OUR_TOOL} {version('testmettle')}",
+            pid=os.getpid(),
+            ruby_version=f"python {self._workshop.version}",
+            runtime=runtime,
+            session_id=self.journal.entries.session_id,
+            subject_results=subjects,
+        )
+
+
+def _fingerprint(project: Project, copies: Copied) -> str:
+    """Results carry over only between runs for which all this is the same."""
+    settings, workshop = project.settings, copies.workshop
+    facts = [
+        [version("testmettle"), workshop.version, workshop.packages, copies.master.fingerprint, hash_seed()],
+        [settings.pytest_args, settings.isolation, settings.skip_failing, settings.timeout, settings.memory_limit],
+        [os.environ.get(name) for name in ("PYTEST_ADDOPTS", "PYTHONPATH", "DJANGO_SETTINGS_MODULE")],
+        [mutation.identification for mutation in copies.inventory.mutations],
+    ]
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()

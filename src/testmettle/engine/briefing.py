@@ -1,0 +1,69 @@
+"""Gets workers ready for trials: tells them what the survey found, and finds the routes and orders that work."""
+
+import json
+import os
+from dataclasses import asdict
+
+from testmettle.core.trials import ROUTES, Route
+from testmettle.engine.bench import Bench, holds
+from testmettle.engine.survey import Survey
+from testmettle.engine.workers import Worker, disk_full, on_each, share_out
+from testmettle.engine.workshop import Workshop
+from testmettle.project.settings import Settings
+from testmettle.worker.messages import Briefing, Order, Record
+
+CPU_LIMIT, WALL_LIMIT = 4.0, 10.0
+MEMORY_HEADROOM = 4 << 30
+
+
+def brief(workshop: Workshop, survey: Survey, skipped: list[Record], settings: Settings) -> None:
+    briefing = Briefing(
+        tests=survey.tests,
+        skipped=[record.key for record in skipped if record.kind == "test"],
+        uncollectable=[record.key for record in skipped if record.kind == "collector"],
+        startup=survey.startup,
+        exclusive_startup=survey.exclusive_startup,
+        preload=survey.libraries,
+        claims=sorted(survey.claims),
+        memory=(settings.memory_limit or 0) << 20 or survey.peak_memory + _headroom(len(workshop.workers)),
+        cpu_limit=settings.timeout or CPU_LIMIT,
+        wall_limit=settings.timeout or WALL_LIMIT,
+    )
+    try:
+        (workshop.scratch / "briefing.json").write_text(json.dumps(asdict(briefing)))
+    except OSError as error:
+        raise disk_full(workshop.scratch.parent) from error
+
+
+def _headroom(jobs: int) -> int:
+    """All workers' mutants together must leave the machine half its memory."""
+    try:
+        return min(MEMORY_HEADROOM, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2 // jobs)
+    except (AttributeError, ValueError, OSError):
+        return MEMORY_HEADROOM
+
+
+def fastest_route(workers: list[Worker]) -> tuple[Route, dict[Route, str]]:
+    """With the reason against each faster one."""
+    refusals: dict[Route, str] = {}
+    for route in ROUTES:
+        if not (reason := max(on_each(workers, lambda worker: worker.ask("refusal", route=route)))):  # noqa: B023
+            break
+        refusals[route] = reason
+    return route, refusals
+
+
+def find_needs(survey: Survey, workers: list[Worker], bench: Bench, route: Route) -> None:
+    """For each test that fails reversed: nothing if it passes alone, else the tests above it in its file, else all."""
+
+    def needs(worker: Worker, test: int) -> list[int]:
+        neighbours = [other for other in range(test) if survey.tests[other].file == survey.tests[test].file]
+        for before in ([], neighbours) if neighbours else ([],):
+            if holds(bench.run(worker, Order(route, [*before, test]))):
+                return before
+        return list(range(test))
+
+    tests = sorted(survey.fail_reversed)
+    for test, before in zip(tests, share_out(workers, tests, needs), strict=True):
+        if before:
+            survey.needs[test] = frozenset(before)

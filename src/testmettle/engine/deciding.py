@@ -1,0 +1,147 @@
+"""Takes one mutation through trials, cheapest first, until one gives the answer that plain pytest would."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from testmettle.core.subjects import Mutation
+from testmettle.core.trials import Route, Trial, Verdict, judge
+from testmettle.engine.bench import Bench, Tests, holds
+from testmettle.engine.killers import Killers
+from testmettle.engine.plan import Plan, Planner, slower
+from testmettle.engine.survey import Survey
+from testmettle.engine.workers import Worker
+from testmettle.worker.messages import Edit, Order
+
+FIRST_GUESSES = 6
+GUESSED_FILES = 2
+HANGS_PUT_OFF = 3
+
+
+class Unsound(Exception):
+    """This route cannot be trusted with the mutation. Carries the trial that showed it."""
+
+    def __init__(self, trial: Trial) -> None:
+        self.trial = trial
+
+
+class Doubt(Exception):
+    """Only the whole suite, in order, can tell."""
+
+
+@dataclass
+class Decision:
+    bench: Bench
+    survey: Survey
+    planner: Planner
+    killers: Killers
+    worker: Worker
+    mutation: Mutation
+    edit: Edit
+    plan: Plan
+
+    def by(self, route: Route) -> Trial:
+        """The deciding trial."""
+        plan, trial = self.plan, None
+        try:
+            for stage_route, tests in self._stages(route):
+                if not (trial := self._search(stage_route, tests)).passed:
+                    return trial
+            if trial and not plan.whole:
+                return trial
+        except Doubt:
+            pass
+        return self._whole(slower(route, "cold" if plan.readers else plan.whole or route))
+
+    def _stages(self, route: Route) -> list[tuple[Route, Sequence[int]]]:
+        plan = self.plan
+        ranked = self.killers.likeliest(self.mutation, plan.suspects) if plan.suspects else []
+        guesses = self._warm_guesses(ranked) if route == "warm" else self._cold_guesses(ranked)
+        stages: list[tuple[Route, Sequence[int]]] = [(route, guesses)] if guesses != list(plan.tests) else []
+        # The whole suite includes these tests. It is worth running them first only where that costs little.
+        if route == "warm" or not plan.whole:
+            stages += [(route, plan.tests), (slower(route, "cold"), plan.readers)]
+        return [stage for stage in stages if stage[1]]
+
+    def _warm_guesses(self, ranked: list[int]) -> list[int]:
+        tests = self.survey.tests
+        allowance = 0.01 + sum(tests[test].own_wall for test in self.plan.tests) / 4
+        guesses = ranked[:1]
+        for test in ranked[1:FIRST_GUESSES]:
+            if (allowance := allowance - tests[test].own_wall) > 0:
+                guesses.append(test)
+        return guesses
+
+    def _cold_guesses(self, ranked: list[int]) -> list[int]:
+        """Collecting a file costs more than running its tests, so these are whole files' worth, in order."""
+        tests = self.survey.tests
+        files = list(dict.fromkeys(tests[test].file for test in ranked))[:GUESSED_FILES]
+        allowance, guesses = self.survey.startup / 4, []
+        for test in ranked:
+            if tests[test].file in files and (not guesses or (allowance := allowance - tests[test].own_wall) > 0):
+                guesses.append(test)
+        return self.planner.prepared(guesses)
+
+    def _search(self, route: Route, tests: Sequence[int]) -> Trial:
+        """A confirmed catch, or a trial in which all the tests passed."""
+        hung: list[int] = []
+        remaining = list(tests)
+        while remaining and len(hung) < HANGS_PUT_OFF:
+            trial = self._run(route, remaining, hasty=True)
+            if trial.exceeded == "cpu" and not trial.failed and trial.culprit in remaining:
+                # Waiting out a spin is dear, and another test may simply fail.
+                hung.append(trial.culprit)
+                remaining = remaining[remaining.index(trial.culprit) + 1 :]
+            elif trial.passed and hung:
+                break
+            else:
+                return self._confirmed(route, remaining, trial)
+        alone = self.planner.prepared(hung[:1])
+        if not (trial := self._run(route, alone)).passed:
+            return self._confirmed(route, alone, trial)
+        return self._confirmed(route, tests, self._run(route, tests))
+
+    def _confirmed(self, route: Route, tests: Sequence[int], trial: Trial) -> Trial:
+        """A killer must pass unmutated when run as the trial ran it."""
+        if holds(trial):
+            return trial
+        culprit = trial.culprit
+        # Leaving early with status 0 is a pass to plain pytest, unless an earlier test fails first.
+        if trial.passed or (culprit in self.survey.sensitive and not trial.exceeded):
+            raise Doubt
+        ran = list(tests)
+        if culprit in tests and (route == "warm" or ran != self.planner.prepared(ran)):
+            ran, alone = ran[: ran.index(culprit) + 1], self.planner.prepared([culprit])
+            if ran != alone:
+                ran, trial = alone, self._run(route, alone)
+        elif culprit is None and not trial.started:  # It failed while collecting, so only the files matter.
+            ran = list({self.survey.tests[test].file: test for test in reversed(tests)}.values())[::-1]
+        if trial.passed or not holds(self.bench.control(self.worker, route, ran)):
+            raise Doubt
+        if (trial := self._repeated(route, ran, trial)).passed:
+            raise Doubt
+        return trial
+
+    def _whole(self, route: Route) -> Trial:
+        trial = self._run(route, None)
+        if not trial.passed:
+            if not holds(self.bench.control(self.worker, route, None)):
+                raise Unsound(trial)
+            trial = self._repeated(route, None, trial)
+        if trial.passed and not trial.finished and route == "warm":
+            raise Unsound(trial)
+        return trial
+
+    def _repeated(self, route: Route, tests: Tests, trial: Trial) -> Trial:
+        """Something other than the mutant may have killed the process, or upset a test that shares a resource."""
+        if trial.culprit in self.bench.shaky or judge(trial) is Verdict.CRASHED:
+            trial = self._run(route, tests, alone=trial.culprit in self.bench.shaky)
+        if trial.failed and trial.culprit is not None:
+            self.killers.learn(self.mutation, trial.culprit)
+        return trial
+
+    def _run(self, route: Route, tests: Tests, hasty: bool = False, alone: bool = False) -> Trial:
+        order = Order(route, None if tests is None else list(tests), self.edit, hasty, self.plan.database)
+        trial = self.bench.run(self.worker, order, alone)
+        if trial.refusal or trial.error:
+            raise Unsound(trial)
+        return trial

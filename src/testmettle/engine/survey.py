@@ -1,0 +1,174 @@
+"""What the unmutated passes of the suite say about each site and test. Pure."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from testmettle.worker.messages import Pass, Record, Test
+
+# Of the earlier tests that changed a global variable, these are run before a test that uses it: the first and the last.
+LATEST_WRITERS = 2
+
+
+@dataclass
+class Survey:
+    """Tests are known by their place in the suite, and sites by their number in the whole project."""
+
+    tests: list[Test]
+    first_sites: dict[str, int]
+    startup: float
+    reach: dict[int, list[int]] = field(default_factory=lambda: defaultdict(list))
+    breadth: list[int] = field(default_factory=list)  # How many sites each test reaches.
+    at_import: set[int] = field(default_factory=set)  # They ran outside any test.
+    stateful: set[int] = field(default_factory=set)
+    migrating: set[int] = field(default_factory=set)  # They ran while a test database was made.
+    readers: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))  # Of a file, as text.
+    read_at_import: set[str] = field(default_factory=set)
+    opaque: set[int] = field(default_factory=set)  # They fail with probes, so their reach is unknown.
+    sensitive: set[int] = field(default_factory=set)  # What they run depends on what ran before.
+    fail_reversed: set[int] = field(default_factory=set)
+    needs: dict[int, frozenset[int]] = field(default_factory=dict)  # The tests without which one fails.
+    writers: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))  # Of each global variable.
+    priors: dict[int, set[int]] = field(default_factory=lambda: defaultdict(set))  # Writers of what a test uses.
+    mentions: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
+    claims: set[str] = field(default_factory=set)
+    exclusive_startup: bool = False
+    ending_decides: bool = False  # A conftest can fail the run after its last test.
+    libraries: list[str] = field(default_factory=list)
+    peak_memory: int = 0
+
+    def reaching(self, sites: Iterable[int]) -> set[int]:
+        return {place for site in sites for place in self.reach.get(site, ())}
+
+    def add_mentions(self, mentions: Mapping[str, Mapping[str, list[int]]]) -> None:
+        for path, names in mentions.items():
+            for name, sites in names.items():
+                self.mentions[name] += [self.first_sites[path] + site for site in sites]
+        for name, writers in self.writers.items():
+            earlier: list[int] = []
+            for place in sorted(self.reaching(self.mentions.get(name, ()))):
+                while len(earlier) < len(writers) and writers[len(earlier)] < place:
+                    earlier.append(writers[len(earlier)])
+                self.priors[place].update(earlier[:1], earlier[-LATEST_WRITERS:])
+
+
+def of_kind(run: Pass, kind: str) -> list[Record]:
+    return [record for record in run.records if record.kind == kind]
+
+
+def failures(run: Pass) -> list[Record]:
+    return [record for record in run.records if record.outcome == "failed"]
+
+
+def notes(records: Iterable[Record], kind: str) -> Iterator[str]:
+    return (text for record in records for noted, text in record.notes if noted == kind)
+
+
+def digest(forward: Pass, backward: Pass, contended: Collection[str]) -> Survey:
+    """`contended` are the keys of the tests that failed only while both passes ran at once."""
+    records, outside = of_kind(forward, "test"), of_kind(forward, "outside")
+    users = _users(records)
+    shared = _shared_resources(forward, backward)
+    survey = Survey([], forward.first_sites, startup=sum(record.wall for record in outside) + _launch(forward))
+
+    exclusive = {place for place, record in enumerate(records) if record.key in contended}
+    costs = [[record.cpu, record.wall] for record in records]
+    for record, places in _credited(forward, users):
+        for site in record.sites:
+            survey.reach[site] += places
+        for path in notes([record], "read"):
+            survey.readers[path].update(places)
+        if not shared.isdisjoint(notes([record], "claim")):
+            exclusive.update(places)
+        if ["migrates", ""] in record.notes:
+            survey.migrating.update(record.sites)
+        for place in places if record.kind == "fixture" else ():
+            costs[place] = [costs[place][0] + record.cpu, costs[place][1] + record.wall]
+
+    reversed_records = {record.key: record for record in of_kind(backward, "test")}
+    for place, record in enumerate(records):
+        twin = reversed_records.get(record.key, record)
+        if not shared.isdisjoint(notes([twin], "claim")):
+            exclusive.add(place)
+        # In one of the two orders, a test may have paid for an import or a cache that it would pay for alone.
+        cpu, wall = max(costs[place][0], twin.cpu), max(costs[place][1], twin.wall)
+        survey.tests.append(Test(record.id, record.key, record.file, cpu, wall, place in exclusive, record.wall))
+        survey.breadth.append(len(record.sites))
+        for name in notes([record], "writes"):
+            survey.writers[name].append(place)
+        if record.outcome == "failed":
+            survey.opaque.add(place)
+        elif twin.outcome == "failed":
+            survey.fail_reversed.add(place)
+        if record.key in contended:
+            survey.sensitive.add(place)
+
+    _compare(forward, backward, users, survey)
+    survey.at_import = {site for record in outside for site in record.sites}
+    survey.read_at_import = set(notes(outside, "read"))
+    survey.exclusive_startup = not shared.isdisjoint(notes(outside, "claim"))
+    survey.ending_decides = any(True for _ in notes(outside, "decides-status"))
+    survey.libraries = " ".join(notes(outside, "libraries")).split()
+    survey.peak_memory = max(map(int, notes(outside, "memory")), default=0)
+    both = (*forward.records, *backward.records)
+    survey.claims = {*notes(both, "claim"), *notes(both, "made")}
+    return survey
+
+
+def _launch(run: Pass) -> float:
+    """The time before the first record began: starting Python and importing pytest."""
+    return max(0.0, run.wall - sum(record.wall for record in run.records))
+
+
+def _users(tests: list[Record]) -> dict[str, range]:
+    """A wide fixture is credited to all tests from its first user to its last: those between see its effects."""
+    users: dict[str, range] = {}
+    for place, record in enumerate(tests):
+        for key in record.fixtures:
+            users[key] = range(users[key].start if key in users else place, place + 1)
+    return users
+
+
+def _credited(run: Pass, users: Mapping[str, range]) -> Iterator[tuple[Record, range]]:
+    yield from ((record, range(place, place + 1)) for place, record in enumerate(of_kind(run, "test")))
+    yield from ((record, users.get(record.key, range(0))) for record in of_kind(run, "fixture"))
+
+
+def _shared_resources(forward: Pass, backward: Pass) -> set[str]:
+    """What both passes used is fixed. Django's database server is, too, but each worker has its own database there."""
+    migrating = [record for record in forward.records if ["migrates", ""] in record.notes]
+    fixed = set(notes(forward.records, "claim")) & set(notes(backward.records, "claim"))
+    return fixed - {claim for claim in notes(migrating, "claim") if claim.startswith("port ")}
+
+
+def _compare(forward: Pass, backward: Pass, users: Mapping[str, range], survey: Survey) -> None:
+    """A site is stateful if someone ran it a different number of times in the two orders."""
+    places = {test.key: place for place, test in enumerate(survey.tests)}
+    ours, theirs = _by_owner(forward), _by_owner(backward)
+    for (kind, key), records in ours.items():
+        others = theirs.get((kind, key), [])
+        if kind == "test" and others and others[0].outcome == "failed":
+            continue  # Its dependence on order is dealt with as such.
+        if [(one.sites, one.counts) for one in records[:1]] == [(one.sites, one.counts) for one in others[:1]]:
+            if len(records) == 1 == len(others):
+                continue
+        counts, other_counts = _mean_counts(records), _mean_counts(others)
+        if differing := {site for site, _ in counts.items() ^ other_counts.items()}:
+            survey.stateful |= differing
+            survey.sensitive.update([places[key]] if kind == "test" else users.get(key, ()))
+
+
+def _by_owner(run: Pass) -> dict[tuple[str, str], list[Record]]:
+    owned = defaultdict(list)
+    for record in run.records:
+        if record.kind in ("test", "fixture"):
+            owned[record.kind, record.key].append(record)
+    return owned
+
+
+def _mean_counts(records: list[Record]) -> dict[int, float]:
+    """A fixture with parameters may be set up more often in one order."""
+    total: Counter[int] = Counter()
+    for record in records:
+        total.update(dict(zip(record.sites, record.counts, strict=True)))
+    return {site: count / len(records) for site, count in total.items()}

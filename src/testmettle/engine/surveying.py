@@ -1,0 +1,97 @@
+"""Runs the survey's passes, and gets to the bottom of a pass that fails."""
+
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from testmettle.engine.baseline import is_sound, ran_to_the_end, require_own_source, why_unsound
+from testmettle.engine.survey import Survey, digest, failures
+from testmettle.engine.workers import Worker, on_each
+from testmettle.worker.messages import Pass, Record
+
+SKIPPING_ROUNDS = 4
+GRACE = 20.0
+
+
+@dataclass
+class Surveyor:
+    workers: Sequence[Worker]
+    probed: Sequence[str]
+    modules: Mapping[str, str]
+    skip_failing: bool = False
+    skipped: list[Record] = field(default_factory=list)
+    contended: set[str] = field(default_factory=set)
+    is_blind: bool = False
+
+    def survey(self) -> Survey:
+        forward, backward = self._side_by_side()
+        side_by_side_failures = {record.key for run in (forward, backward) if run for record in failures(run)}
+        if not is_sound(forward):
+            forward, backward = self._investigate(), None
+        require_own_source(forward, self.modules)
+        if not backward or not is_sound(backward):
+            backward = self._pass(self.workers[:2][-1], reverse=True, patience=3 * forward.wall + GRACE)
+        if len(self.workers) > 1:
+            still_failing = (*failures(forward), *failures(backward), *self.skipped)
+            self.contended = side_by_side_failures - {record.key for record in still_failing}
+        survey = digest(forward, backward, self.contended)
+        if self.is_blind:
+            survey.first_sites = dict.fromkeys(self.probed, 0)
+            survey.read_at_import.update(self.probed)
+        return survey
+
+    def _side_by_side(self) -> tuple[Pass, Pass | None]:
+        if len(self.workers) == 1:
+            return self._pass(self.workers[0]), None
+        pair, timers = self.workers[:2], []
+
+        def run(worker: Worker) -> Pass:
+            started = time.monotonic()
+            done = self._pass(worker, reverse=worker is pair[1])
+            # The other may be waiting for ever, for something that this one took or that its order lacks.
+            timers.append(_after(3 * (time.monotonic() - started) + GRACE, pair[worker is pair[0]]))
+            return done
+
+        try:
+            forward, backward = on_each(pair, run)
+        finally:
+            for timer in timers:
+                timer.cancel()
+        return forward, backward
+
+    def _investigate(self) -> Pass:
+        """The passes may have shared a port or a database, and probes slow a test that checks a time."""
+        worker = self.workers[0]
+        for _ in range(SKIPPING_ROUNDS):
+            bare = self._pass(worker, probes=False)
+            new = [record for record in failures(bare) if record.key not in self._skipped_keys()]
+            if not (self.skip_failing and new and ran_to_the_end(bare)):
+                break
+            self.skipped += new
+        if new or not ran_to_the_end(bare):
+            raise why_unsound(bare)
+        alone = self._pass(worker, patience=10 * bare.wall + GRACE)
+        collects = all(record.kind == "test" or record.key in self._skipped_keys() for record in failures(alone))
+        self.is_blind = not (ran_to_the_end(alone) and collects)
+        return bare if self.is_blind else alone
+
+    def _skipped_keys(self) -> list[str]:
+        return [record.key for record in self.skipped]
+
+    def _pass(self, worker: Worker, reverse: bool = False, probes: bool = True, patience: float | None = None) -> Pass:
+        timer = _after(patience, worker) if patience else None
+        try:
+            job = {"reverse": reverse, "skipped": self._skipped_keys()}
+            fields = worker.ask("survey", probed=self.probed if probes and not self.is_blind else [], job=job)
+        finally:
+            if timer:
+                timer.cancel()
+        return Pass(**fields | {"records": [Record(**record) for record in fields["records"]]})
+
+
+def _after(seconds: float, worker: Worker) -> threading.Timer:
+    timer = threading.Timer(seconds, worker.give_up)
+    timer.daemon = True
+    timer.start()
+    return timer

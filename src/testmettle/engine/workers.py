@@ -1,0 +1,175 @@
+"""The engine's end of its workers."""
+
+import errno
+import json
+import os
+import signal
+import subprocess
+import tempfile
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from testmettle.core.errors import UserError
+from testmettle.core.trials import HarnessError
+from testmettle.worker import linux
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+# The worker's code gets a name of its own, so that it can test a project that is or uses `testmettle`.
+BOOT = """
+import sys
+sys.path[:] = filter(None, sys.path)
+if sys.version_info < (3, 10):
+    sys.exit("This is Python %d.%d, and mettle needs 3.10 or later." % sys.version_info[:2])
+package = sys.modules["_mettle"] = type(sys)("_mettle")
+package.__path__ = [sys.argv[1]]
+from _mettle.worker.service import main
+main()
+"""
+PACKAGE = str(Path(__file__).parent.parent)
+TRIES = 3
+CLOSING_PATIENCE = 40
+
+
+class WorkerFailed(UserError):
+    def __init__(self, error: HarnessError) -> None:
+        super().__init__(
+            f"A worker failed with {error.kind}: {error.message}",
+            "Run the same command to try again. If it fails again, this is a fault in mettle: please report it.",
+            "".join(error.backtrace),
+        )
+        self.error = error
+
+
+class Closed(Exception):
+    """The run is ending."""
+
+
+class Worker:
+    def __init__(self, python: str, number: int) -> None:
+        self.python, self.number = python, number
+        self._standing: list[tuple[str, dict[str, Any]]] = []
+        self._writing = threading.Lock()
+        self._is_closed = False
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
+        self._process = self._start()
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        try:
+            return subprocess.Popen(
+                [self.python, "-c", BOOT, PACKAGE],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._errors,
+                # Out of reach of the terminal's Ctrl-C: a worker ends, and clears up, when its input closes.
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+            )
+        except OSError as error:
+            raise UserError(f"Cannot start {self.python}: {error.strerror}.", "Check `--python`.") from error
+
+    def set_up(self, name: str, **arguments: Any) -> None:
+        """A request that a replacement must be sent too."""
+        self.ask(name, **arguments)
+        self._standing.append((name, arguments))
+
+    def ask(self, name: str, **arguments: Any) -> Any:
+        """A worker that dies is replaced, and asked again."""
+        backlog: list[tuple[str, dict[str, Any]]] = []
+        for _ in range(TRIES):
+            try:
+                return [self._exchange(*request) for request in (*backlog, (name, arguments))][-1]
+            except (EOFError, BrokenPipeError):
+                self._replace()
+                backlog = self._standing
+        self._errors.seek(0)
+        last_words = self._errors.read().decode(errors="replace").splitlines(keepends=True)[-8:]
+        raise WorkerFailed(HarnessError("WorkerLost", "its process died each time.", tuple(dict.fromkeys(last_words))))
+
+    def give_up(self) -> None:
+        """End the pass that is running."""
+        with suppress(BrokenPipeError):
+            self._send("give up", {})
+
+    def _send(self, name: str, arguments: dict[str, Any]) -> None:
+        with self._writing:
+            if self._is_closed:
+                raise Closed
+            assert self._process.stdin
+            self._process.stdin.write(json.dumps({"name": name, "arguments": arguments}).encode() + b"\n")
+            self._process.stdin.flush()
+
+    def _exchange(self, name: str, arguments: dict[str, Any]) -> Any:
+        self._send(name, arguments)
+        assert self._process.stdout
+        # What the environment printed while it started comes before the answers.
+        while not (line := self._process.stdout.readline()).startswith((b'{"result": ', b'{"error": ')):
+            if not line:
+                raise EOFError
+        if not line.endswith(b"\n"):
+            raise EOFError
+        answer = json.loads(line)
+        if answer.get("errno") in (errno.ENOSPC, errno.EDQUOT):
+            raise disk_full(tempfile.gettempdir())
+        if "error" in answer:
+            kind, message, backtrace = answer["error"]
+            raise WorkerFailed(HarnessError(kind, message, tuple(backtrace)))
+        return answer["result"]
+
+    def _replace(self) -> None:
+        with self._writing:
+            if self._is_closed:
+                raise Closed
+            self._end()
+            self._process = self._start()
+
+    def _end(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        for pid in linux.session_members(self._process.pid):
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+
+    def close(self) -> None:
+        with self._writing, suppress(BrokenPipeError):
+            self._is_closed = True
+            assert self._process.stdin
+            self._process.stdin.close()
+
+    def join(self) -> None:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(CLOSING_PATIENCE)
+        self._end()
+        self._errors.close()
+
+
+def disk_full(folder: object) -> UserError:
+    return UserError(
+        f"The disk that holds {folder} is full.",
+        "Free some space, or point TMPDIR at another disk. The same command then carries on where this one stopped.",
+    )
+
+
+def share_out(workers: Sequence[Worker], items: Sequence[Item], do: Callable[[Worker, Item], Answer]) -> list[Answer]:
+    """Each item goes to the next free worker. The answers are in the items' order."""
+    pending, answers = iter(list(enumerate(items))), dict[int, Answer]()
+
+    def work(worker: Worker) -> None:
+        for place, item in pending:
+            answers[place] = do(worker, item)
+
+    on_each(workers, work)
+    return [answers[place] for place in range(len(items))]
+
+
+def on_each(workers: Sequence[Worker], do: Callable[[Worker], Answer]) -> list[Answer]:
+    pool = ThreadPoolExecutor(len(workers))
+    try:
+        return list(pool.map(do, workers))
+    finally:
+        pool.shutdown(wait=False)  # After Ctrl-C the threads end when their workers are closed.

@@ -1,0 +1,116 @@
+"""The workers of one command and their scratch folder, from start to clean end."""
+
+import itertools
+import os
+import tempfile
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from testmettle.core.errors import UserError
+from testmettle.engine.master import Master, take_master
+from testmettle.engine.workers import Worker, WorkerFailed, disk_full, on_each
+from testmettle.project.root import hidden_folder
+from testmettle.worker.copies import remove
+from testmettle.worker.locks import try_lock
+from testmettle.worker.messages import Setup
+
+
+@dataclass
+class Workshop:
+    root: Path
+    workers: list[Worker]
+    version: str  # Of the workers' Python.
+    packages: list[str]
+    has_pytest: bool
+    scratch: Path
+
+    def read(self, folder: Path, modules: dict[str, str]) -> None:
+        """Have the workers take their source from this folder."""
+        on_each(self.workers, lambda worker: worker.set_up("open", folder=str(folder), sources=modules))
+
+    def copy_project(self, pytest_args: Sequence[str], unwanted: Collection[Path]) -> Master:
+        if not self.has_pytest:
+            python = self.workers[0].python
+            raise UserError(
+                f"pytest is not installed for {python}.",
+                f"Install it with `{python} -m pip install pytest`, or name your project's interpreter with `--python`.",
+            )
+        master = take_master(self.root, self.scratch / "master", {self.scratch, *unwanted})
+        lock = hidden_folder(self.root, ".mettle", "cache") / "shared.lock"
+
+        def prepare(worker: Worker) -> None:
+            setup = Setup(
+                number=worker.number,
+                workers=max(other.number for other in self.workers) + 1,
+                root=str(self.root),
+                scratch=str(self.scratch),
+                master=str(master.folder),
+                inside=master.inside,
+                left_out=master.left_out,
+                lock=str(lock),
+                pytest_args=list(pytest_args),
+                hash_seed=hash_seed(),
+            )
+            worker.set_up("prepare", setup=asdict(setup))
+
+        on_each(self.workers, prepare)
+        return master
+
+
+def hash_seed() -> str:
+    """Fixed, so that one run gives the verdicts of the next."""
+    chosen = os.environ.get("PYTHONHASHSEED", "")
+    return chosen if chosen.isdecimal() else "1"
+
+
+def usable_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with suppress(OSError, ValueError):  # A container's quota, if it has one.
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        cores = min(cores, max(1, round(quota / period)))
+    return cores
+
+
+@contextmanager
+def open_workshop(root: Path, python: str, jobs: int, runs_tests: bool = True) -> Iterator[Workshop]:
+    with ExitStack() as stack:
+        try:
+            scratch = Path(tempfile.mkdtemp(prefix="mettle-")).resolve()
+        except OSError as error:
+            raise disk_full("the temporary folder") from error
+        stack.callback(remove, scratch)
+        numbers = _free_numbers(root, stack) if runs_tests else itertools.count()
+        workers: list[Worker] = []
+        try:
+            workers.extend(Worker(python, number) for number in itertools.islice(numbers, jobs))
+            try:
+                hello = workers[0].ask("hello")
+            except WorkerFailed as failure:
+                raise UserError(
+                    f"{python} cannot run mettle's worker.",
+                    "Name a Python 3.10 or later with `--python`.",
+                    failure.detail,
+                ) from failure
+            yield Workshop(root, workers, scratch=scratch, **hello)
+        finally:
+            for worker in workers:
+                worker.close()
+            for worker in workers:
+                worker.join()
+
+
+def _free_numbers(root: Path, stack: ExitStack) -> Iterator[int]:
+    """Two runs at once in one project must not give two workers the same number, and so the same database."""
+    folder = hidden_folder(root, ".mettle", "cache")
+    for number in itertools.count():
+        try:
+            lock = try_lock(folder / f"worker-{number}.lock")
+        except OSError as error:
+            raise UserError(
+                f"Cannot write to {folder}: {error.strerror}.", "Make the folder writable, or free some disk space."
+            ) from error
+        if lock is not None:
+            stack.callback(os.close, lock)
+            yield number

@@ -1,0 +1,92 @@
+"""What `mettle run` says before and while it tries mutations."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from testmettle.core.trials import ROUTES, Route, TestId, Verdict
+from testmettle.project.sources import Skipped
+from testmettle.report.text import counted, duration
+
+NAMED = 3
+
+
+@dataclass(frozen=True)
+class Outlook:
+    mutations: int
+    subjects: int
+    tests: int
+    jobs: int
+    reused: int
+    routes: Mapping[str, int]
+    refusals: Mapping[Route, str]
+    work: float  # Estimated seconds, over all workers.
+    skipped: Sequence[TestId]
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    mutation: str
+    verdict: Verdict
+    reference: Verdict
+
+
+def skipped_files(skipped: Sequence[Skipped]) -> Iterator[str]:
+    by_reason = defaultdict(list)
+    for file in skipped:
+        by_reason[file.reason].append(file.path)
+    for reason, paths in by_reason.items():
+        yield f"Skipped {counted(len(paths), reason)}: {some(paths)}."
+    if skipped:
+        yield f"To include one, name it (`mettle run {skipped[0].path}`) or add it to `source` in [tool.mettle]."
+
+
+def some(names: Sequence[str], most: int = NAMED) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def outlook_lines(outlook: Outlook) -> Iterator[str]:
+    if outlook.skipped:
+        yield f"Left out as failing before any mutation: {some(outlook.skipped, 10)}."
+    yield (
+        f"{counted(outlook.mutations, 'mutation')} of {counted(outlook.subjects, 'subject')}, "
+        f"judged by {counted(outlook.tests, 'test')} on {counted(outlook.jobs, 'worker')}. "
+        f"Estimated time: {duration(outlook.work / outlook.jobs)}."
+    )
+    unreached = outlook.routes.get("unreached", 0)
+    yield f"Routes: {route_counts(outlook.routes)}." + (f" No test reaches {unreached:,}." if unreached else "")
+    for route, reason in outlook.refusals.items():
+        yield f"No {route} route: {reason}."
+    if outlook.reused:
+        yield f"Carrying on from an unfinished run: {counted(outlook.reused, 'result')} reused."
+
+
+def route_counts(routes: Mapping[str, int]) -> str:
+    return ", ".join(f"{routes[route]:,} {route}" for route in ROUTES if routes.get(route)) or "none"
+
+
+class Pace:
+    """How far the trials are, and how long the rest should take."""
+
+    def __init__(self, outlook: Outlook) -> None:
+        self._outlook = outlook
+        self.done = outlook.reused
+        self._work_done = 0.0
+        self._verdicts: Counter[str] = Counter()
+
+    def add(self, verdict: Verdict, estimate: float) -> None:
+        self.done += 1
+        self._work_done += estimate
+        self._verdicts[
+            "caught" if verdict.is_caught else "inconclusive" if verdict is Verdict.INCONCLUSIVE else "alive"
+        ] += 1
+
+    def line(self, elapsed: float) -> str:
+        outlook = self._outlook
+        # The estimate leads until enough work has been timed to correct it.
+        trust = outlook.work / 20 + 1e-9
+        speed = (elapsed + trust / outlook.jobs) / (self._work_done + trust)
+        left = max(0.0, outlook.work - self._work_done) * speed
+        verdicts = ", ".join(f"{count:,} {name}" for name, count in sorted(self._verdicts.items()))
+        rate = (self.done - outlook.reused) / max(elapsed, 1e-3)
+        return f"{self.done:,}/{outlook.mutations:,}  {verdicts}  {rate:.1f}/s  {duration(left)} left"

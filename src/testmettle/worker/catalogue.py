@@ -1,0 +1,133 @@
+"""A project's source files as this interpreter reads them: subjects, mutations and their sites."""
+
+import ast
+import warnings
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+from ..core.subjects import Mutation, Subject
+from ..mutation.compiling import Unit
+from ..mutation.generate import mutations_in
+from ..mutation.operators import select_operators
+from ..mutation.source import decode, parse, with_subject
+from ..mutation.subjects import subjects_in
+from .changes import changes_shape, replacements, walk
+from .messages import Edit
+from .sites import FUNCTIONS, Sites
+
+Swap = tuple[CodeType, CodeType | None, list[CodeType]]
+"""A code object of the real module, its replacement, and all the code objects that begin on its line."""
+
+RESHAPING = (ast.Yield, ast.YieldFrom, ast.Await, ast.Import, ast.ImportFrom, ast.ClassDef, *FUNCTIONS)
+
+
+class Module:
+    def __init__(self, folder: Path, path: str, name: str) -> None:
+        self.file = decode(path, name, (folder / path).read_bytes())
+        self.tree = parse(self.file)
+        # Some errors, such as a `return` outside a function, only show when compiling.
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            self.code = compile(self.file.raw, path, "exec", dont_inherit=True)
+        self.subjects = subjects_in(self.file, self.tree)
+        self._originals: dict[Subject, tuple[Unit, CodeType]] = {}
+
+    @cached_property
+    def sites(self) -> Sites:
+        return Sites(self.tree)
+
+    @cached_property
+    def _by_line(self) -> dict[int, list[CodeType]]:
+        by_line = defaultdict(list)
+        for code in list(walk(self.code))[1:]:
+            by_line[code.co_firstlineno].append(code)
+        return by_line
+
+    def _original(self, subject: Subject) -> tuple[Unit, CodeType]:
+        if subject not in self._originals:
+            unit = Unit(self.file, self.tree, subject)
+            self._originals[subject] = unit, unit.compile(subject.source, self.file.path)
+        return self._originals[subject]
+
+    def describe(self, places: Sequence[int], operators: Sequence[str], functions_only: bool) -> list[dict[str, Any]]:
+        """The mutations of these subjects, each with the sites that must run for it to matter."""
+        place_of = {self.subjects[place]: place for place in places}
+        return [
+            {**vars(mutation), "subject": place_of[mutation.subject], "sites": self._sites_of(mutation)}
+            for mutation in mutations_in(
+                self.file, self.tree, list(place_of), select_operators(operators), functions_only
+            )
+        ]
+
+    def _sites_of(self, mutation: Mutation) -> list[int]:
+        site, subject = self.sites.around(mutation.start, mutation.end), mutation.subject
+        if site and subject.is_function and _may_reshape(self.sites[site].node, mutation):
+            unit, original = self._original(subject)
+            if changes_shape(original, unit.compile(mutation.source, subject.path), frozenset(self.code.co_names)):
+                definition = self.sites.around((subject.first_line, 0), (subject.last_line, 0))
+                return [site, definition, *self.sites.between(subject.first_line, subject.last_line)]
+        return [site]
+
+    def mentions(self, names: Sequence[str]) -> dict[str, list[int]]:
+        """The sites that use each of these names."""
+        wanted, found = set(names), defaultdict(set)
+        for node in ast.walk(self.tree):
+            if isinstance(node, (ast.Name, ast.Attribute)):
+                name = node.id if isinstance(node, ast.Name) else node.attr
+                if name in wanted:
+                    start = node.lineno, node.col_offset
+                    found[name].add(self.sites.around(start, start))
+        return {name: sorted(sites) for name, sites in found.items()}
+
+    def mutated(self, edit: Edit) -> bytes:
+        return with_subject(self.file, self.subjects[edit.subject], edit.source)
+
+    def swaps(self, edit: Edit) -> list[Swap]:
+        subject = self.subjects[edit.subject]
+        unit, old = self._original(subject)
+        new = unit.compile(edit.source, subject.path)
+        # A neutral mutation changes nothing, but must go through the same insertion.
+        pairs = zip(walk(old), walk(new), strict=True) if edit.source == subject.source else replacements(old, new)
+        swaps: list[Swap] = []
+        for before, after in pairs:
+            neighbours = self._by_line.get(before.co_firstlineno, [])
+            namesakes = [code for code in neighbours if code.co_name == before.co_name]
+            if len(namesakes) == 1:
+                swaps.append((namesakes[0], after, neighbours))
+            elif edit.source != subject.source:
+                swaps += [(code, None, neighbours) for code in namesakes]
+        return swaps
+
+
+def _may_reshape(site: ast.AST, mutation: Mutation) -> bool:
+    """Only an edit of something that yields or binds a name can; the rest need no compiling."""
+    return any(
+        (isinstance(node, RESHAPING) or (isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load)))
+        and mutation.start <= (node.lineno, node.col_offset) < mutation.end
+        for node in ast.walk(site)
+    )
+
+
+class Catalogue:
+    def __init__(self, folder: Path, names: dict[str, str]) -> None:
+        self._folder, self.names = folder, names
+        self._modules: dict[str, Module] = {}
+
+    def __getitem__(self, path: str) -> Module:
+        if path not in self._modules:
+            self._modules[path] = Module(self._folder, path, self.names[path])
+        return self._modules[path]
+
+    def subjects(self, path: str) -> dict[str, Any]:
+        try:
+            module = self[path]
+            sites = [module.sites.between(subject.first_line, subject.last_line) for subject in module.subjects]
+            return {"subjects": [vars(subject) for subject in module.subjects], "sites": sites}
+        except SyntaxError as error:
+            return {"problem": error.msg, "line": error.lineno}
+        except OSError as error:
+            return {"problem": error.strerror, "line": None}

@@ -1,0 +1,53 @@
+"""The start of each process that runs pytest in a sandbox."""
+
+import atexit
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from . import linux
+from .layout import Layout
+from .messages import Briefing, Setup, Test
+
+
+def main(job_path: str) -> None:
+    if hasattr(os, "setpgid"):
+        os.setpgid(0, 0)
+    linux.die_with_parent()
+    job = json.loads(Path(job_path).read_bytes())
+    setup = Setup(**job["setup"])
+    layout = Layout(setup)
+    sys.path.insert(0, str(layout.project))  # As `python -m pytest` does.
+    import pytest
+
+    plugin = _plugin(setup, layout, job)
+    arguments = [*job["arguments"], "-o", f"cache_dir={layout.temporary / 'pytest-cache'}"]
+    sys.argv = [str(Path(pytest.__file__).with_name("__main__.py")), *arguments]
+    status = int(pytest.main(arguments, [plugin]))
+    if job.get("route") == "cold":
+        plugin.leave(status)
+    plugin.reporter.tell("finished")
+    sys.exit(status)
+
+
+def _plugin(setup: Setup, layout: Layout, job: dict[str, Any]) -> Any:
+    if job["kind"] == "survey":
+        from .surveying import Surveyor
+
+        surveyor = Surveyor(setup, layout, job)
+        atexit.register(surveyor.finish)
+        return surveyor
+    if job["kind"] == "clean-up":
+        from .cleaning import Cleaner
+
+        return Cleaner(setup, layout)
+    from .trying import Trier
+
+    return Trier(setup, layout, read_briefing(layout), job)
+
+
+def read_briefing(layout: Layout) -> Briefing:
+    fields = json.loads(layout.briefing.read_bytes())
+    return Briefing(**fields | {"tests": [Test(**test) for test in fields["tests"]]})

@@ -1,0 +1,139 @@
+"""The pytest plugin that every run in a sandbox has. It turns off what only costs time, and keeps the rest."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from . import hypotheses
+from .databases import Databases
+from .layout import Layout
+from .messages import Setup
+from .progress import Reporter
+
+Wrapper = Generator[None, Any, None]
+
+# Options of pytest and its plugins, set where they exist.
+OPTIONS = {
+    "numprocesses": 0,
+    "dist": "no",
+    "distload": False,
+    "looponfail": False,
+    "usepdb": False,
+    "trace": False,
+    "stepwise": False,
+    "xmlpath": None,
+    "htmlpath": None,
+    "report_log": None,
+    "pastebin": None,
+    "durations": None,
+    "mettle_record": False,
+    "color": "no",
+}
+SHUFFLE_SEED = 1
+MESSAGE_CAP = 4000
+
+
+class Driver:
+    def __init__(self, setup: Setup, layout: Layout) -> None:
+        self.setup, self.layout = setup, layout
+        self.reporter = Reporter(layout.progress)
+        self.databases = Databases(layout, setup.number)
+        self.keys: dict[pytest.Item, str] = {}
+        self._siblings: Counter[str] = Counter()
+
+    def before_conftests(self) -> None:
+        """Pytest and its plugins are loaded, and usually none of the project."""
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: pytest.Config, args: list[str]) -> Wrapper:
+        if hasattr(early_config.known_args_namespace, "no_cov"):
+            early_config.known_args_namespace.no_cov = True
+            args.append("--no-cov")
+        if reruns := sys.modules.get("pytest_rerunfailures"):
+            # With xdist installed it would start a thread to serve xdist's workers, and rule out forking.
+            reruns.HAS_PYTEST_HANDLECRASHITEM = False  # type: ignore[attr-defined]
+        self.before_conftests()
+        yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Wrapper:
+        options = vars(config.option)
+        options.update({name: value for name, value in OPTIONS.items() if name in options}, maxfail=0)
+        if options.get("randomly_seed") in ("default", "last"):
+            options["randomly_seed"] = SHUFFLE_SEED
+        if str(options.get("random_order_seed")).startswith("default:"):
+            options["random_order_seed"] = f"default:{SHUFFLE_SEED}"
+        basetemp = options.get("basetemp")
+        if not basetemp or not Path(basetemp).resolve().is_relative_to(self.layout.project):
+            options["basetemp"] = str(self.layout.temporary / "pytest")
+        yield
+
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        path, separator, name = item.nodeid.partition("::")
+        base = path + separator + name.partition("[")[0]
+        self.keys[item] = f"{base}#{self._siblings[base]}"
+        self._siblings[base] += 1
+
+    def key_of(self, item: pytest.Item) -> str:
+        return self.keys.get(item, item.nodeid)
+
+    def id_of(self, nodeid: str) -> str:
+        """As it would be in the user's folder."""
+        return nodeid.replace(str(self.layout.project), self.setup.root)
+
+    def file_of(self, node: pytest.Item | pytest.Collector) -> str:
+        return os.path.relpath(node.path, self.layout.project)
+
+    @contextmanager
+    def running_tests(self, config: Any) -> Iterator[None]:
+        # Only now: a conftest that sees `workerinput` earlier leaves its set-up to a controller, and there is none.
+        config.workerinput = {
+            "workerid": os.environ.get("PYTEST_XDIST_WORKER", f"gw{self.setup.number}"),
+            "workercount": int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1)),
+            "testrunuid": os.environ.get("PYTEST_XDIST_TESTRUNUID", ""),
+        }
+        self.databases.install()
+        try:
+            yield
+        finally:
+            del config.workerinput
+
+    def prepare(self, item: pytest.Item) -> None:
+        hypotheses.prepare(item)
+
+
+@contextmanager
+def caching_bytecode(folder: Path) -> Iterator[None]:
+    """Cache the bytecode of the copy even where the user has turned that off: each cold trial imports it all."""
+    if not sys.dont_write_bytecode:
+        yield
+        return
+    save = SourceFileLoader.set_data
+
+    def save_in_copy(loader: SourceFileLoader, path: str, data: Any, **options: Any) -> None:
+        if path.startswith(str(folder)):
+            save(loader, path, data, **options)
+
+    SourceFileLoader.set_data, sys.dont_write_bytecode = save_in_copy, False  # type: ignore[method-assign,assignment]
+    try:
+        yield
+    finally:
+        SourceFileLoader.set_data, sys.dont_write_bytecode = save, True  # type: ignore[method-assign]
+
+
+def failure_message(report: pytest.TestReport | pytest.CollectReport) -> str:
+    sections = "".join(f"\n{title}:\n{text[-MESSAGE_CAP // 4 :]}" for title, text in report.sections[-3:])
+    text = str(report.longrepr)
+    text = text if len(text) < MESSAGE_CAP else f"{text[: MESSAGE_CAP // 2]}\n...\n{text[-MESSAGE_CAP // 2 :]}"
+    return (text + sections).encode("utf-8", "backslashreplace").decode()
+
+
+def is_failure(report: pytest.TestReport) -> bool:
+    return report.failed and not hasattr(report, "wasxfail")

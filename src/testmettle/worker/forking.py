@@ -1,0 +1,109 @@
+"""A host: a process that stops at one point of a pytest run, and forks there for each trial."""
+
+import gc
+import os
+import random
+import stat
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from typing import Any
+
+from . import linux
+from .wire import Wire
+
+Request = dict[str, Any]
+MACOS_FRAMEWORKS = (b"/CoreFoundation.framework/", b"/Foundation.framework/")
+
+
+def descriptors() -> set[int]:
+    found = set()
+    for fd in map(int, os.listdir("/dev/fd")):
+        with suppress(OSError):  # The listing's own is closed by now.
+            os.fstat(fd)
+            found.add(fd)
+    return found
+
+
+def reason_not_to_fork(ours: Collection[int]) -> str:
+    """A fork would lose, or share with the next trial, something that this process holds."""
+    import fcntl
+
+    if threading.active_count() > 1:
+        return "threads are running"
+    if linux.children(os.getpid()):
+        return "a child process is running"
+    if sys.platform == "darwin" and _has_frameworks():
+        return "system frameworks are loaded"
+    if " rw-s " in linux.read_proc("self/maps"):
+        return "memory is shared between processes"
+    for fd in descriptors().difference(ours):
+        mode, flags = os.fstat(fd).st_mode, fcntl.fcntl(fd, fcntl.F_GETFL)
+        is_log_or_input = flags & os.O_APPEND or flags & os.O_ACCMODE == os.O_RDONLY
+        if not (stat.S_ISCHR(mode) or stat.S_ISDIR(mode) or (stat.S_ISREG(mode) and is_log_or_input)):
+            return "a file is open for writing" if stat.S_ISREG(mode) else "a connection or pipe is open"
+    if len(linux.threads(os.getpid())) > 1:
+        # Some libraries, such as OpenBLAS, stop their threads for a fork and start them again when needed.
+        if not (pid := fork()):
+            os._exit(0)
+        os.waitpid(pid, 0)
+        if len(linux.threads(os.getpid())) > 1:
+            return "threads are running"
+    return ""
+
+
+def _has_frameworks() -> bool:
+    import ctypes
+
+    system = ctypes.CDLL(None)
+    system._dyld_get_image_name.restype = ctypes.c_char_p
+    images = (system._dyld_get_image_name(number) for number in range(system._dyld_image_count()))
+    return any(framework in image for image in images for framework in MACOS_FRAMEWORKS)
+
+
+def fork() -> int:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return os.fork()
+
+
+def serve(wire: Wire, ours: Collection[int], refusal_of: Callable[[Request], str]) -> Request | None:
+    """Returns in each forked child with its request, and at last in the host with None."""
+    reason = reason_not_to_fork(ours)
+    wire.send(reason)
+    if reason:
+        return None
+    offsets = {fd: os.lseek(fd, 0, os.SEEK_CUR) for fd in descriptors().difference(ours) if _is_file(fd)}
+    folder, chance = os.getcwd(), random.getstate()
+    for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
+        if stream:
+            stream.flush()
+    gc.freeze()  # Or each child's first collection would touch, and so copy, every page.
+    while True:
+        try:
+            request: Request = wire.receive()
+        except EOFError:
+            return None
+        if refusal := refusal_of(request):
+            wire.send(refusal)
+            continue
+        if not (pid := os.fork()):
+            break
+        with suppress(OSError):  # Both sides do this, so it holds whichever runs first.
+            os.setpgid(pid, pid)
+        wire.send(pid)
+        wire.send(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+    os.setpgid(0, 0)
+    linux.die_with_parent()
+    wire.close()
+    os.chdir(folder)  # The folder may have been deleted and restored.
+    random.setstate(chance)  # CPython reseeds in the child.
+    for fd, offset in offsets.items():
+        os.lseek(fd, offset, os.SEEK_SET)
+    return request
+
+
+def _is_file(fd: int) -> bool:
+    return stat.S_ISREG(os.fstat(fd).st_mode)

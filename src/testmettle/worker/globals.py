@@ -1,0 +1,93 @@
+"""Notices which of the project's global variables a test leaves changed. Later tests may depend on that."""
+
+import os
+import sys
+from collections import deque
+from collections.abc import Collection, Iterator
+from itertools import islice
+from types import FunctionType
+from typing import Any
+
+DEPTH = 3
+WIDTH = 200
+CONTAINERS = (dict, list, set, deque)
+
+Cell = tuple[Any, tuple[str, ...], bool]
+"""A container, the names that lead to it, and whether its keys are names too."""
+
+
+class Globals:
+    def __init__(self, files: Collection[str]) -> None:
+        self._files = files
+        self._module_count = 0
+        self._cells: list[Cell] = []
+        self._contents: list[tuple[int, ...]] = []
+        self._keys: list[tuple[Any, ...]] = []
+
+    def changed(self) -> set[str]:
+        """The names under which something has changed since the last call."""
+        names: set[str] = set()
+        try:
+            for (container, path, is_namespace), before, keys in zip(
+                self._cells, self._contents, self._keys, strict=True
+            ):
+                if (now := _content(container)) != before:
+                    if is_namespace:
+                        pairs = set(zip(keys, before[1:], strict=False)) ^ set(zip(container, now[1:], strict=False))
+                        names.update(name for name, _ in pairs if _is_variable(name, container.get(name)))
+                    else:
+                        names.update(path)
+                    self._module_count = 0
+            if self._module_count != len(sys.modules):
+                self._index()
+        except RuntimeError:  # Another thread changed a container meanwhile.
+            self._module_count = 0
+        return names
+
+    def _index(self) -> None:
+        self._module_count = len(sys.modules)
+        spaces = [getattr(module, "__dict__", {}) for module in list(sys.modules.values())]
+        ours = [space for space in spaces if space.get("__file__") in self._files]
+        modules, seen = {space.get("__name__") for space in ours}, set[int]()
+        cells = [cell for space in ours for cell in _cells(space, (), True, modules, seen)]
+        environment = {name: value for name, value in vars(os.environ).items() if name == "_data"}
+        cells += [(data, ("environ", "getenv"), False) for data in environment.values()]
+        contents = [_content(container) for container, _, _ in cells]
+        keys = [tuple(container) if is_namespace else () for container, _, is_namespace in cells]
+        self._cells, self._contents, self._keys = cells, contents, keys
+
+
+def _is_variable(name: object, value: object) -> bool:
+    return isinstance(name, str) and not name.startswith("__") and type(value) is not type(sys)
+
+
+def _content(container: Any) -> tuple[int, ...]:
+    """Identities, not the objects, which must be free to die."""
+    for kind in CONTAINERS:
+        if issubclass(type(container), kind):  # The base's methods, so that none of the project's code runs.
+            items = dict.values(container) if kind is dict else kind.__iter__(container)
+            return kind.__len__(container), *map(id, islice(items, 10 * WIDTH))
+    return len(container), *map(id, container.values())
+
+
+def _cells(space: Any, path: tuple[str, ...], is_namespace: bool, modules: set[Any], seen: set[int]) -> Iterator[Cell]:
+    yield space, path, is_namespace
+    if len(path) >= DEPTH or not (is_namespace or type(space) is dict):
+        return
+    for name, value in list(space.items())[: None if is_namespace else WIDTH]:
+        kind = type(value)
+        if id(value) in seen or (is_namespace and not _is_variable(name, value)):
+            continue
+        below = (*path, name if is_namespace else path[-1])
+        if kind is FunctionType:
+            continue
+        if issubclass(kind, CONTAINERS):
+            seen.add(id(value))
+            yield from _cells(value, below, False, modules, seen)
+        elif type.__getattribute__(value if issubclass(kind, type) else kind, "__dict__").get("__module__") in modules:
+            seen.add(id(value))
+            try:
+                attributes = (type if issubclass(kind, type) else object).__getattribute__(value, "__dict__")
+            except (AttributeError, TypeError):
+                continue
+            yield from _cells(attributes, below, True, modules, seen)

@@ -1,0 +1,111 @@
+"""What Linux tells and offers beyond POSIX. Elsewhere each function gives its cautious answer."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
+FUTEX_CALLS = {"x86_64": "202", "aarch64": "98"}
+# Modified, attributes changed, closed after writing, moved, created, deleted.
+CHANGES = 0x2 | 0x4 | 0x8 | 0x40 | 0x80 | 0x100 | 0x200 | 0x400 | 0x800
+
+
+@cache
+def _libc(name: str) -> Callable[..., int] | None:
+    if sys.platform != "linux":
+        return None
+    try:
+        import ctypes
+    except ImportError:  # Python can be built without it.
+        return None
+    function: Any = getattr(ctypes.CDLL(None), name, None)
+    return function  # type: ignore[no-any-return]
+
+
+def die_with_parent() -> None:
+    if prctl := _libc("prctl"):
+        prctl(PR_SET_PDEATHSIG, int(signal.SIGKILL), 0, 0, 0)
+
+
+def adopt_orphans() -> None:
+    """So that a daemon started by a trial becomes our child, and can be found."""
+    if prctl := _libc("prctl"):
+        prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def read_proc(name: str) -> str:
+    try:
+        with open(f"/proc/{name}", "rb", buffering=0) as file:
+            return file.readall().decode("latin-1")
+    except OSError:
+        return ""
+
+
+def threads(pid: int) -> list[str]:
+    try:
+        return os.listdir(f"/proc/{pid}/task")
+    except OSError:
+        return []
+
+
+def children(pid: int) -> list[int]:
+    if os.path.exists(f"/proc/self/task/{os.getpid()}/children"):
+        return [int(child) for thread in threads(pid) for child in read_proc(f"{pid}/task/{thread}/children").split()]
+    return _processes_where(1, pid)
+
+
+def session_members(leader: int) -> list[int]:
+    return _processes_where(3, leader)
+
+
+def _processes_where(column: int, value: int) -> list[int]:
+    pids = [path.name for path in Path("/proc").glob("[0-9]*")]
+    rows = ((pid, read_proc(f"{pid}/stat").rpartition(")")[2].split()) for pid in pids)
+    return [int(pid) for pid, columns in rows if columns and int(columns[column]) == value]
+
+
+def status_field(process: int | str, name: str) -> str:
+    return read_proc(f"{process}/status").partition(f"\n{name}:")[2].partition("\n")[0].strip()
+
+
+def stuck_state(pid: int) -> tuple[str, ...] | None:
+    """If every thread is in an untimed wait that nothing could end, a value that changes when any of them wakes."""
+    futex = FUTEX_CALLS.get(os.uname().machine) if sys.platform == "linux" else None
+    state = []
+    for thread in threads(pid):
+        call = read_proc(f"{pid}/task/{thread}/syscall").split()
+        if len(call) < 5 or call[0] != futex or int(call[4], 16):
+            return None
+        state.append(status_field(f"{pid}/task/{thread}", "voluntary_ctxt_switches"))
+    if not state:
+        return None
+    may_have_alarm = int(status_field(pid, "SigCgt") or "0", 16) >> (signal.SIGALRM - 1) & 1
+    return None if may_have_alarm or read_proc(f"{pid}/timers") or children(pid) else tuple(state)
+
+
+class Notifier:
+    """Tells, without a scan, that nothing in some folders has changed."""
+
+    def __init__(self) -> None:
+        start = _libc("inotify_init1")
+        self._fd = start(os.O_NONBLOCK | os.O_CLOEXEC) if start else -1
+
+    def watch(self, folder: str) -> None:
+        add = _libc("inotify_add_watch")
+        if self._fd >= 0 and add and add(self._fd, os.fsencode(folder), CHANGES) < 0:
+            os.close(self._fd)
+            self._fd = -1
+
+    def maybe_changed(self) -> bool:
+        """Since the last call."""
+        changed = self._fd < 0
+        try:
+            while self._fd >= 0 and os.read(self._fd, 1 << 16):
+                changed = True
+        except BlockingIOError:
+            pass
+        return changed

@@ -1,0 +1,99 @@
+"""Notes, in a survey, what probes cannot count: source read as text, imports, and things that workers would share."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from .audit import Auditor
+from .startup import is_within
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import FrameType
+    from typing import Any
+
+# These read source only to show it, to find doctests in it, or to pick constants from it.
+ONLOOKERS = frozenset({"traceback", "warnings", "_py_warnings", "doctest", "_pytest", "hypothesis", "logging", "pdb"})
+RUNNER = "_pytest.assertion.rewrite"
+
+
+class Observer(Auditor):
+    def __init__(self, state: dict[str, Any]) -> None:
+        super().__init__(state)
+        self._open, self._write, self._close = os.open, os.write, os.close
+        self._project = state["project"] + os.sep
+        self._modules = frozenset(state["sources"].values())
+        self.handlers["socket.bind"] = self.handlers["socket.connect"] = self._on_socket
+        self.handlers["cpython.run_file"] = lambda _, arguments: self.reading(arguments[0])
+        self.handlers["os.putenv"] = self._on_putenv
+
+    def note(self, kind: str, text: str) -> None:
+        # Opened each time, because tests close descriptors that they do not know.
+        fd = self._open(self.state["notes"], os.O_WRONLY | os.O_APPEND)
+        self._write(fd, f"{kind} {text}".encode("unicode_escape") + b"\n")
+        self._close(fd)
+
+    def changing(self, event: str, path: str) -> None:
+        # Making sure that a folder exists is no use of it.
+        self.note("made" if event == "os.mkdir" else "claim", path)
+
+    def reading(self, path: Any) -> None:
+        if isinstance(path, int) or not (path := self._fsdecode(path)).endswith((".py", ".pyc")):
+            return
+        is_import = path.endswith(".pyc")
+        if is_import:
+            folder, _, name = path.rpartition(f"{os.sep}__pycache__{os.sep}")
+            path = f"{folder}{os.sep}{name.partition('.')[0]}.py"
+        try:
+            real = self.resolved(path)
+        except (OSError, ValueError):
+            return
+        if not real.startswith(self._project):
+            if is_import:
+                self._note_if_twin(path)
+        elif (name := real[len(self._project) :].replace(os.sep, "/")) in self.state["sources"]:
+            if is_import:
+                self.note("load", name)
+            elif not self._is_onlooker(sys._getframe(1)):
+                self.note("read", name)
+
+    def _note_if_twin(self, path: str) -> None:
+        """An import of one of the project's modules from somewhere else."""
+        for entry in sys.path:
+            if isinstance(entry, str) and entry and is_within(path, entry):
+                module = path[len(entry) + 1 : -len(".py")].replace(os.sep, ".").removesuffix(".__init__")
+                if module in self._modules:
+                    self.note("twin", f"{module} {path}")
+
+    def _is_onlooker(self, frame: FrameType | None) -> bool:
+        while frame:
+            module = frame.f_globals.get("__name__") or ""
+            package = module.partition(".")[0]
+            if module == RUNNER or module.startswith(("importlib._bootstrap", "_frozen_importlib")):
+                return False
+            if package in ONLOOKERS or (module, frame.f_code.co_name) == ("inspect", "getframeinfo"):
+                return True
+            if package not in sys.stdlib_module_names and package != "_mettle":
+                return False
+            frame = frame.f_back
+        return False
+
+    def _on_socket(self, event: str, arguments: tuple[Any, ...]) -> None:
+        address = arguments[1]
+        if isinstance(address, tuple) and len(address) > 1:
+            if address[1]:
+                self.note("claim", f"port {address[1]}")
+        elif isinstance(address, (str, bytes)) and address:
+            if address[:1] in ("\0", b"\0"):
+                self.note("claim", f"socket {address!r}")
+            else:
+                self._consider(event, address, None, follow=True)
+
+    def _on_putenv(self, event: str, arguments: tuple[Any, ...]) -> None:
+        """A library that the project imports after this may depend on it, so it cannot be loaded ahead."""
+        frame: FrameType | None = sys._getframe(2)
+        while frame and (frame.f_globals.get("__name__") or "").partition(".")[0] in ("os", "collections"):
+            frame = frame.f_back
+        if frame and frame.f_code.co_filename.startswith(self._project):
+            self.state.setdefault("before_putenv", list(sys.modules))

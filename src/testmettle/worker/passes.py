@@ -1,0 +1,80 @@
+"""Runs the unmutated suite in a sandbox: one pass of a survey, or plain pytest."""
+
+import json
+import math
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ..mutation.source import parse
+from .catalogue import Catalogue
+from .probes import Counters, Probes, plant
+from .progress import Progress
+from .sandbox import Sandbox
+from .supervisor import Process, Stopped, end_strays, supervise
+
+
+def survey_pass(
+    sandbox: Sandbox, catalogue: Catalogue, probed: Sequence[str], job: dict[str, Any], stop: threading.Event
+) -> dict[str, Any]:
+    """The fields of a `Pass`."""
+    layout = sandbox.layout
+    sandbox.reset(sandbox.pristine)
+    first_sites, count = {}, 0
+    for path in probed:
+        first_sites[path], count = count, count + len(catalogue[path].sites)
+    Counters.create(layout.counters, count)
+    layout.notes.write_bytes(b"")
+    layout.records.write_bytes(b"")
+    sandbox.audit("observe", sources=catalogue.names)
+    planted = _plant_probes(sandbox, catalogue, first_sites)
+    try:
+        progress, started = Progress(layout.progress), time.monotonic()
+        status = _finish(sandbox.start({"kind": "survey", **job}), progress, stop)
+    finally:
+        for cached in planted:
+            cached.unlink(missing_ok=True)
+    return {
+        "records": [json.loads(line) for line in layout.records.read_bytes().split(b"\n")[:-1]],
+        "first_sites": first_sites,
+        "site_count": count,
+        "status": status,
+        "finished": progress.finished,
+        "stuck_in": progress.running,
+        "log": sandbox.read_log(),
+        "wall": time.monotonic() - started,
+    }
+
+
+def plain_pytest(sandbox: Sandbox, arguments: Sequence[str], stop: threading.Event) -> dict[str, Any]:
+    """With nothing of ours in it, and nothing turned off."""
+    sandbox.reset(sandbox.pristine)
+    sandbox.audit(None)
+    launch = "import os, runpy; getattr(os, 'setpgrp', int)(); runpy.run_module('pytest', None, '__main__', True)"
+    process = sandbox.start_python(["-c", launch, *sandbox.pytest_args, *arguments], as_worker=False)
+    return {"status": _finish(process, Progress(sandbox.layout.progress), stop), "log": sandbox.read_log()}
+
+
+def _finish(process: Process, progress: Progress, stop: threading.Event) -> int:
+    try:
+        return supervise(process, progress, lambda _: math.inf, stop)[0]
+    except Stopped:
+        process.status_within(None)
+        return 128 + 9
+    finally:
+        end_strays(())
+
+
+def _plant_probes(sandbox: Sandbox, catalogue: Catalogue, first_sites: dict[str, int]) -> list[Path]:
+    probes, project = Probes(sandbox.layout.counters), sandbox.layout.project
+    links = sandbox.links_to([project / path for path in first_sites])
+    planted = []
+    for path, first_site in first_sites.items():
+        # Without probes, an import reads the source, and the observer credits the whole file.
+        with suppress(RecursionError):
+            code = probes.compile(parse(catalogue[path].file), first_site, str(project / path))
+            planted += [plant(code, name) for name in (project / path, *links[project / path])]
+    return planted

@@ -1,0 +1,63 @@
+"""Loads the libraries that the suite will import, once, so that each cold trial need not."""
+
+import importlib
+import os
+import sys
+import warnings
+from collections.abc import Collection, Sequence
+
+from .forking import fork, reason_not_to_fork
+from .wire import Wire
+
+
+def loaded_from(folder: str) -> set[str]:
+    """The real paths of the modules that were imported from this folder."""
+    files = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
+    paths = (os.path.realpath(file) for file in files if isinstance(file, str) and "-packages" not in file)
+    return {path for path in paths if path.startswith(folder)}
+
+
+def preload(names: Sequence[str], folder: str, ours: Collection[int]) -> None:
+    """An import cannot be undone, so each list is first tried in a fork."""
+    names = [name for name in names if name not in sys.modules]
+    standard = [name for name in names if name.partition(".")[0] in sys.stdlib_module_names]
+    for wanted in (names, standard):
+        importable, harmless = _rehearse(wanted, folder, ours)
+        if len(importable) < len(wanted):
+            importable, harmless = _rehearse(importable, folder, ours)
+        if harmless:
+            _import_all(importable)
+            return
+
+
+def _rehearse(names: Sequence[str], folder: str, ours: Collection[int]) -> tuple[list[str], bool]:
+    wire = Wire(*os.pipe())
+    if not (pid := fork()):
+        try:
+            before = loaded_from(folder)
+            importable = _import_all(names)
+            unsafe = reason_not_to_fork({*ours, wire.reading, wire.writing})
+            wire.send((importable, not unsafe and len(importable) == len(names) and loaded_from(folder) == before))
+        finally:
+            os._exit(0)
+    os.close(wire.writing)
+    try:
+        importable, harmless = wire.receive()
+    except EOFError:
+        importable, harmless = [], False
+    os.close(wire.reading)
+    os.waitpid(pid, 0)
+    return importable, harmless
+
+
+def _import_all(names: Sequence[str]) -> list[str]:
+    imported = []
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        for name in names:
+            try:
+                importlib.import_module(name)
+            except BaseException:  # Many modules only import once the project has configured them.
+                continue
+            imported.append(name)
+    return imported

@@ -1,0 +1,155 @@
+"""Runs a trial by the route that it was ordered on."""
+
+import os
+import select
+import sys
+import threading
+import time
+from contextlib import nullcontext, suppress
+from typing import Any
+
+from ..core.trials import HarnessError, Route, Trial
+from .catalogue import Catalogue
+from .messages import Briefing, Order
+from .progress import Progress
+from .sandbox import Sandbox
+from .supervisor import TICK, Running, Stopped, end_group, end_strays, supervise
+from .wire import Wire
+
+HOST_GRACE = 1.0
+
+
+def can_fork() -> bool:
+    return hasattr(os, "fork") and hasattr(os, "setpgid") and sys.platform != "win32"
+
+
+class Host:
+    """The worker's end of a process that forks trials."""
+
+    def __init__(self, sandbox: Sandbox, route: Route, patience: float, stop: threading.Event) -> None:
+        (its_reading, our_writing), (our_reading, its_writing) = os.pipe(), os.pipe()
+        self.wire, its = Wire(our_reading, our_writing), (its_reading, its_writing)
+        sandbox.reset(sandbox.pristine)
+        self.process = sandbox.start({"kind": "trial", "route": route, "wire": its}, its)
+        Wire(*its).close()
+        deadline = time.monotonic() + patience
+        while not self._has_news(TICK) and time.monotonic() < deadline:
+            if stop.is_set():
+                end_group(self.process.pid)
+                raise Stopped
+        self.refusal = "pytest does not start there"
+        with suppress(EOFError):
+            if self._has_news(0):
+                self.refusal = self.wire.receive()
+        self.baselines = sandbox.keep_changes(route)
+        self.pid = 0  # Of the running trial.
+
+    def _has_news(self, seconds: float | None) -> bool:
+        return bool(select.select([self.wire.reading], [], [], seconds)[0])
+
+    def fork(self, request: dict[str, Any]) -> str:
+        """Start a trial, or say why not."""
+        self.wire.send(request)
+        if isinstance(answer := self.wire.receive(), str):
+            return answer
+        self.pid = answer
+        return ""
+
+    def status_within(self, seconds: float | None) -> int | None:
+        return int(self.wire.receive()) if self._has_news(seconds) else None
+
+    def close(self) -> None:
+        """Let pytest end, so that what conftests set up is torn down."""
+        self.wire.close()
+        self.process.status_within(HOST_GRACE)
+        end_group(self.process.pid)
+        self.process.status_within(None)
+
+
+class Routes:
+    def __init__(self, sandbox: Sandbox, catalogue: Catalogue, briefing: Briefing, stop: threading.Event) -> None:
+        self._sandbox, self._catalogue, self._briefing, self._stop = sandbox, catalogue, briefing, stop
+        self._hosts: dict[Route, Host] = {}
+        self._closed: dict[Route, str] = {}
+        sandbox.audit("guard", claims=briefing.claims)
+
+    def refusal(self, route: Route) -> str:
+        """Why no trial can take this route. Starts its host if need be."""
+        if route == "process" or route in self._hosts:
+            return ""
+        if not can_fork():
+            return "this system cannot fork"
+        if route == "warm" and self._briefing.exclusive_startup:
+            return "importing the tests takes a port or a file that workers cannot share"
+        if route not in self._closed:
+            patience = 3 * self._briefing.limits(None, hasty=False)[1]
+            self._hosts[route] = host = Host(self._sandbox, route, patience, self._stop)
+            reason = host.refusal or ("a child process is running" if self._end_strays() else "")
+            if not reason:
+                return ""
+            self._hosts.pop(route).close()
+            self._closed[route] = f"{reason} once the tests are imported" if route == "warm" else reason
+        return self._closed[route]
+
+    def run(self, order: Order) -> Trial:
+        sandbox, edit, number = self._sandbox, order.edit, self._sandbox.setup.number
+        if refusal := self.refusal(order.route):
+            return Trial(order.route, number, refusal=refusal)
+        host = self._hosts.get(order.route)
+        module = edit and self._catalogue[edit.path]
+        request = {
+            "tests": order.tests,
+            "hasty": order.hasty,
+            "database": order.database,
+            "path": os.path.join(sandbox.layout.project, *edit.path.split("/")) if edit else "",
+            "swaps": module.swaps(edit) if module and edit and order.route == "warm" else [],
+        }
+        sandbox.reset(host.baselines if host else sandbox.pristine)
+        progress = Progress(sandbox.layout.progress)
+        # A warm trial has the edit on disk too: for child processes, late imports and reloads.
+        with sandbox.edited(edit.path, module.mutated(edit)) if module and edit else nullcontext():
+            try:
+                if host and (refusal := host.fork(request)):
+                    return Trial(order.route, number, refusal=refusal)
+                running = host or sandbox.start({"kind": "trial", "route": "process", "request": request})
+                trial = self._observe(order, running, progress)
+            except (EOFError, BrokenPipeError):
+                self._hosts.pop(order.route).close()
+                return Trial(order.route, number, error=HarnessError("HostLost", "The trial's parent process died."))
+            finally:
+                self._end_strays()
+        if not trial.passed:
+            sandbox.require_space()
+        return trial
+
+    def _observe(self, order: Order, running: Running, progress: Progress) -> Trial:
+        def limits(place: int | None) -> tuple[float, float]:
+            return self._briefing.limits(place, order.hasty)
+
+        started = time.monotonic()
+        status, exceeded = supervise(running, progress, lambda place: limits(place)[1], self._stop)
+        runtime = time.monotonic() - started
+        failures = progress.failures
+        doubted = progress.doubt and not (failures or exceeded or status)
+        return Trial(
+            route=order.route,
+            worker=self._sandbox.setup.number,
+            status=status,
+            finished=progress.finished and not doubted,
+            started=progress.started,
+            failed=tuple(test for _, test, _ in failures),
+            culprit=failures[0][0] if failures else progress.place,
+            exceeded=exceeded,
+            limit=exceeded and limits(progress.place)[exceeded != "cpu"],
+            runtime=runtime,
+            output="".join(f"FAILED {test}\n{message}\n" for _, test, message in failures),
+            log=self._sandbox.read_log(),
+            error=progress.error and HarnessError(*progress.error) or None,  # type: ignore[arg-type]
+        )
+
+    def _end_strays(self) -> bool:
+        return end_strays([host.process.pid for host in self._hosts.values()])
+
+    def close(self) -> None:
+        while self._hosts:
+            self._hosts.popitem()[1].close()

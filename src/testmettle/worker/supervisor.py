@@ -1,0 +1,88 @@
+"""Watches a running trial, ends it when it is over a limit, and leaves none of its processes behind."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from typing import Literal, Protocol
+
+from . import linux
+from .progress import Progress
+
+TICK = 0.02
+
+
+class Running(Protocol):
+    pid: int
+
+    def status_within(self, seconds: float | None) -> int | None:
+        """Its exit status, or minus the signal that ended it; None if it is still running."""
+
+
+class Process:
+    """A fresh interpreter."""
+
+    def __init__(self, popen: subprocess.Popen[bytes]) -> None:
+        self.popen, self.pid = popen, popen.pid
+
+    def status_within(self, seconds: float | None) -> int | None:
+        try:
+            return self.popen.wait(seconds)
+        except subprocess.TimeoutExpired:
+            return None
+
+
+class Stopped(Exception):
+    """The engine is gone, or wants no more."""
+
+
+def supervise(
+    running: Running, progress: Progress, wall_limit: Callable[[int | None], float], stop: threading.Event
+) -> tuple[int, Literal["cpu", "wall", "deadlock"] | None]:
+    """The exit status, and the limit that was exceeded."""
+    exceeded: Literal["cpu", "wall", "deadlock"] | None = None
+    since, stuck = time.monotonic(), None
+    try:
+        while (status := running.status_within(TICK)) is None and not exceeded:
+            if stop.is_set():
+                raise Stopped
+            if progress.update() or progress.waiting:
+                since, stuck = time.monotonic(), None
+            elif time.monotonic() - since > wall_limit(progress.place):
+                exceeded = "wall"
+            else:
+                before, stuck = stuck, linux.stuck_state(running.pid)
+                exceeded = "deadlock" if stuck and stuck == before else None
+    finally:
+        end_group(running.pid)
+    if status is None:
+        status = running.status_within(None)
+    else:
+        exceeded = "cpu" if hasattr(signal, "SIGPROF") and status == -signal.SIGPROF else None
+    progress.update()
+    assert status is not None
+    return (128 - status if status < 0 else status), exceeded
+
+
+def end_group(pid: int) -> None:
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(pid)], capture_output=True, check=False)
+        return
+    with suppress(ProcessLookupError, PermissionError):
+        os.kill(-pid, signal.SIGKILL)
+
+
+def end_strays(spared: Collection[int]) -> bool:
+    """End the processes that we adopted, which left their trial's group. Whether there were any."""
+    found = False
+    while strays := [pid for pid in linux.children(os.getpid()) if pid not in spared]:
+        found = True
+        for pid in strays:
+            with suppress(ProcessLookupError, ChildProcessError):
+                os.kill(pid, signal.SIGKILL)
+                os.waitpid(pid, 0)
+    return found

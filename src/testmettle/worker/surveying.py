@@ -1,0 +1,193 @@
+"""The pytest plugin of a survey: runs the unmutated suite, and records who reached, used and cost what."""
+
+import json
+import linecache
+import os
+import sys
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import pytest
+
+from . import linux, startup
+from .driver import Driver, Wrapper, caching_bytecode, failure_message, is_failure
+from .globals import Globals
+from .layout import Layout
+from .messages import Setup
+from .probes import Counters
+from .progress import open_for_appending
+
+
+@dataclass
+class Account:
+    kind: str
+    key: str
+    hits: Counter[int] = field(default_factory=Counter)
+    notes: set[tuple[str, str]] = field(default_factory=set)
+    cpu: float = 0.0
+    wall: float = 0.0
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+class Surveyor(Driver):
+    def __init__(self, setup: Setup, layout: Layout, job: dict[str, Any]) -> None:
+        super().__init__(setup, layout)
+        self._job = job
+        self._counters = Counters(layout.counters)
+        self._notes = open(layout.notes, "rb", buffering=0)  # noqa: SIM115
+        self._records = open_for_appending(layout.records)
+        # Tests freeze the clocks and mock the modules.
+        self._clocks, self._encode = (time.process_time, time.perf_counter), json.JSONEncoder().encode
+        self._since = 0.0, self._clocks[1]()
+        self._outside = Account("outside", "")
+        self._open = [self._outside]
+        self._test: Account | None = None
+        self._fixtures: dict[Any, Account] = {}
+        self._sources = [os.path.join(layout.project, path) for path in startup.state["sources"]]
+        self._globals = None if job["reverse"] else Globals(frozenset(self._sources))
+        self.databases.saves_template = not job["reverse"]
+        self.databases.reuse = "migrate"
+        self.databases.on_migrate = self._note_migration
+
+    def _book(self) -> None:
+        """Charge what happened since the last call to the innermost open account."""
+        account, now = self._open[-1], (self._clocks[0](), self._clocks[1]())
+        account.hits.update(self._counters.take())
+        for line in self._notes.readall().splitlines():
+            kind, _, text = line.decode("unicode_escape").partition(" ")
+            account.notes.add((kind, text))
+        account.cpu += now[0] - self._since[0]
+        account.wall += now[1] - self._since[1]
+        self._since = now
+
+    def _enter(self, account: Account) -> None:
+        self._book()
+        self._open.append(account)
+
+    def _leave(self, account: Account) -> None:
+        self._book()
+        self._open = [other for other in self._open if other is not account]
+
+    def _save(self, account: Account) -> None:
+        sites = sorted(account.hits)
+        record = {"sites": sites, "counts": [account.hits[site] for site in sites], "notes": sorted(account.notes)}
+        record |= {"kind": account.kind, "key": account.key, "cpu": account.cpu, "wall": account.wall}  # type: ignore[dict-item]
+        self._records.write(self._encode(record | account.details).encode() + b"\n")
+
+    def _note_migration(self) -> None:
+        self._book()
+        self._open[-1].notes.add(("migrates", ""))
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection(self) -> Wrapper:
+        with caching_bytecode(self.layout.code):
+            yield
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Wrapper:
+        outcome = yield
+        if not outcome.excinfo and (report := outcome.get_result()).failed:
+            details = {"id": collector.nodeid, "file": self.file_of(collector), "message": failure_message(report)}
+            self._save(Account("collector", collector.nodeid, details=details | {"outcome": "failed"}))
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Wrapper:
+        self._note_libraries()
+        self._outside.notes.add(("collected", str(len(session.items))))
+        session.config.option.continue_on_collection_errors = True
+        session.items = [item for item in session.items if self.key_of(item) not in self._job["skipped"]]
+        if self._job["reverse"]:
+            session.items.reverse()
+        if self._globals:
+            self._globals.changed()
+        with self.running_tests(session.config):
+            yield
+        self.reporter.tell("outside")
+        for plugin in session.config.hook.pytest_sessionfinish.get_hookimpls():
+            code = getattr(plugin.function, "__code__", None)
+            if code and code.co_filename.startswith(str(self.layout.code)) and _decides_status(code):
+                self._outside.notes.add(("decides-status", ""))
+
+    def _note_libraries(self) -> None:
+        """The modules that a cold host can load ahead."""
+        safe = set(startup.state.get("before_putenv", sys.modules))
+        names = [
+            name
+            for name, module in list(sys.modules.items())
+            if (name in safe or name.partition(".")[0] in sys.stdlib_module_names)
+            and isinstance(file := getattr(module, "__dict__", {}).get("__file__"), str)
+            and not file.startswith(self.setup.scratch)
+            and getattr(module.__dict__.get("__spec__"), "name", None) == name
+        ]
+        self._outside.notes.add(("libraries", " ".join(names)))
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
+        details = {"id": self.id_of(item.nodeid), "file": self.file_of(item), "outcome": "passed", "fixtures": []}
+        self._test = test = Account("test", self.key_of(item), details=details)
+        self.reporter.tell("test", None, details["id"])
+        for path in linecache.cache.keys() & self._sources:  # So that each test's reading of source shows.
+            del linecache.cache[path]
+        self.prepare(item)
+        self._enter(test)
+        yield
+        self._leave(test)
+        if self._globals:
+            test.notes.update(("writes", name) for name in self._globals.changed())
+            self._since = self._clocks[0](), self._clocks[1]()
+        self._save(test)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_teardown(self, item: Any) -> Wrapper:
+        # The request also knows the fixtures that were asked for by name while the test ran.
+        names = getattr(getattr(item, "_request", None) or item, "fixturenames", ())
+        if self._test:
+            used = [account.key for fixture, account in self._fixtures.items() if fixture.argname in names]
+            self._test.details["fixtures"] += used
+        yield
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if not self._test or self._test.details["outcome"] == "failed":
+            return
+        if is_failure(report):
+            self._test.details |= {"outcome": "failed", "message": failure_message(report)}
+        elif report.skipped and report.when == "setup":
+            self._test.details["outcome"] = "skipped"
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Wrapper:
+        if fixturedef.scope == "function":
+            yield
+            return
+        key = f"{request.node.nodeid}::{fixturedef.baseid}::{fixturedef.argname}#{getattr(request, 'param_index', 0)}"
+        self._fixtures[fixturedef] = account = Account("fixture", key)
+        if self._test:
+            self._test.details["fixtures"].append(key)
+        self._enter(account)
+        yield
+        self._leave(account)
+        fixturedef.addfinalizer(lambda: self._enter(account))  # The last added runs first.
+
+    def pytest_fixture_post_finalizer(self, fixturedef: Any) -> None:
+        if account := self._fixtures.pop(fixturedef, None):
+            self._leave(account)
+            self._save(account)
+
+    def finish(self) -> None:
+        """At exit, after the project's own exit handlers."""
+        self._open = [self._outside]
+        self._book()
+        for name in set(startup.state["sources"].values()) & sys.modules.keys():
+            file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
+            if isinstance(file, str) and not os.path.realpath(file).startswith(str(self.layout.project)):
+                self._outside.notes.add(("twin", f"{name} {file}"))
+        kilobytes = linux.status_field("self", "VmPeak").partition(" ")[0]
+        self._outside.notes.add(("memory", str(int(kilobytes or 0) * 1024)))
+        for account in (*self._fixtures.values(), self._outside):
+            self._save(account)
+
+
+def _decides_status(code: Any) -> bool:
+    return not {"exitstatus", "exit", "_exit", "fail", "AssertionError"}.isdisjoint(code.co_names)

@@ -1,0 +1,233 @@
+"""The pytest plugin of a trial: runs the ordered tests under limits, and stops at the first failure."""
+
+import gc
+import linecache
+import os
+import signal
+import sys
+import threading
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NoReturn
+
+import pytest
+
+from . import forking
+from .driver import Driver, Wrapper, caching_bytecode, failure_message, is_failure
+from .layout import Layout
+from .locks import wait_for_lock
+from .messages import Briefing, Setup
+from .preloading import loaded_from, preload
+from .swapping import LiveCode
+from .wire import Wire
+
+try:
+    import resource
+except ImportError:
+    resource = None  # type: ignore[assignment]
+
+
+class Trier(Driver):
+    """With a wire it is a host, and each of its forks is a trial. Without one it is the trial."""
+
+    def __init__(self, setup: Setup, layout: Layout, briefing: Briefing, job: dict[str, Any]) -> None:
+        super().__init__(setup, layout)
+        self.route, self.failed = job["route"], False
+        self._briefing = briefing
+        self._places = {test.key: place for place, test in enumerate(briefing.tests)}
+        self._request: forking.Request = {"tests": None, "hasty": False}
+        self._wanted: set[Path] | None = None
+        self._locked = False
+        self._set_timer = getattr(signal, "setitimer", None)
+        self._wire = Wire(*job["wire"]) if "wire" in job else None
+        self._ours = forking.descriptors() if self._wire else set()
+        if not self._wire:
+            self._begin(job["request"])
+
+    def _begin(self, request: forking.Request) -> None:
+        self._request = request
+        self.reporter.take_over()
+        self.databases.reuse, self.databases.edited = request["database"], request["path"]
+        if resource and self._briefing.memory:
+            for kind in (resource.RLIMIT_DATA, resource.RLIMIT_FSIZE):
+                with suppress(ValueError, OSError):  # The limit in force is lower already.
+                    resource.setrlimit(kind, (self._briefing.memory, resource.getrlimit(kind)[1]))
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        if request["tests"] is not None and self.route != "warm":
+            files = {self._briefing.tests[place].file for place in request["tests"]}
+            paths = [Path(os.path.normpath(self.layout.project / file)) for file in files]
+            self._wanted = {folder for path in paths for folder in (path, *path.parents)}
+        if self._briefing.exclusive_startup:
+            self._lock()
+        self._limit(None)
+
+    def _limit(self, place: int | None) -> None:
+        if self._set_timer:
+            # The signal's default action ends the process, so neither a C loop nor an `except` can outlast it.
+            self._set_timer(signal.ITIMER_PROF, self._briefing.limits(place, self._request["hasty"])[0])
+
+    def _lock(self) -> None:
+        if not self._locked:
+            self.reporter.tell("waiting")
+            self._limit(None)
+            wait_for_lock(self.setup.lock)
+            self._locked = True
+            self.reporter.tell("outside")
+
+    def before_conftests(self) -> None:
+        if self.route == "cold" and self._wire:
+            code = str(self.layout.code)
+            preload(self._briefing.preload, code, self._ours)
+            loaded = loaded_from(code)
+            refusal = "pytest imports the file as it starts"
+            request = forking.serve(self._wire, self._ours, lambda asked: refusal if asked["path"] in loaded else "")
+            if request is None:
+                os._exit(0)
+            self._begin(request)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_configure(self, config: pytest.Config) -> None:
+        config.option.maxfail = 1
+        config.option.tbstyle = "no"
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection(self) -> Wrapper:
+        with caching_bytecode(self.layout.code):
+            yield
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        if self._wanted is not None and collection_path not in self._wanted and collection_path.name != "__init__.py":
+            return True
+        return None
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Wrapper:
+        _report_briefly(collector)
+        outcome = yield
+        if not outcome.excinfo and (report := outcome.get_result()).failed:
+            if collector.nodeid in self._briefing.uncollectable:
+                outcome.force_result(pytest.CollectReport(collector.nodeid, "passed", None, []))
+            else:
+                self._fail(report)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Wrapper:
+        skipped = set(self._briefing.skipped)
+        session.items = [item for item in session.items if self.key_of(item) not in skipped]
+        by_place = {self._places.get(self.key_of(item)): item for item in session.items}
+        if self.route == "warm" and not self._serve_warm(session):
+            session.items = []
+            yield
+            return
+        if self._request["tests"] is not None:
+            session.items = [by_place[place] for place in self._request["tests"] if place in by_place]
+            if len(session.items) < len(self._request["tests"]) or not session.testscollected:
+                self.reporter.tell("doubt", "some tests were not collected")
+                session.testscollected += 1  # Or pytest would call it a failure.
+        with self.running_tests(session.config):
+            outcome = yield
+        self.reporter.tell("outside")
+        self._limit(None)
+        if self.route == "warm":
+            self._end_warm(session, outcome.excinfo and outcome.excinfo[1])
+
+    def _serve_warm(self, session: pytest.Session) -> bool:
+        """True in each fork, with the mutation inserted."""
+        assert self._wire
+        if session.testsfailed:
+            self._wire.send("collection fails")
+            return False
+        self.databases.disconnect()
+        captures = _capture_descriptors(session.config)
+        live = LiveCode(str(self.layout.project))
+        request = forking.serve(
+            self._wire, self._ours | captures, lambda asked: live.refusal(asked["path"], asked["swaps"])
+        )
+        if request is None:
+            return False
+        try:
+            self._begin(request)
+            for fd in captures:  # The last trial may have died with its output unread.
+                with suppress(OSError):
+                    os.ftruncate(fd, 0)
+                    os.lseek(fd, 0, os.SEEK_SET)
+            live.swap(request["path"], request["swaps"])
+            linecache.cache.pop(request["path"], None)
+        except Exception as error:
+            self.reporter.tell("error", type(error).__name__, str(error), traceback.format_tb(error.__traceback__))
+            os._exit(1)
+        return True
+
+    def _end_warm(self, session: Any, error: BaseException | None) -> NoReturn:
+        """Leave without pytest's own ending, which would undo what the host set up for all trials."""
+        status = 1 if session.testsfailed else 0
+        if error and not isinstance(error, session.Failed):
+            traceback.print_exception(error)
+            status = getattr(error, "returncode", 2 if isinstance(error, KeyboardInterrupt) else 3)
+            status = 2 if status is None else int(status)
+        try:
+            session._setupstate.teardown_exact(None)
+            if not error and (unraisable := getattr(_plugin(session, "unraisableexception"), "collect_unraisable", 0)):
+                gc.collect()
+                unraisable(session.config)  # type: ignore[operator]
+        except BaseException:
+            self.reporter.tell("doubt", "pytest's ending may fail")
+        self.leave(status)
+
+    def leave(self, status: int) -> NoReturn:
+        """End a fork as the interpreter would, without its slow clearing up."""
+        if status == 0:
+            threading._shutdown()  # type: ignore[attr-defined]  # A thread that never ends hangs plain pytest too.
+        if self.route == "cold":
+            sys.modules["atexit"]._run_exitfuncs()
+        for stream in (sys.__stdout__, sys.__stderr__):
+            with suppress(Exception):
+                stream.flush()  # type: ignore[union-attr]
+        self.reporter.tell("finished")
+        os._exit(status)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
+        place = self._places.get(self.key_of(item))
+        if place is not None and self._briefing.tests[place].exclusive:
+            self._lock()
+        _report_briefly(item)
+        self.prepare(item)
+        self.reporter.tell("test", place, "")
+        self._limit(place)
+        yield
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if is_failure(report):
+            self._fail(report)
+
+    def _fail(self, report: pytest.TestReport | pytest.CollectReport) -> None:
+        if not self.failed:
+            self.failed = True
+            self.reporter.tell("failure", self.id_of(report.nodeid) or "collection", failure_message(report))
+
+
+def _report_briefly(node: Any) -> None:
+    """Rendering a traceback costs more than the rest of a warm trial."""
+    node.repr_failure = node._repr_failure_py = _last_line
+
+
+def _last_line(excinfo: pytest.ExceptionInfo[BaseException], *arguments: object, **options: object) -> str:
+    return excinfo.exconly()
+
+
+def _plugin(session: pytest.Session, name: str) -> Any:
+    return session.config.pluginmanager.get_plugin(name)
+
+
+def _capture_descriptors(config: Any) -> set[int]:
+    """Pytest's capture files, and its copies of the standard streams."""
+    capturing = getattr(config.pluginmanager.get_plugin("capturemanager"), "_global_capturing", None)
+    files = [getattr(getattr(capturing, name, None), "tmpfile", None) for name in ("out", "err")]
+    found = set()
+    for file in files:
+        with suppress(AttributeError, OSError):  # Capturing is off, or in memory.
+            found.add(file.fileno())  # type: ignore[union-attr]
+    return found
