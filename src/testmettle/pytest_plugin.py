@@ -1,1 +1,160 @@
-"""Records a pytest run in the flake history."""
+"""`pytest --mettle-record`: records the run in the flake history.
+
+pytest loads this in every run, so until it is asked for it only declares its options. It writes a CTRF report and has
+`mettle flake ingest` read it in another process, which keeps our libraries out of the tested project's interpreter.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from typing import Any
+
+import pytest
+
+# Unlike `-m`, this does not let a module in the project's folder stand in for one of our libraries.
+_METTLE = "import sys; sys.path[:] = filter(None, sys.path); from testmettle.cli.main import main; main()"
+_LONGEST_MESSAGE = 4_000
+_RAN_TO_THE_END = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
+_RUNS_NO_TEST = ("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test", "cacheshow")
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("mettle", "flake history")
+    group.addoption("--mettle-record", action="store_true", help="Record this run in mettle's flake history.")
+    group.addoption(
+        "--mettle-context", action="append", default=[], metavar="KEY=VALUE", help="A label, such as os=linux."
+    )
+    group.addoption("--mettle-suite", metavar="NAME", help="The suite's name. Default: junit_suite_name.")
+
+
+def pytest_sessionstart(session: pytest.Session) -> None:
+    config = session.config
+    if not config.option.mettle_record or hasattr(config, "workerinput"):  # xdist's controller hears every report.
+        return
+    for label in config.option.mettle_context:
+        if "=" not in label.strip()[1:]:
+            raise pytest.UsageError(f"--mettle-context: {label!r} is not KEY=VALUE, as in os=linux.")
+    if not any(getattr(config.option, name, None) for name in _RUNS_NO_TEST):
+        config.pluginmanager.register(Recorder(config), "mettle-recorder")
+
+
+class Recorder:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._environment = dict(os.environ)  # Tests may leave it changed.
+        self._started = time.time()
+        self._attempts: dict[str, list[dict[str, Any]]] = {}
+        self._current: dict[tuple[str, object], dict[str, Any]] = {}  # By test and xdist worker.
+        self._remarks: list[str] = []
+        self._catches_sigterm = False
+        if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+            self._catches_sigterm = True
+            signal.signal(signal.SIGTERM, self._terminated)
+            if hasattr(os, "register_at_fork"):
+                os.register_at_fork(after_in_child=self._release_sigterm)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        place = (report.nodeid, getattr(report, "worker_id", None))
+        if report.when == "setup" or place not in self._current:
+            self._current[place] = {"status": None, "duration": 0.0}
+            self._attempts.setdefault(report.nodeid, []).append(self._current[place])
+        attempt = self._current[place]
+        is_subtest = hasattr(report, "context")
+        attempt["duration"] += 0 if is_subtest else report.duration * 1000
+        if report.outcome not in ("passed", "skipped"):  # pytest-rerunfailures calls an early failure "rerun".
+            attempt["status"] = "failed"
+            attempt.setdefault("message", _message(report))
+        elif not attempt["status"] and not is_subtest and (report.skipped or report.when == "call"):
+            attempt["status"] = report.outcome
+        if report.when == "teardown":
+            del self._current[place]
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if not report.passed:
+            self._attempts[report.nodeid] = [{"status": report.outcome, "message": _message(report)}]
+
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        self._release_sigterm()
+        stopped = exitstatus not in _RAN_TO_THE_END and exitstatus in tuple(pytest.ExitCode)
+        finished = sum(1 for attempts in self._attempts.values() if attempts[-1]["status"])
+        self._record("interrupted" if stopped or finished < session.testscollected else "complete")
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_unconfigure(self) -> None:
+        self._release_sigterm()
+        terminal = self._config.pluginmanager.get_plugin("terminalreporter")
+        for remark in self._remarks:
+            if terminal:
+                terminal.write_line(f"mettle: {remark}")
+
+    def _terminated(self, *_: object) -> None:
+        """CI cancels a job this way. Record what there is, and then die of the signal as pytest would have."""
+        self._release_sigterm()
+        try:
+            self._record("interrupted")
+        finally:
+            signal.raise_signal(signal.SIGTERM)
+
+    def _release_sigterm(self) -> None:
+        if self._catches_sigterm and signal.getsignal(signal.SIGTERM) == self._terminated:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        self._catches_sigterm = False
+
+    def _record(self, status: str) -> None:
+        """Never changes pytest's exit status: the tests' result stands even when the history is out of reach."""
+        report = self._report(status)
+        if not report["results"]["tests"]:
+            return
+        try:
+            with tempfile.NamedTemporaryFile("w", prefix="mettle-", suffix=".json", delete=False) as file:
+                json.dump(report, file)
+            labels = [f"--context={label}" for label in self._config.option.mettle_context]
+            done = subprocess.run(
+                [sys.executable, "-c", _METTLE, "flake", "ingest", *labels, file.name],
+                cwd=self._config.invocation_params.dir,
+                env=self._environment | {"PYTHONIOENCODING": "utf-8"},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+            )
+        except OSError as error:
+            self._remarks.append(f"The run was not recorded: {error}.")
+            return
+        self._remarks += (done.stderr + done.stdout).splitlines()
+        if done.returncode:
+            self._remarks.append(f"The run was not recorded. To try again: mettle flake ingest {file.name}")
+        else:
+            os.unlink(file.name)
+
+    def _report(self, status: str) -> dict[str, Any]:
+        from .core.test_ids import junit_names
+
+        option, tests = self._config.option, []
+        for node_id, attempts in self._attempts.items():
+            if ended := [attempt for attempt in attempts if attempt["status"]]:
+                classname, name = junit_names(node_id)
+                classname = ".".join(filter(None, (getattr(option, "junitprefix", None), classname)))
+                retries = {"retries": len(ended) - 1, "retryAttempts": ended[:-1]}
+                tests.append({"name": name, "suite": [classname], **ended[-1], **retries})
+        has_junit = self._config.pluginmanager.has_plugin("junitxml")
+        suite = option.mettle_suite or (self._config.getini("junit_suite_name") if has_junit else "pytest")
+        results = {
+            "tool": {"name": suite},
+            "summary": {"start": self._started * 1000, "stop": time.time() * 1000},
+            "extra": {"mettle": {"status": status}},
+            "tests": tests,
+        }
+        return {"reportFormat": "CTRF", "specVersion": "1.0.0", "results": results}
+
+
+def _message(report: pytest.TestReport | pytest.CollectReport) -> str:
+    crash = getattr(report.longrepr, "reprcrash", None)
+    return str(crash.message if crash else report.longrepr or "")[:_LONGEST_MESSAGE]

@@ -1,0 +1,120 @@
+"""Judges, exports and prunes the history."""
+
+import difflib
+import os
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from testmettle.actions.flake_workspace import Workspace
+from testmettle.core.errors import UserError
+from testmettle.core.test_ids import is_node
+from testmettle.flake.bundle.writing import bundle_text
+from testmettle.flake.history import History
+from testmettle.flake.judging.standing import Detail, Standing, detail, ranked
+from testmettle.flake.judging.status import judge
+from testmettle.flake.model import DAY, Test
+from testmettle.flake.store import pruning
+from testmettle.flake.store.database import reading
+from testmettle.flake.store.importing import BUNDLE_EXTRA, read_test_extras
+from testmettle.flake.store.loading import Loader
+from testmettle.flake.store.rows import read_note
+
+_MOST_SUGGESTIONS = 10
+
+
+@dataclass(frozen=True)
+class Listing:
+    history: History
+    standings: list[Standing]  # Costliest first.
+    unlabelled: list[str]  # Tests that disagree between jobs that no label tells apart.
+
+
+def list_tests(workspace: Workspace, with_stable: bool = False) -> Listing:
+    with reading(workspace.address) as connection:
+        loader = Loader(connection)
+        history = _history(workspace, loader, loader.tests())
+    judged = [(series, judge(history, series)) for series in history.series]
+    listed = [pair for pair in judged if with_stable or pair[1].status != "stable"]
+    unlabelled = [series.test.test_id for series, judgement in judged if judgement.missing_label]
+    return Listing(history, ranked(history, listed), unlabelled)
+
+
+def show_test(workspace: Workspace, name: str) -> tuple[History, Detail]:
+    with reading(workspace.address) as connection:
+        loader = Loader(connection)
+        tests = loader.tests()
+        key = _find_test(tests, name)
+        history = _history(workspace, loader, {key: tests[key]})
+        [attempts] = loader.attempts(history.series)
+    return history, detail(history, history.series[0], attempts)
+
+
+def bundle(workspace: Workspace, merged_versions: Sequence[str] = ()) -> Iterator[str]:
+    """The bundle's text, piece by piece."""
+    with reading(workspace.address) as connection:
+        loader = Loader(connection)
+        history = _history(workspace, loader, loader.tests())
+        judgements = (judge(history, series) for series in history.series)
+        yield from bundle_text(
+            history,
+            zip(history.series, judgements, loader.attempts(history.series), strict=True),
+            read_note(connection, BUNDLE_EXTRA, {}),
+            read_test_extras(connection),
+            workspace.settings.retention_days,
+            merged_versions,
+        )
+
+
+def save(pieces: Iterable[str], path: Path) -> None:
+    """An earlier file stays whole until the new one is."""
+    is_special = path.exists() and not path.is_file()  # Such as /dev/stdout, which must not be replaced.
+    target = path if is_special else path.resolve()
+    draft = target if is_special else target.with_name(f".{target.name}.{os.getpid()}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("w", encoding="ascii", newline="") as file:
+                file.writelines(pieces)
+            if not is_special:
+                draft.replace(target)
+        finally:
+            if not is_special:
+                draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise UserError(
+            f"Cannot write {path}: {error.strerror}.", "Choose another path, or free some space."
+        ) from error
+
+
+def prune(workspace: Workspace) -> pruning.Pruned:
+    if (file := workspace.address.file) and not file.exists():
+        return pruning.Pruned()
+    with workspace.writing() as connection:
+        return pruning.prune(connection, time.time() - workspace.settings.retention_days * DAY)
+
+
+def _history(workspace: Workspace, loader: Loader, tests: dict[int, Test]) -> History:
+    return loader.history(tests, workspace.settings.main_branch, workspace.settings.window_days)
+
+
+def _find_test(tests: dict[int, Test], name: str) -> int:
+    """By id, else by pytest node id, else by the end of an id, else by any part of one."""
+    ids = {test.test_id: key for key, test in tests.items()}
+    found = (
+        [name] * (name in ids)
+        or [test_id for test_id in ids if is_node(test_id, name.removeprefix("./"))]
+        or [test_id for test_id in ids if test_id.endswith(f"::{name}")]
+        or [test_id for test_id in ids if name in test_id]
+    )
+    if len(found) == 1:
+        return ids[found[0]]
+    if found:
+        raise UserError(
+            f"`{name}` matches {len(found):,} tests.", "Give one's whole id.", "\n".join(found[:_MOST_SUGGESTIONS])
+        )
+    by_name = {test.name: test.test_id for test in tests.values()}
+    close = difflib.get_close_matches(name.rpartition("::")[2], by_name, n=1)
+    remedy = f"Did you mean {by_name[close[0]]}?" if close else "`mettle flake list --all` lists the tests that it has."
+    raise UserError(f"The history has no test `{name}`.", remedy)

@@ -1,0 +1,235 @@
+"""`mettle flake`. Each command imports its action itself, so that `--help` loads no database library."""
+
+import dataclasses
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+import msgspec
+
+from testmettle.cli.output import json_option, say, say_json, tell, warn
+from testmettle.project.flake_settings import MOST_DAYS
+from testmettle.report.text import counted
+
+if TYPE_CHECKING:
+    from testmettle.actions.flake_registry import Exchange
+    from testmettle.actions.flake_workspace import Workspace
+    from testmettle.flake.history import History
+
+DAYS = click.IntRange(1, MOST_DAYS)
+
+db_option = click.option(
+    "--db", metavar="URL", help="The history: a PostgreSQL URL or an SQLite file. [env: METTLE_DB]"
+)
+main_branch_option = click.option("--main-branch", metavar="NAME", help="[default: the history's commonest]")
+window_option = click.option(
+    "--window-days", type=DAYS, metavar="N", help='How far "lately" reaches back from the newest run. [default: 30]'
+)
+url_option = click.option("--url", metavar="URL", help="The GitLab server. [default: the job's own]")
+project_option = click.option("--project", metavar="ID", help="The project's id or path. [default: the job's own]")
+
+
+@click.group("flake")
+def command() -> None:
+    """Keep a history of test runs, and tell flaky tests from broken ones."""
+
+
+def _labels(_context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    labels: dict[str, str] = {}
+    for pair in pairs:
+        name, _, value = (part.strip() for part in pair.partition("="))
+        if not name or "=" not in pair:
+            raise click.BadParameter(f"{pair!r} is not KEY=VALUE, as in os=linux.")
+        if labels.setdefault(name, value) != value:
+            raise click.BadParameter(f"{name!r} is given two values. Keep one.")
+    return {name: value for name, value in labels.items() if value}  # A matrix may leave a variable unset.
+
+
+@command.command()
+@click.argument("files", metavar="FILE ...", nargs=-1, required=True)
+@click.option("--run-id", metavar="ID", help="Names the run. Jobs that share one are taken to have run side by side.")
+@click.option("--revision", metavar="R", help="The commit that was tested.")
+@click.option("--branch", metavar="B", help="Its branch.")
+@click.option("--link", metavar="URL", help="The run's page in your CI system.")
+@click.option("--suite", metavar="S", help="The suite of every test. [default: as each report names it]")
+@click.option(
+    "--context", "labels", metavar="KEY=VALUE", multiple=True, callback=_labels, help="A label, such as os=linux."
+)
+@db_option
+@json_option
+def ingest(files: tuple[str, ...], labels: dict[str, str], db: str | None, as_json: bool, **facts: str | None) -> None:
+    """Add test reports to the history.
+
+    Takes files, folders and globs of JUnit XML, TRX, NUnit 3, CTRF, `go test -json` and flake-history bundles. What
+    the flags leave unsaid comes from the CI's variables, else from git.
+    """
+    from testmettle.actions import flake_ingest
+    from testmettle.report.flake_text import LABEL_REMEDY, counts_line, run_line
+
+    given = flake_ingest.Given(labels=labels, **{name: (text or "").strip() or None for name, text in facts.items()})
+    done = flake_ingest.ingest(_workspace(db), files, given)
+    for name, kind in done.skipped_files.items():
+        warn(f"Skipped {name}, which is not a test report: it is {kind}.")
+    if done.runs and done.edited:
+        warn(
+            f"{done.edited[0]} differs from the commit, so this run proves nothing about that commit. "
+            "If the edit does not matter, pass --revision."
+        )
+    if done.runs and not done.runs[0].revision:
+        warn("The revision is unknown, so only a retry in this run can show flakiness. Pass --revision.")
+    if done.disputed_tests:
+        warn(
+            f"{counted(done.disputed_tests, 'test')} passed in one job or report and failed in another. {LABEL_REMEDY}"
+        )
+    if as_json:
+        stored = {"run_ids": [run.run_id for run in done.runs], "new_runs": len(done.runs) + done.imported_runs}
+        say_json(msgspec.structs.asdict(done.counts) | stored | {"skipped_files": list(done.skipped_files)})
+        return
+    say(counts_line(done.counts))
+    for run in done.runs:
+        say(f"Stored run {run_line(run)}.")
+    if done.imported_runs:
+        say(f"Imported {counted(done.imported_runs, 'run')}.")
+    elif not done.runs:
+        say("The history had all of this already.")
+
+
+@command.command("list")
+@click.option("--all", "with_stable", is_flag=True, help="List stable tests too.")
+@main_branch_option
+@window_option
+@db_option
+@json_option
+def list_tests(with_stable: bool, as_json: bool, **options: Any) -> None:
+    """List flaky, broken and fixed tests, costliest first."""
+    from testmettle.actions import flake_history
+    from testmettle.report.flake_json import standing_json
+    from testmettle.report.flake_text import LABEL_REMEDY, list_lines
+
+    listing = flake_history.list_tests(_workspace(**options), with_stable)
+    if as_json:
+        say_json(list(map(standing_json, listing.standings)))
+    else:
+        for line in list_lines(listing.history, listing.standings):
+            say(*line)
+    _check_main_branch(listing.history)
+    if tests := listing.unlabelled:
+        subject = tests[0] if len(tests) == 1 else f"{tests[0]} and {counted(len(tests) - 1, 'other test')}"
+        warn(f"{subject} passed in one job and failed in another on the same commit. {LABEL_REMEDY}")
+
+
+@command.command()
+@click.argument("test")
+@main_branch_option
+@window_option
+@db_option
+@json_option
+def show(test: str, as_json: bool, **options: Any) -> None:
+    """Show one test's status and the evidence for it.
+
+    TEST is an id from `flake list`, a pytest node id, or a part of an id that only one test has.
+    """
+    from testmettle.actions import flake_history
+    from testmettle.report.flake_json import detail_json
+    from testmettle.report.flake_text import show_lines
+
+    history, detail = flake_history.show_test(_workspace(**options), test)
+    if as_json:
+        say_json(detail_json(history, detail))
+    else:
+        for line in show_lines(history, detail):
+            say(*line)
+    _check_main_branch(history)
+
+
+@command.command()
+@click.option("--days", "retention_days", type=DAYS, metavar="N", help="How many days to keep. [default: 90]")
+@db_option
+@json_option
+def prune(as_json: bool, **options: Any) -> None:
+    """Forget runs that are older than the retention."""
+    from testmettle.actions import flake_history
+
+    workspace = _workspace(**options)
+    pruned = flake_history.prune(workspace)
+    if as_json:
+        say_json(dataclasses.asdict(pruned))
+    else:
+        age = counted(workspace.settings.retention_days, "day")
+        say(f"Removed {counted(pruned.runs_removed, 'run')} older than {age}, and kept {pruned.runs_kept:,}.")
+
+
+@command.command()
+@click.option("-o", "--output", metavar="PATH", default="-", help="[default: standard output]")
+@main_branch_option
+@window_option
+@db_option
+def bundle(output: str, **options: Any) -> None:
+    """Write the history as GitLabViz's flake-history bundle."""
+    from testmettle.actions import flake_history
+
+    pieces = flake_history.bundle(_workspace(**options))
+    if output == "-":
+        sys.stdout.writelines(pieces)
+    else:
+        flake_history.save(pieces, Path(output))
+        tell(f"Wrote {output}.")
+
+
+@command.command()
+@url_option
+@project_option
+@main_branch_option
+@window_option
+@db_option
+@json_option
+def publish(url: str | None, project: str | None, as_json: bool, **options: Any) -> None:
+    """Upload the bundle to GitLab's package registry, where GitLabViz finds it.
+
+    The token is METTLE_GITLAB_TOKEN, else GITLAB_TOKEN, else the job's own.
+    """
+    from testmettle.actions import flake_registry
+
+    done = flake_registry.publish(_workspace(**options), flake_registry.connect(url, project))
+    deleted = f", and deleted {counted(done.deleted, 'old version')}" if done.deleted else ""
+    _report(
+        done, as_json, f"Published version {done.published}{deleted}.", version=done.published, deleted=done.deleted
+    )
+
+
+@command.command()
+@url_option
+@project_option
+@db_option
+@json_option
+def pull(url: str | None, project: str | None, db: str | None, as_json: bool) -> None:
+    """Merge the bundles in GitLab's package registry into the history.
+
+    The token is METTLE_GITLAB_TOKEN, else GITLAB_TOKEN, else the job's own.
+    """
+    from testmettle.actions import flake_registry
+
+    done = flake_registry.pull(_workspace(db), flake_registry.connect(url, project))
+    found = f"Pulled {counted(done.new_runs, 'new run')} from {counted(len(done.merged), 'version')}."
+    _report(done, as_json, found if done.merged else "Nothing has been published yet.")
+
+
+def _workspace(db: str | None, **flags: object) -> "Workspace":
+    from testmettle.actions.flake_workspace import Workspace
+
+    return Workspace.find(db, **flags)
+
+
+def _report(exchange: "Exchange", as_json: bool, sentence: str, **fields: object) -> None:
+    for warning in exchange.warnings:
+        warn(warning)
+    if as_json:
+        say_json({"new_runs": exchange.new_runs, "versions_merged": len(exchange.merged)} | fields)
+    else:
+        say(sentence)
+
+
+def _check_main_branch(history: "History") -> None:
+    if history.columns and not any(column.on_main for column in history.columns):
+        warn(f"No run is on the main branch, {history.main_branch}, so no test can be broken. Check its name.")

@@ -1,0 +1,1 @@
+"""GitLabViz's flake-history bundle, version 1."""

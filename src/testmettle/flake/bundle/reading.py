@@ -1,0 +1,240 @@
+"""Reads a bundle, ours or another producer's."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from itertools import repeat
+from typing import Any
+
+from testmettle.core.test_ids import spelled_out
+from testmettle.flake.bundle import shape
+from testmettle.flake.model import (
+    EVER_FAILED,
+    EVER_PASSED,
+    FAILED,
+    FAILED_AFTER_PASSING,
+    PASSED,
+    PASSED_ON_RETRY,
+    SKIPPED,
+    UNTIMED,
+    Attempt,
+    Context,
+    Counts,
+    Fields,
+    Results,
+    Run,
+    TestRow,
+    digest,
+    key_of,
+    outcome_of,
+)
+from testmettle.flake.readers.cases import Unreadable
+from testmettle.flake.readers.json_stream import DEEPEST, JsonStream, shaped, too_deep
+from testmettle.flake.readers.values import LONGEST_MESSAGE, instant
+from testmettle.flake.results import total_milliseconds
+
+_OUTCOMES = {word: outcome for outcome, word in shape.OUTCOME_WORDS.items()}
+
+
+@dataclass
+class Bundle:
+    runs: list[Run] = field(default_factory=list)
+    tests: list[TestRow] = field(default_factory=list)
+    # By context and then run id: a cell may cite a run of another context.
+    results: dict[Context, defaultdict[str, Results]] = field(default_factory=dict)
+    extra: Fields = field(default_factory=dict)
+    test_extras: dict[int, Fields] = field(default_factory=dict)
+    merged_versions: list[str] = field(default_factory=list)
+
+    def count_into(self, counts: Counts) -> None:
+        """Each test counts once, by its latest result."""
+        latest = dict.fromkeys((row[0] for row in self.tests), SKIPPED)
+        for run in sorted(self.runs, key=lambda run: run.happened_at):
+            for by_run in self.results.values():
+                if results := by_run.get(run.run_id):
+                    latest.update(zip(results.tests, results.outcomes, strict=True))
+        counts.add(bytes(latest.values()))
+
+
+class BundleReader:
+    """Is shown the members of any JSON object. Faults wait for the end, since only then is it known to be a bundle."""
+
+    def __init__(self) -> None:
+        self._members: Fields = {}
+        self._bundle = Bundle()
+        self._keys: set[int] = set()
+        self._fault: Unreadable | None = None
+
+    @property
+    def recognised(self) -> bool:
+        keys = self._members.keys()
+        has_body = "runs" in keys or {"generated_at", "tests"} <= keys or len(keys) == 1
+        return "schema_version" in keys and has_body
+
+    def read_member(self, key: str, stream: JsonStream) -> None:
+        if key == "tests" and stream.peek() == "[":
+            self._members[key] = []
+            for number, entry in enumerate(stream.items(), 1):
+                try:
+                    if not self._fault:
+                        self._add_test(entry, shaped(entry, shape.TestEntry, f"test {number}"))
+                except Unreadable as fault:
+                    self._fault = fault
+        else:
+            self._members[key] = list(stream.items()) if stream.peek() == "[" else stream.value()
+
+    def refuse_if_damaged(self) -> None:
+        if self._bundle.tests:
+            raise Unreadable("is a flake-history bundle without `schema_version` or `runs`")
+
+    def finish(self) -> Bundle:
+        members, bundle = self._members, self._bundle
+        if (version := members["schema_version"]) not in (shape.SCHEMA_VERSION, str(shape.SCHEMA_VERSION)):
+            raise OtherVersion(version)
+        if self._fault:
+            raise self._fault
+        header = shaped(members, shape.Header, "its header")
+        if not isinstance(members.get("runs"), list) or not isinstance(members.get("tests"), list):
+            raise Unreadable("is a flake-history bundle without a list of `runs` and a list of `tests`")
+        generated_at = _time(header.generated_at, "`generated_at`") or 0
+        bundle.runs = [_run(entry, number, generated_at) for number, entry in enumerate(members["runs"], 1)]
+        listed = {run.run_id for run in bundle.runs}
+        if min(len(listed), len({run.key for run in bundle.runs})) < len(bundle.runs):
+            raise Unreadable("lists one run twice", "Give each run a `run_id` of its own.")
+        unlisted = sorted({run_id for by_run in bundle.results.values() for run_id in by_run} - listed)
+        earliest = min((run.happened_at for run in bundle.runs), default=generated_at)
+        bundle.runs[:0] = [_run({"run_id": run_id, "status": "unknown"}, 0, earliest) for run_id in unlisted]
+        bundle.merged_versions = header.mettle.merged_versions
+        bundle.extra = _unknown(members, (*shape.Header.__struct_fields__, "runs", "tests")) | _without_empty(
+            generator=_unknown(header.generator, shape.GENERATOR_FIELDS),
+            window=_unknown(header.window, shape.WINDOW_FIELDS),
+        )
+        return bundle
+
+    def _add_test(self, raw: Fields, test: shape.TestEntry) -> None:
+        test_id = _held(test.test_id)
+        key = key_of(test_id)
+        contexts = [_context(cell, cell.mettle.labels) for cell in test.results_by_context]
+        if key in self._keys or len({context.identity for context in contexts}) < len(contexts):
+            raise Unreadable(f"lists {test_id[:200]}, or one of its contexts, twice", "Merge the two entries.")
+        self._keys.add(key)
+        suite, module = (text and _held(text) for text in (test.suite, test.module))
+        self._bundle.tests.append((key, test_id, suite, module, _held(test.name)))
+        messages = [spelled_out(message[:LONGEST_MESSAGE]) for message in test.mettle.messages]
+        cells = {}
+        for context, cell, raw_cell in zip(contexts, test.results_by_context, raw["results_by_context"], strict=True):
+            _add_cell(self._bundle.results.setdefault(context, defaultdict(Results)), key, cell, messages)
+            unknown = _unknown(raw_cell, shape.CellEntry.__struct_fields__)
+            if unknown or not (cell.passing_run_ids or cell.failing_run_ids or cell.mettle.skipped_run_ids):
+                cells[json.dumps(context.identity)] = unknown
+        if extras := _without_empty(
+            test=_unknown(raw, shape.TestEntry.__struct_fields__),
+            overall=_unknown(test.overall, shape.OVERALL_FIELDS),
+            cells=cells,
+        ):
+            self._bundle.test_extras[key] = extras
+
+
+class OtherVersion(Unreadable):
+    def __init__(self, version: object) -> None:
+        super().__init__(
+            f"has schema_version {str(version)[:20]}, and this release reads only version {shape.SCHEMA_VERSION}",
+            "Upgrade testmettle, or ask the producer for version 1.",
+        )
+
+
+def _add_cell(by_run: defaultdict[str, Results], key: int, cell: shape.CellEntry, messages: list[str]) -> None:
+    timings = cell.mettle.passing_milliseconds
+    passing = dict(
+        zip(cell.passing_run_ids, timings if len(timings) == len(cell.passing_run_ids) else repeat(None), strict=False)
+    )
+    failing = dict.fromkeys(cell.failing_run_ids)
+    for run_id in dict.fromkeys(cell.mettle.skipped_run_ids):
+        if run_id not in passing and run_id not in failing:
+            by_run[run_id].add(key, SKIPPED, UNTIMED)
+    for run_id in failing:
+        passed = run_id in passing
+        passing.pop(run_id, None)
+        attempts = [_attempt(entry, messages) for entry in cell.mettle.attempts.get(run_id, ())]
+        outcome = outcome_of(attempts)
+        if outcome in EVER_FAILED and (outcome in EVER_PASSED) == passed:
+            by_run[run_id].attempts[key] = attempts
+        elif passed:
+            outcome = (
+                FAILED_AFTER_PASSING if (cell.last_run_id, cell.last_status) == (run_id, "fail") else PASSED_ON_RETRY
+            )
+        else:
+            outcome = FAILED
+        by_run[run_id].add(key, outcome, total_milliseconds(attempts))
+    for run_id, taken in passing.items():
+        by_run[run_id].add(key, PASSED, UNTIMED if taken is None else taken)
+
+
+def _attempt(entry: shape.AttemptEntry, messages: list[str]) -> Attempt:
+    message = messages[entry.message] if entry.message is not None and entry.message < len(messages) else ""
+    return Attempt(_OUTCOMES[entry.outcome], UNTIMED if entry.milliseconds is None else entry.milliseconds, message)
+
+
+def _run(raw: Any, number: int, fallback_time: float) -> Run:
+    entry = shaped(raw, shape.RunEntry, f"run {number}")
+    revision = None if entry.source_revision is None else str(entry.source_revision)
+    started_at = _time(entry.started_at, f"`started_at` of run {number}")
+    finished_at = _time(entry.finished_at, f"`finished_at` of run {number}")
+    ours = entry.mettle or shape.OurRun(
+        key=digest("imported", entry.run_id, entry.suite, revision, entry.pipeline_id, started_at),
+        happened_at=started_at or finished_at or fallback_time,
+        uploaded_at=finished_at or started_at or fallback_time,
+    )
+    return Run(
+        key=ours.key,
+        run_id=entry.run_id,
+        happened_at=ours.happened_at,
+        uploaded_at=ours.uploaded_at,
+        status=entry.status,
+        suite=entry.suite,
+        context=_context(entry, ours.labels),
+        revision=revision,
+        dirty=ours.dirty,
+        branch=entry.source_branch,
+        job=ours.job,
+        execution=ours.execution,
+        pipeline_id=entry.pipeline_id,
+        pipeline_url=entry.pipeline_url,
+        runner_id=entry.runner_id,
+        started_at=started_at,
+        finished_at=finished_at,
+        duration_seconds=entry.duration_seconds,
+        extra=_unknown(raw, shape.RunEntry.__struct_fields__),
+    )
+
+
+def _context(entry: shape.Labelled, labels: dict[str, str]) -> Context:
+    return Context(entry.gfx_api, entry.quality, entry.custom_profile_hash, tuple(sorted(labels.items())))
+
+
+def _time(text: str | None, what: str) -> float | None:
+    moment = instant(text)
+    if text and moment is None and not text.startswith(("0001-", "1970-")):  # Those two are how "never" is written.
+        raise Unreadable(f"has `{text[:80]}` as {what}", "Write times as 2026-05-21T15:00:00Z.")
+    return moment
+
+
+def _held(text: str) -> str:
+    """Imported ids stay as they are, but for what no database can hold."""
+    return text.replace("\0", "#x00").encode(errors="backslashreplace").decode()
+
+
+def _unknown(entry: Fields, known: Collection[str]) -> Fields:
+    unknown = {key: value for key, value in entry.items() if key not in known}
+    level: list[Any] = [unknown] if unknown else []
+    for _ in range(DEEPEST):
+        if not level:
+            return unknown
+        children = (child for node in level for child in (node.values() if isinstance(node, dict) else node))
+        level = [child for child in children if isinstance(child, dict | list)]
+    raise too_deep()
+
+
+def _without_empty(**parts: Fields) -> Fields:
+    return {name: part for name, part in parts.items() if part}

@@ -1,0 +1,124 @@
+"""A history in memory: a grid of tests by columns, and what is true of each column whatever the test. Pure."""
+
+import re
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, groupby
+
+from testmettle.flake.model import DAY, ENDED_RED, EVER_FAILED, SKIPPED, Attempt, Context, Run, Test, count_of
+
+AttemptsByColumn = dict[int, list[Attempt]]
+
+_USUAL_MAIN = ("main", "master", "trunk")
+_FEWEST_FAILURES_IN_OUTAGE = 5
+_FEWEST_TESTS_IN_TOTAL_OUTAGE = 3
+_FEWEST_RUNS_FOR_A_NORM = 5
+_LONGEST_OUTAGE = 3  # Commits.
+_ANY_FAILURE = re.compile(b"[%s]" % re.escape(bytes(sorted(EVER_FAILED))))
+
+
+@dataclass(slots=True, eq=False)
+class Column:
+    """One run's results in one context."""
+
+    run: Run
+    context: int
+    ran: int = 0
+    failed: int = 0  # Tests with a failed attempt.
+    red: int = 0  # Tests that ended by failing.
+    # The rest is worked out by `History`.
+    commit: str | None = None
+    position: int | None = None  # Of its commit on the main branch. None elsewhere, and without a clean revision.
+    on_main: bool = False
+    lately: bool = False
+    alone: bool = False  # Just one test turned the run red.
+    outage: bool = False
+    wrecked: bool = False  # An outage that went on for so many commits that the code must be the cause.
+
+    def count(self, outcomes: bytes | bytearray) -> None:
+        self.ran += len(outcomes) - outcomes.count(SKIPPED)
+        self.failed += count_of(outcomes, EVER_FAILED)
+        self.red += count_of(outcomes, ENDED_RED)
+
+
+@dataclass(slots=True)
+class Series:
+    """One test's results, oldest first, as parallel arrays."""
+
+    key: int
+    test: Test
+    columns: "array[int]" = field(default_factory=lambda: array("I"))
+    outcomes: bytearray = field(default_factory=bytearray)
+    milliseconds: "array[int]" = field(default_factory=lambda: array("i"))
+
+    def failures(self) -> list[int]:
+        """Where in the series an attempt failed."""
+        return [match.start() for match in _ANY_FAILURE.finditer(self.outcomes)]
+
+
+class History:
+    def __init__(
+        self,
+        runs: Sequence[Run],
+        contexts: dict[int, Context],
+        columns: Sequence[Column],
+        series: Sequence[Series],
+        main_branch: str | None,
+        window_days: int,
+    ) -> None:
+        """Runs and columns are oldest first. Without `main_branch`, the commonest is taken."""
+        self.runs = runs
+        self.contexts = contexts
+        self.columns = columns
+        self.series = series
+        self.main_branch = main_branch or _commonest_branch(runs)
+        self.window_days = window_days
+        red: Counter[str] = Counter()
+        for column in columns:
+            red[column.run.key] += column.red
+        # A commit stands where it was first seen, so running an old one again does not reorder the branch.
+        positions: dict[str, int] = {}
+        for column in columns:
+            run = column.run
+            column.commit = run.commit or None
+            column.lately = run.happened_at >= runs[-1].happened_at - window_days * DAY
+            column.alone = red[run.key] == 1
+            column.on_main = (run.branch or None) == self.main_branch
+            if column.on_main and column.commit:
+                column.position = positions.setdefault(column.commit, len(positions))
+        _mark_outages(columns)
+
+
+def _commonest_branch(runs: Iterable[Run]) -> str | None:
+    counts = Counter(run.branch for run in runs if run.branch)
+    return max(counts, key=lambda branch: (counts[branch], branch in _USUAL_MAIN), default=None)
+
+
+def _mark_outages(columns: Iterable[Column]) -> None:
+    """An outage fails most of a run, not counting the share that fails there even in its best run."""
+    alike: defaultdict[tuple[str | None, int], list[Column]] = defaultdict(list)
+    for column in columns:
+        if column.ran:
+            alike[column.run.suite, column.context].append(column)
+    for group in alike.values():
+        norm = min(column.failed / column.ran for column in group) if len(group) >= _FEWEST_RUNS_FOR_A_NORM else 0
+        for column in group:
+            is_total = column.failed == column.ran >= _FEWEST_TESTS_IN_TOTAL_OUTAGE
+            is_large = column.failed >= _FEWEST_FAILURES_IN_OUTAGE or is_total
+            column.outage = is_large and column.failed / column.ran > (1 + norm) / 2
+        _mark_wrecks(group)
+
+
+def _mark_wrecks(columns: Iterable[Column]) -> None:
+    """A regression can break nearly everything too. Unlike an outage, it lasts, and no rerun escapes it."""
+    at_commit: defaultdict[int, list[Column]] = defaultdict(list)
+    for column in columns:
+        if column.position is not None:
+            at_commit[column.position].append(column)
+    commits = (at_commit[position] for position in sorted(at_commit))
+    for all_failed, row in groupby(commits, key=lambda runs: all(column.outage for column in runs)):
+        if all_failed and len(stretch := list(row)) > _LONGEST_OUTAGE:
+            for column in chain.from_iterable(stretch):
+                column.wrecked = True

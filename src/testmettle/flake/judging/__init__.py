@@ -1,0 +1,1 @@
+"""What a test's history proves. Pure."""

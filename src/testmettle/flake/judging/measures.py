@@ -1,0 +1,94 @@
+"""How often a test fails, where, with what words, and at what cost."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+import msgspec
+
+from testmettle.flake.history import History, Series
+from testmettle.flake.judging.chances import interval
+from testmettle.flake.judging.proofs import Result
+from testmettle.flake.model import ENDED_RED, EVER_FAILED, FAILED, PASSED_ON_RETRY, SKIPPED, Attempt
+
+_COINCIDENCE = 0.05
+_VARYING = re.compile(
+    r"0x[\da-f]+|\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b|\b[\da-f]{7,}\b|\btmp\w{6,}|\d+(?:\.\d+)?", re.I
+)
+
+
+class ContextRate(msgspec.Struct, frozen=True):
+    context: dict[str, str]
+    runs: int
+    failed_runs: int
+
+
+class Measures(msgspec.Struct, frozen=True):
+    """Of recent runs. A run in which any attempt failed is a failed run."""
+
+    runs: int
+    failed_runs: int
+    passed_on_retry: int
+    failure_rate: float | None
+    failure_rate_interval: tuple[float, float]
+    turned_red: int  # Runs, on any branch, in which nothing else failed.
+    tied_to: dict[str, str]
+    contexts: list[ContextRate]
+
+
+class MessageGroup(msgspec.Struct, frozen=True):
+    message: str  # The latest of the group.
+    count: int
+
+
+def measure(history: History, series: Series) -> Measures:
+    """Rates leave out outages, and other branches if the test has run on the main one."""
+    results = [
+        (column, outcome)
+        for number, outcome in zip(series.columns, series.outcomes, strict=True)
+        if outcome != SKIPPED and (column := history.columns[number]).lately and (column.wrecked or not column.outage)
+    ]
+    counted: list[Result] = [result for result in results if result[0].on_main] or results
+    failures = [(column, outcome) for column, outcome in counted if outcome in EVER_FAILED]
+    runs, failed = Counter(column.context for column, _ in counted), Counter(column.context for column, _ in failures)
+    contexts = [ContextRate(history.contexts[number].readable, runs[number], failed[number]) for number in runs]
+    low, high = interval(len(failures), len(counted))
+    return Measures(
+        runs=len(counted),
+        failed_runs=len(failures),
+        passed_on_retry=sum(outcome == PASSED_ON_RETRY for _, outcome in failures),
+        failure_rate=round(len(failures) / len(counted), 4) if counted else None,
+        failure_rate_interval=(round(low, 4), round(high, 4)),
+        turned_red=len(red_runs(history, series)),
+        tied_to=_tied_to(contexts),
+        contexts=sorted(contexts, key=lambda rate: -rate.failed_runs / rate.runs),
+    )
+
+
+def red_runs(history: History, series: Series) -> list[str]:
+    """The recent runs that would have passed but for this test, newest first."""
+    failed = (series.columns[index] for index in reversed(series.failures()) if series.outcomes[index] in ENDED_RED)
+    return [column.run.run_id for number in failed if (column := history.columns[number]).lately and column.alone]
+
+
+def group_messages(attempts: Iterable[Attempt]) -> list[MessageGroup]:
+    """Commonest first, from attempts given oldest first. Numbers, addresses and ids do not tell failures apart."""
+    groups: defaultdict[str, list[str]] = defaultdict(list)
+    for attempt in attempts:
+        if attempt.outcome == FAILED and attempt.message:
+            groups[" ".join(_VARYING.sub("#", attempt.message).split())].append(attempt.message)
+    return sorted((MessageGroup(group[-1], len(group)) for group in groups.values()), key=lambda group: -group.count)
+
+
+def _tied_to(contexts: list[ContextRate]) -> dict[str, str]:
+    """The labels that every failure had, where chance would have put some failures elsewhere."""
+    failing = [rate for rate in contexts if rate.failed_runs]
+    if not failing:
+        return {}
+    failures, runs = sum(rate.failed_runs for rate in failing), sum(rate.runs for rate in contexts)
+    tied = {}
+    for name, value in failing[0].context.items():
+        share = sum(rate.runs for rate in contexts if rate.context.get(name) == value) / runs
+        if all(rate.context.get(name) == value for rate in failing) and share**failures < _COINCIDENCE:
+            tied[name] = value
+    return tied

@@ -1,0 +1,178 @@
+"""A test's status, and the evidence for it."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import msgspec
+
+from testmettle.flake.history import Column, History, Series
+from testmettle.flake.judging.chances import chance_of_failures, chance_of_passes
+from testmettle.flake.judging.proofs import Disagreement, Disagreements, Result, find_disagreements
+from testmettle.flake.judging.spells import Spell, find_spells
+from testmettle.flake.model import ENDED_RED, PASSED, SKIPPED
+
+Status = Literal["flaky", "broken", "fixed", "stable"]
+
+FLIPS_LATELY = 2  # In the units of `Spell.flip_weight`.
+FLIPS_EVER = 3  # Enough, together with one recent flip.
+LONG_SPELL = 5  # Commits. Such a spell says nothing about how often a test flakes.
+FEWEST_PASSES = 10
+UNLIKELY_PASSES = 0.005
+UNLIKELY_FAILURES = 0.001
+_EXAMPLES = 3
+
+
+class Pair(msgspec.Struct, frozen=True):
+    """A failure and a pass on the same code. The runs are the same one for a retry."""
+
+    revision: str | None
+    context: dict[str, str]
+    failed_run_id: str
+    passed_run_id: str
+
+
+class Regression(msgspec.Struct, frozen=True):
+    first_bad: str | None
+    last_good: str | None  # None if it has never passed there.
+    contexts: list[dict[str, str]]
+    failed_runs: int
+
+
+class Judgement(msgspec.Struct, frozen=True, omit_defaults=True):
+    """For a fixed test, the evidence is of what it was."""
+
+    status: Status
+    was: Literal["flaky", "broken"] | None = None
+    passes_since: int = 0
+    proofs: int = 0  # Times that it passed and failed on one commit in one context.
+    latest_proofs: tuple[Pair, ...] = ()
+    flips: int = 0  # Short spells of failure on the main branch.
+    regressions: tuple[Regression, ...] = ()
+    missing_label: Pair | None = None
+
+
+STABLE = Judgement("stable")
+
+
+def judge(history: History, series: Series) -> Judgement:
+    if not _is_worth_a_look(history, series):
+        return STABLE
+    columns = history.columns
+    results = [
+        (columns[number], outcome)
+        for number, outcome in zip(series.columns, series.outcomes, strict=True)
+        if outcome != SKIPPED
+    ]
+    disagreements = find_disagreements(results, history.contexts)
+    record = _Record(history, results, disagreements, find_spells(results, disagreements.unlabelled))
+    disputes = [pair for pair in disagreements.unlabelled.values() if pair.failed.lately]
+    return msgspec.structs.replace(record.judgement(), missing_label=record.pair(disputes[-1]) if disputes else None)
+
+
+def _is_worth_a_look(history: History, series: Series) -> bool:
+    """Most tests have failed only in outages, if at all."""
+    failed = [history.columns[series.columns[index]] for index in series.failures()]
+    return any(not column.outage or column.wrecked for column in failed)
+
+
+class _Record:
+    def __init__(
+        self, history: History, results: Sequence[Result], disagreements: Disagreements, spells: list[Spell]
+    ) -> None:
+        self._contexts = history.contexts
+        self._results = results
+        self._proofs = disagreements.proofs
+        self._spells = spells
+        # Where unlabelled jobs disagree, a flip may only be a change in which of them reported.
+        muddled = {context for _, context in disagreements.unlabelled}
+        self._flips = [
+            spell
+            for spell in spells
+            if spell.commits < LONG_SPELL
+            and not spell.failures[0][0].outage
+            and muddled.isdisjoint(streak.context for streak in spell.streaks)
+        ]
+
+    def judgement(self) -> Judgement:
+        recent_proofs = [proof for proof in self._proofs if proof.failed.lately]
+        recent_flips = [spell for spell in self._flips if spell.failures[-1][0].lately]
+        was_flaky = bool(self._proofs) or _weight(self._flips) >= FLIPS_LATELY
+        flaky_lately = (
+            bool(recent_proofs)
+            or _weight(recent_flips) >= FLIPS_LATELY
+            or (_weight(recent_flips) >= 0.5 and len(self._proofs) + _weight(self._flips) >= FLIPS_EVER)
+        )
+        failing = [spell for spell in self._spells if spell.is_open and any(c.lately for c, _ in spell.failures)]
+        if flaky_lately:
+            failing = [spell for spell in failing if self._is_beyond_bad_luck(spell)]
+        if failing:
+            return Judgement("broken", regressions=tuple(map(self._regression, failing)))
+        if not was_flaky:
+            return self._repaired()
+        passes, chance = self._quiet_stretch()
+        if flaky_lately and (passes < FEWEST_PASSES or chance > UNLIKELY_PASSES):
+            return self._with_flakes(Judgement("flaky"), recent_proofs, recent_flips)
+        if passes >= FEWEST_PASSES:
+            return self._with_flakes(Judgement("fixed", "flaky", passes), self._proofs, self._flips)
+        return STABLE
+
+    def _is_beyond_bad_luck(self, spell: Spell) -> bool:
+        """Whether a flaky test's present failures are too many in a row for the rate at which it flakes."""
+        own = {column for column, _ in spell.failures}
+        trials = [outcome in ENDED_RED for column, outcome in self._trials() if column not in own]
+        return chance_of_failures(len(own), sum(trials), len(trials) - sum(trials)) < UNLIKELY_FAILURES
+
+    def _quiet_stretch(self) -> tuple[int, float]:
+        """The passes since it last flaked, and the chance of so many if it still flakes as it did then."""
+        failed = [outcome != PASSED for _, outcome in self._trials()]
+        first, passes = failed.index(True), failed[::-1].index(True)
+        # The first failure is why the stretch starts there, so it is no evidence of the rate.
+        active = failed[first + 1 : len(failed) - passes]
+        return passes, chance_of_passes(passes, sum(active), len(active) - sum(active))
+
+    def _trials(self) -> list[Result]:
+        """The results that show how often it flakes: in the contexts where it has, less failures of other causes."""
+        flakes = {proof.failed for proof in self._proofs}
+        flakes.update(column for spell in self._flips for column, _ in spell.failures)
+        contexts = {column.context for column in flakes}
+        return [
+            (column, outcome)
+            for column, outcome in self._results
+            if column in flakes or (outcome == PASSED and column.context in contexts)
+        ]
+
+    def _repaired(self) -> Judgement:
+        """One failed run on the main branch may have been anything, so it takes two to have been broken."""
+        spells = [spell for spell in self._spells if len(spell.failures) > 1]
+        if not spells:
+            return STABLE
+        spell = max(spells, key=lambda spell: spell.last)
+        contexts, last = {streak.context for streak in spell.streaks}, max(spell.last for spell in self._spells)
+        passes = sum(
+            outcome == PASSED and column.context in contexts and (column.position or 0) > last
+            for column, outcome in self._results
+        )
+        if passes < FEWEST_PASSES:
+            return STABLE
+        return Judgement("fixed", "broken", passes, regressions=(self._regression(spell),))
+
+    def _with_flakes(self, judgement: Judgement, proofs: list[Disagreement], flips: list[Spell]) -> Judgement:
+        latest = tuple(map(self.pair, proofs[: -_EXAMPLES - 1 : -1]))
+        return msgspec.structs.replace(judgement, proofs=len(proofs), latest_proofs=latest, flips=len(flips))
+
+    def _regression(self, spell: Spell) -> Regression:
+        good: list[Column] = [streak.last_good for streak in spell.streaks if streak.last_good]
+        return Regression(
+            first_bad=spell.failures[0][0].commit,
+            last_good=max(good, key=lambda column: column.position or 0).commit if good else None,
+            contexts=[self._contexts[streak.context].readable for streak in spell.streaks],
+            failed_runs=len(spell.failures),
+        )
+
+    def pair(self, disagreement: Disagreement) -> Pair:
+        failed, passed = disagreement.failed, disagreement.passed
+        return Pair(failed.commit, self._contexts[failed.context].readable, failed.run.run_id, passed.run.run_id)
+
+
+def _weight(spells: list[Spell]) -> float:
+    return sum(spell.flip_weight for spell in spells)

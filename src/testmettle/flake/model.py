@@ -1,0 +1,162 @@
+"""The words of the flake history: run, context, attempt, outcome."""
+
+import hashlib
+import json
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Final, Literal
+
+import msgspec
+
+# An attempt has one of the first three outcomes. A test's result in a run has any. Histories store these numbers.
+PASSED: Final = 0
+FAILED: Final = 1
+SKIPPED: Final = 2
+PASSED_ON_RETRY: Final = 3
+FAILED_AFTER_PASSING: Final = 4
+FAILED_EVERY_RETRY: Final = 5
+
+ENDED_GREEN: Final = frozenset({PASSED, PASSED_ON_RETRY})
+ENDED_RED: Final = frozenset({FAILED, FAILED_AFTER_PASSING, FAILED_EVERY_RETRY})
+WENT_BOTH_WAYS: Final = frozenset({PASSED_ON_RETRY, FAILED_AFTER_PASSING})
+EVER_FAILED: Final = ENDED_RED | WENT_BOTH_WAYS
+EVER_PASSED: Final = ENDED_GREEN | WENT_BOTH_WAYS
+
+UNTIMED: Final = -1
+LONGEST_MILLISECONDS: Final = 2**31 - 1
+DAY: Final = 86_400
+
+Completeness = Literal["complete", "interrupted", "unknown"]
+Fields = dict[str, Any]
+
+
+class Attempt(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    outcome: int
+    milliseconds: int = UNTIMED
+    message: str = ""
+
+
+def outcome_of(attempts: Sequence[Attempt]) -> int:
+    """The last attempt that ran decides."""
+    ran = [attempt.outcome for attempt in attempts if attempt.outcome != SKIPPED]
+    if not ran:
+        return SKIPPED
+    if ran[-1] == PASSED:
+        return PASSED_ON_RETRY if FAILED in ran else PASSED
+    if PASSED in ran:
+        return FAILED_AFTER_PASSING
+    return FAILED_EVERY_RETRY if len(ran) > 1 else FAILED
+
+
+class Context(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The bundle's three labels are the identity. `labels` spells out what the third one hashes, where we know it."""
+
+    gfx_api: str | None = None
+    quality: str | None = None
+    custom_profile_hash: str | None = None
+    labels: tuple[tuple[str, str], ...] = ()
+
+    @classmethod
+    def labelled(cls, labels: Mapping[str, str]) -> "Context":
+        others = tuple(sorted(pair for pair in labels.items() if pair[0] not in BUNDLE_LABELS))
+        given_hash = labels.get("custom_profile_hash")
+        if others and given_hash:
+            others = tuple(sorted([*others, ("custom_profile_hash", given_hash)]))
+        return cls(labels.get("gfx_api"), labels.get("quality"), digest(others)[:12] if others else given_hash, others)
+
+    @property
+    def identity(self) -> tuple[str | None, str | None, str | None]:
+        return self.gfx_api, self.quality, self.custom_profile_hash
+
+    @property
+    def readable(self) -> dict[str, str]:
+        own = (self.gfx_api, self.quality, None if self.labels else self.custom_profile_hash)
+        return {name: value for name, value in zip(BUNDLE_LABELS, own, strict=True) if value} | dict(self.labels)
+
+
+BUNDLE_LABELS: Final = ("gfx_api", "quality", "custom_profile_hash")
+
+
+class Run(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """One execution of a suite. Times are Unix seconds."""
+
+    key: str  # The same in every history that holds this run; `run_id` is only unique within one.
+    run_id: str
+    happened_at: float  # Orders the history: the start if known, else the ingest.
+    uploaded_at: float
+    status: Completeness = "unknown"
+    suite: str | None = None
+    context: Context = Context()
+    revision: str | None = None
+    dirty: bool = False
+    branch: str | None = None
+    job: str | None = None  # The CI job's name.
+    execution: str | None = None  # Runs that share it ran side by side, so neither is a rerun of the other.
+    pipeline_id: int | None = None
+    pipeline_url: str | None = None
+    runner_id: str | None = None
+    started_at: float | None = None
+    finished_at: float | None = None
+    duration_seconds: int | None = None
+    extra: Fields = {}  # Fields of an imported bundle that mean nothing to us.
+
+    @property
+    def commit(self) -> str | None:
+        """The revision, if it says what code ran."""
+        return None if self.dirty else self.revision
+
+
+class Test(msgspec.Struct, frozen=True, gc=False):
+    test_id: str
+    suite: str | None
+    module: str | None
+    name: str
+
+
+TestRow = tuple[int, str, str | None, str | None, str]  # Key, id, suite, module, name.
+
+
+@dataclass
+class Results:
+    """Results of one run in one context, as parallel arrays."""
+
+    tests: "array[int]" = field(default_factory=lambda: array("q"))
+    outcomes: bytearray = field(default_factory=bytearray)
+    milliseconds: "array[int]" = field(default_factory=lambda: array("i"))
+    attempts: dict[int, list[Attempt]] = field(default_factory=dict)  # By test, unless it just passed or was skipped.
+
+    def add(self, test: int, outcome: int, milliseconds: int) -> None:
+        self.tests.append(test)
+        self.outcomes.append(outcome)
+        self.milliseconds.append(milliseconds)
+
+
+class Counts(msgspec.Struct):
+    """Tests by how they ended."""
+
+    tests: int = 0
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+    passed_on_retry: int = 0
+
+    def add(self, outcomes: bytes | bytearray) -> None:
+        self.tests += len(outcomes)
+        self.passed += count_of(outcomes, ENDED_GREEN)
+        self.failed += count_of(outcomes, ENDED_RED)
+        self.skipped += outcomes.count(SKIPPED)
+        self.passed_on_retry += outcomes.count(PASSED_ON_RETRY)
+
+
+def count_of(outcomes: bytes | bytearray, wanted: Iterable[int]) -> int:
+    return sum(map(outcomes.count, wanted))
+
+
+def key_of(test_id: str) -> int:
+    """The number that stands for a test in the store. It needs no look-up, and is the same in every history."""
+    return int.from_bytes(hashlib.blake2b(test_id.encode(), digest_size=8).digest(), "big") >> 1
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]

@@ -1,0 +1,1 @@
+"""Readers turn each kind of report into cases."""

@@ -1,0 +1,143 @@
+"""The Common Test Report Format, which our pytest plugin writes too."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from testmettle.core.test_ids import spelled_out
+from testmettle.flake.model import FAILED, PASSED, SKIPPED, UNTIMED, Completeness, digest
+from testmettle.flake.readers.cases import Case, Summary, Unreadable
+from testmettle.flake.readers.json_stream import JsonStream, shaped
+from testmettle.flake.readers.shelf import Shelf
+from testmettle.flake.readers.values import failure_message, milliseconds, plausible
+
+_OUTCOMES = {"passed": PASSED, "failed": FAILED, "skipped": SKIPPED, "pending": SKIPPED, "other": SKIPPED}
+_MOST_UNLISTED_RETRIES = 100
+_BATCH = 10_000
+
+
+class _Attempt(msgspec.Struct, rename="camel", kw_only=True):
+    status: str
+    duration: float | str | None = None
+    message: str | None = None
+    trace: str | None = None
+
+
+class _Test(_Attempt, rename="camel", kw_only=True):
+    name: str
+    suite: list[str] | str | None = None
+    file_path: str | None = None
+    browser: str | None = None
+    test_id: str | None = None
+    parameters: Any = None
+    flaky: bool | None = None
+    retries: int | None = None
+    retry_attempts: list[_Attempt] | None = None
+
+
+class _Tool(msgspec.Struct):
+    name: str | None = None
+
+
+class _Times(msgspec.Struct):
+    start: float | None = None
+    stop: float | None = None
+
+
+class _Ours(msgspec.Struct):
+    status: Completeness = "unknown"
+
+
+class Ctrf:
+    """Reads the `results` object. Its tool names the suite and may come last, so the cases wait on a shelf."""
+
+    def __init__(self, summary: Summary, shelf: Shelf) -> None:
+        self.recognised = False
+        self._summary = summary
+        self._shelf = shelf
+        self._suite = "ctrf"
+
+    def read_results(self, stream: JsonStream) -> None:
+        seen: dict[str, Any] = {}
+        fault = None
+        for key in stream.members():
+            if key == "tests" and stream.peek() == "[":
+                seen[key], fault = None, self._read_tests(stream)
+            elif key in ("tool", "summary", "extra"):
+                seen[key] = stream.value()
+            else:
+                stream.skip()
+        self.recognised = "tests" in seen and (fault is None or "tool" in seen)
+        if not self.recognised:
+            return
+        if fault:
+            raise fault
+        self._suite = spelled_out(shaped(seen.get("tool") or {}, _Tool, "its tool").name or self._suite)
+        times = shaped(seen.get("summary") or {}, _Times, "its summary")
+        self._summary.cover(plausible((times.start or 0) / 1000), plausible((times.stop or 0) / 1000))
+        if isinstance(extra := seen.get("extra"), dict):
+            self._summary.status = shaped(extra.get("mettle", {}), _Ours, "its extra.mettle").status
+
+    def cases(self) -> Iterator[list[Case]]:
+        for cases in self._shelf.take(0):
+            for case in cases:
+                case.suite = self._suite
+            yield cases
+
+    def _read_tests(self, stream: JsonStream) -> Unreadable | None:
+        """A fault is handed back, because the file may yet turn out to be of another kind."""
+        cases: list[Case] = []
+        fault = None
+        for number, entry in enumerate(stream.items(), 1):
+            try:
+                cases += _cases(shaped(entry, _Test, f"test {number}"))
+            except Unreadable as error:
+                fault = fault or error
+            if len(cases) >= _BATCH:
+                self._shelf.put(0, cases)
+                cases = []
+        self._shelf.put(0, cases)
+        return fault
+
+
+def _cases(test: _Test) -> list[Case]:
+    path = [test.suite] if isinstance(test.suite, str) else test.suite or []
+    if test.file_path and not any(test.file_path.rpartition("/")[2] in part for part in path):
+        path = [test.file_path, *path]
+    browser = (test.browser or "").split()[:1]  # Without its version, which changes while the test stays.
+    classname = spelled_out(" ".join([" > ".join(path), *(f"[{name}]" for name in browser)]).strip())
+    twin = digest(test.test_id, test.parameters) if test.test_id or test.parameters else ""
+    cases = []
+    for attempt in _attempts(test):
+        outcome = _outcome(attempt)
+        message = failure_message(attempt.message, attempt.trace) if outcome == FAILED else ""
+        taken = milliseconds(attempt.duration / 1000) if isinstance(attempt.duration, float) else UNTIMED
+        if isinstance(attempt.duration, str):
+            taken = milliseconds(f"{attempt.duration.removesuffix('ms')}ms")
+        cases.append(Case("", classname, spelled_out(test.name), outcome, taken, message, twin=twin))
+    return cases
+
+
+def _attempts(test: _Test) -> list[_Attempt]:
+    """Producers differ on whether `retryAttempts` includes the last attempt, and some only count the retries."""
+    if listed := test.retry_attempts:
+        last = _outcome(listed[-1])
+        includes_last = last == _outcome(test) and (len(listed) > test.retries if test.retries else last == PASSED)
+        if not includes_last:
+            return [*listed, test]
+        return listed if listed[-1].message or not test.message else [*listed[:-1], test]
+    retries = test.retries or int(bool(test.flaky) and _outcome(test) == PASSED)
+    if _outcome(test) == SKIPPED or (_outcome(test) == PASSED and test.flaky is False):
+        retries = 0
+    return [*[_Attempt(status="failed")] * min(retries, _MOST_UNLISTED_RETRIES), test]
+
+
+def _outcome(attempt: _Attempt) -> int:
+    try:
+        return _OUTCOMES[attempt.status.strip().lower()]
+    except KeyError:
+        raise Unreadable(
+            f"has the status `{attempt.status[:80]}`, which CTRF does not define",
+            f"Use one of: {', '.join(_OUTCOMES)}.",
+        ) from None

@@ -1,0 +1,35 @@
+"""Sets cases aside in a temporary file, so that a report's size does not decide the memory needed."""
+
+import io
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+
+import msgspec
+
+from testmettle.flake.readers.cases import Case
+
+_IN_MEMORY = 8 * 2**20
+_DECODER = msgspec.msgpack.Decoder(list[Case])
+
+
+class Shelf:
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115 (closed by __exit__)
+        self._batches: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
+
+    def __enter__(self) -> "Shelf":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+    def put(self, pile: int, cases: list[Case]) -> None:
+        start = self._file.seek(0, io.SEEK_END)
+        self._batches[pile].append((start, self._file.write(msgspec.msgpack.encode(cases))))
+
+    def take(self, pile: int) -> Iterator[list[Case]]:
+        """A pile's batches, in the order they were put."""
+        for start, size in self._batches.pop(pile, ()):
+            self._file.seek(start)
+            yield _DECODER.decode(self._file.read(size))

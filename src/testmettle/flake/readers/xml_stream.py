@@ -1,0 +1,157 @@
+"""Streams XML to the reader of its dialect, in constant memory.
+
+expat is used because it hands over a CDATA section piece by piece, where libxml2 holds all of it.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from itertools import chain
+from typing import NoReturn
+from xml.parsers import expat
+
+from testmettle.flake.readers.cases import Case, CutOff, OtherKind, Summary, Unreadable
+from testmettle.flake.readers.values import TEXT_KEPT
+
+DEEPEST = 200
+LONGEST_TAG = 32 * 2**20
+
+Attributes = dict[str, str]
+
+_FORBIDDEN_BYTES = bytes(set(range(32)) - set(b"\t\n\r"))
+_FORBIDDEN = re.compile(b"[%s]" % re.escape(_FORBIDDEN_BYTES))
+_SUSPECT_REFERENCE = re.compile(
+    rb"&#(?:0{0,4}([0-8]|1[124-9]|2\d|3[01]|5[5-7]\d{3}|6553[45])"
+    rb"|x0{0,7}([0-8bcef]|1[\da-f]|d[89a-f][\da-f]{2}|fff[ef]));",
+    re.IGNORECASE,
+)
+_ENDED_EARLY = {
+    expat.errors.codes[message]
+    for message in (
+        expat.errors.XML_ERROR_NO_ELEMENTS,
+        expat.errors.XML_ERROR_UNCLOSED_TOKEN,
+        expat.errors.XML_ERROR_PARTIAL_CHAR,
+        expat.errors.XML_ERROR_UNCLOSED_CDATA_SECTION,
+    )
+}
+
+
+class Dialect:
+    """Turns elements into cases. A subclass fills `openers` and `closers`, by element name without a prefix."""
+
+    def __init__(self, parser: expat.XMLParserType, summary: Summary) -> None:
+        self.summary = summary
+        self.cases: list[Case] = []
+        self.openers: dict[str, Callable[[Attributes], None]] = {}
+        self.closers: dict[str, Callable[[], None]] = {}
+        self._parser = parser
+        self._depth = 0
+        self._text = ""
+
+    def open(self, name: str, attributes: Attributes) -> None:
+        self._depth += 1
+        if self._depth > DEEPEST:
+            raise Unreadable(f"nests elements more than {DEEPEST} deep", "Leave it out.")
+        if opener := self.openers.get(name.rpartition(":")[2] if ":" in name else name):
+            opener(attributes)
+
+    def close(self, name: str) -> None:
+        self._depth -= 1
+        if closer := self.closers.get(name.rpartition(":")[2] if ":" in name else name):
+            closer()
+
+    def held_back(self) -> Iterator[list[Case]]:
+        """Cases that could not be named before the end of the file."""
+        return iter(())
+
+    def listen(self, _attributes: Attributes | None = None) -> None:
+        """Start keeping text. At all other times it never becomes a Python object."""
+        self._parser.CharacterDataHandler = self._hear
+
+    def stop_listening(self, _attributes: Attributes | None = None) -> None:
+        self._parser.CharacterDataHandler = None
+
+    def heard(self) -> str:
+        self.stop_listening()
+        text, self._text = self._text, ""
+        return text
+
+    def _hear(self, text: str) -> None:
+        if len(self._text) < TEXT_KEPT:
+            self._text = (self._text + text).lstrip()
+
+
+def read_xml(
+    chunks: Iterator[bytes], encoding: str | None, dialects: Mapping[str, type[Dialect]], summary: Summary
+) -> Iterator[list[Case]]:
+    """`dialects` is by root element. `encoding` overrules the file's declaration."""
+    parser = expat.ParserCreate(encoding)
+    parser.buffer_text = True
+    if hasattr(parser, "SetReparseDeferralEnabled"):  # Deferring would make a long tag look longer than it is.
+        parser.SetReparseDeferralEnabled(False)
+    parser.EntityDeclHandler = _refuse_entity
+    root = ""
+    dialect = Dialect(parser, summary)
+
+    def open_root(name: str, attributes: Attributes) -> None:
+        nonlocal root, dialect
+        root = name.rpartition(":")[2]
+        dialect = dialects.get(root, Dialect)(parser, summary)
+        parser.StartElementHandler, parser.EndElementHandler = dialect.open, dialect.close
+        dialect.open(name, attributes)
+
+    parser.StartElementHandler = open_root
+    fed = 0
+    for chunk in chain(filter(None, _legal(chunks)), [b""]):
+        _feed(parser, chunk)
+        fed += len(chunk)
+        # The index is a C long, which wraps at 2 GB on Windows.
+        if chunk and (fed - parser.CurrentByteIndex) % 2**32 > LONGEST_TAG:
+            raise Unreadable(f"has a tag or comment longer than {LONGEST_TAG >> 20} MB", "Shorten it, or leave it out.")
+        yield dialect.cases
+        dialect.cases = []
+    if root not in dialects:
+        raise OtherKind(f"XML whose root is <{root[:80]}>")
+    yield from dialect.held_back()
+
+
+def _feed(parser: expat.XMLParserType, chunk: bytes) -> None:
+    try:
+        parser.Parse(chunk, not chunk)
+    except expat.ExpatError as error:
+        if error.code in _ENDED_EARLY:
+            raise CutOff from error
+        raise Unreadable(
+            f"is not well-formed XML ({error})",
+            "Check that it is whole, and saved in the encoding that it declares (UTF-8 if it declares none).",
+        ) from error
+    except (LookupError, ValueError) as error:
+        raise Unreadable(f"declares an encoding that cannot be read ({error})", "Save it as UTF-8.") from error
+
+
+def _refuse_entity(name: str, *_: object) -> NoReturn:
+    raise Unreadable(f"declares the entity `{name[:80]}`, and entities are never expanded", "Remove its DOCTYPE.")
+
+
+def _legal(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Spell out the characters that XML forbids and test runners write all the same, such as colour escapes."""
+    rest = b""
+    for chunk in chunks:
+        chunk = rest + chunk
+        starts = [at for mark in (b"&", b"\xef") if (at := chunk.rfind(mark, -16)) >= 0]
+        cut = max(starts, default=len(chunk))  # What starts there may end in the next chunk.
+        yield _spelled_out(chunk[:cut])
+        rest = chunk[cut:]
+    yield _spelled_out(rest)
+
+
+def _spelled_out(chunk: bytes) -> bytes:
+    if len(chunk.translate(None, _FORBIDDEN_BYTES)) != len(chunk):
+        chunk = _FORBIDDEN.sub(lambda match: b"#x%02X" % match[0][0], chunk.replace(b"\x1b", b"#x1B"))
+    if b"\xef" in chunk:
+        chunk = chunk.replace(b"\xef\xbf\xbe", b"#xFFFE").replace(b"\xef\xbf\xbf", b"#xFFFF")
+    return _SUSPECT_REFERENCE.sub(_reference, chunk) if b"&" in chunk else chunk
+
+
+def _reference(match: re.Match[bytes]) -> bytes:
+    code = int(match[1]) if match[1] else int(match[2], 16)
+    return match[0] if 32 <= code < 0xD800 or 0xE000 <= code < 0xFFFE else b"#x%02X" % code

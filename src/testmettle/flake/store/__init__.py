@@ -1,0 +1,1 @@
+"""The history at rest, in SQLite or PostgreSQL."""

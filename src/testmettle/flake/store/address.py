@@ -1,0 +1,56 @@
+"""Where a history is kept, and how to name that place without its password."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import URL, make_url
+from sqlalchemy.exc import ArgumentError
+
+from testmettle.core.errors import UserError
+
+_FORMS = (
+    "Give a file's path, sqlite:///PATH, or postgresql://USER:PASSWORD@HOST/DATABASE with special characters %-encoded."
+)
+
+
+@dataclass(frozen=True, repr=False)
+class Address:
+    url: URL
+
+    @classmethod
+    def parse(cls, text: str) -> "Address":
+        """No error quotes the text, since a malformed URL hides nothing."""
+        if "://" not in text:
+            if "password=" in text.lower() or text.lower().startswith(("postgres:", "postgresql:", "sqlite:")):
+                raise UserError("The history's address is neither a path nor a URL.", _FORMS)
+            return cls.of_file(Path(os.path.expanduser(text)))
+        try:
+            url = make_url(text.strip())
+        except (ArgumentError, ValueError):
+            raise UserError("The history's URL is malformed.", _FORMS) from None
+        backend = url.get_backend_name().lower()
+        if backend == "sqlite" and url.database and url.database != ":memory:" and not url.host:
+            return cls.of_file(Path(url.database))
+        if backend not in ("postgres", "postgresql"):
+            raise UserError("The history's URL names neither an SQLite file nor a PostgreSQL database.", _FORMS)
+        if "@" in f"{url.host}{url.database}":  # The rest of a password that has an @ in it.
+            raise UserError("The history's URL is malformed.", _FORMS)
+        return cls(url.set(drivername="postgresql+psycopg"))
+
+    @classmethod
+    def of_file(cls, path: Path) -> "Address":
+        return cls(URL.create("sqlite", database=str(path.absolute())))
+
+    @property
+    def file(self) -> Path | None:
+        return Path(self.url.database or "") if self.url.drivername == "sqlite" else None
+
+    @property
+    def secrets(self) -> list[str]:
+        found = [self.url.password, *(value for name, value in self.url.query.items() if "password" in name.lower())]
+        return [secret for secret in found if secret and isinstance(secret, str)]
+
+    def __str__(self) -> str:
+        url = self.url
+        return str(self.file or URL.create("postgresql", host=url.host, port=url.port, database=url.database))

@@ -1,0 +1,102 @@
+"""Opens a history for one transaction, bringing its tables up to date first."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy import Connection, Engine, NullPool, create_engine, inspect, text
+from sqlalchemy.exc import DBAPIError
+
+from testmettle.core.errors import UserError
+from testmettle.flake.store.address import Address
+from testmettle.flake.store.tables import REVISION, VERSION_TABLE
+
+_PATIENCE = 600  # Seconds to wait for other writers.
+_LOCK = int.from_bytes(b"mettle", "big")
+
+
+@contextmanager
+def writing(address: Address) -> Iterator[Connection]:
+    """Writers take turns, so each sees all that came before it. Nothing is kept unless the block ends normally."""
+    with _connected(address) as connection:
+        if address.file:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        else:
+            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_LOCK})")
+        if _revision(connection, address) != REVISION:
+            _migrate(connection)
+        yield connection
+        connection.commit()
+
+
+@contextmanager
+def reading(address: Address) -> Iterator[Connection]:
+    """A steady view. A history that does not exist reads as an empty one, and is not created."""
+    if not address.file or address.file.exists():
+        with _connected(address) as connection:
+            if address.file:
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            revision = _revision(connection, address)
+            if revision == REVISION:
+                yield connection
+                return
+        if revision:
+            with writing(address) as connection:
+                yield connection
+            return
+    with create_engine("sqlite://").connect() as connection:
+        _migrate(connection)
+        yield connection
+
+
+@contextmanager
+def _connected(address: Address) -> Iterator[Connection]:
+    try:
+        with _engine(address).connect() as connection:
+            if address.file:
+                connection.exec_driver_sql("PRAGMA foreign_keys = ON")
+                connection.exec_driver_sql("PRAGMA cache_size = -32000")
+            yield connection
+    except DBAPIError as error:
+        cause = " ".join(str(error.orig).split())
+        for secret in address.secrets:
+            cause = cause.replace(secret, "***")
+        remedy = (
+            "Check that the file is a mettle history, that it can be written, and that the disk has room."
+            if address.file
+            else "Check the URL, and that the server is running and the database exists."
+        )
+        raise UserError(f"Cannot use the history at {address}: {cause.rstrip('.')}.", remedy) from None
+
+
+def _engine(address: Address) -> Engine:
+    # Python's sqlite3 is told to begin no transaction of its own, because it would begin them too late.
+    options: dict[str, object] = {"timeout": _PATIENCE, "isolation_level": None}
+    if not address.file:
+        options = {} if "connect_timeout" in address.url.query else {"connect_timeout": 20}
+    try:
+        return create_engine(address.url, poolclass=NullPool, connect_args=options)
+    except ImportError:
+        raise UserError("PostgreSQL needs a driver.", "Run `pip install 'testmettle[postgresql]'`.") from None
+
+
+def _revision(connection: Connection, address: Address) -> str | None:
+    if not inspect(connection).has_table(VERSION_TABLE):
+        return None
+    revision: str | None = connection.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}"))
+    if revision and not (revision.isdecimal() and int(revision) <= int(REVISION)):
+        raise UserError(
+            f"The history at {address} has format {revision}, and this release reads formats up to {REVISION}.",
+            "Upgrade testmettle. The history was left untouched.",
+        )
+    return revision
+
+
+def _migrate(connection: Connection) -> None:
+    from alembic import command, config
+
+    settings = config.Config(attributes={"connection": connection})
+    settings.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    command.upgrade(settings, "head")
