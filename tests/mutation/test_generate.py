@@ -1,4 +1,5 @@
 import runpy
+import sys
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,11 @@ faults_in = runpy.run_path(str(HERE / "audit.py"))["faults_in"]
 
 def test_every_edit_of_awkward_code_compiles_and_parses_to_what_was_meant():
     assert list(faults_in(AWKWARD)) == []
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="the syntax is newer")
+def test_so_does_every_edit_of_newer_syntax():
+    assert list(faults_in((HERE / "samples" / "newer.txt").read_bytes())) == []
 
 
 def test_screening_by_expression_loses_nothing_and_admits_only_what_compiles(module, monkeypatch):

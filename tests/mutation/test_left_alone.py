@@ -64,6 +64,8 @@ def test_only_the_value_of_a_cast_is_mutated(module):
     [
         'raise ValueError("no %s" % "way")',
         'message = f"no {way!r}"',
+        'length_error = "no %s" % way',
+        'msg_list.append("no way")',
         'errors.append(ParseError("no way"))',
         'warnings.warn("no way", category=Old, stacklevel=2)',
         'assert way, "no way"',
@@ -82,6 +84,13 @@ def test_an_error_may_lose_its_data_but_not_its_wording(module):
     found = module('raise Expired(reason="too old", age=age)')
 
     assert found.changed_lines("default_argument") == ['raise Expired(reason="too old")']
+
+
+def test_a_hash_is_not_made_weaker(module):
+    source = "def {}(self): return hash((self.a, self.b)) ^ 7"
+
+    assert module(source.format("__hash__")).changed_lines("drop_element", "swap_bitwise") == []
+    assert len(module(source.format("checksum")).changed_lines("drop_element", "swap_bitwise")) == 3
 
 
 def test_a_pragma_protects_its_line(module):

@@ -159,12 +159,11 @@ def _without_context(old: ast.With | ast.AsyncWith, new: ast.If, text: Text) -> 
 
 
 def _without_format(old: ast.FormattedValue, text: Text) -> Splice:
-    closing = text.end(old) - 1
-    start = text.end(old.value)
-    if isinstance(old.value, ast.Tuple | ast.GeneratorExp) and text.text[start - 1] in "!:":
+    start, closing = text.end(old.value), text.end(old) - 1
+    if text.text[start - 1] in "!:":  # Before Python 3.12, a bare tuple's span takes in the character after it.
         start -= 1
-    found = re.compile("[!:]").search(text.text, start, closing)
-    return Splice(found.start() if found else closing, closing)
+    marks = (token.start + n for token in text.tokens(start, closing) for n, c in enumerate(token.text) if c in "!:")
+    return Splice(next(marks, closing), closing)
 
 
 def _without_part(old: Any, field: str, text: Text) -> Edit:

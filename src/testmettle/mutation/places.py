@@ -14,7 +14,7 @@ from .tables import is_table
 
 _NO_CODE = (ast.expr_context, ast.operator, ast.boolop, ast.unaryop, ast.cmpop)
 _EXCEPTION = re.compile(r"[A-Z]\w*(Error|Exception|Warning)|Exception|Warning")
-_PROSE_NAME = re.compile(r"(\w*_)?(msg|message|errmsg)")
+_PROSE_NAME = re.compile(r"(\w*_)?(msg|message|errmsg|err|error|warning)s?(_list|_text|_template)?")
 _PROSE_CALLS = frozenset({"warn", "warn_explicit", "deprecated"})
 _PROSE_KEYWORDS = frozenset({"help", "help_text", "description", "epilog", "metavar", "usage", "doc", "verbose_name"})
 
@@ -58,6 +58,11 @@ class Place:
     @property
     def owner(self) -> ast.AST | None:
         return self.parent.node if self.parent else None
+
+    @property
+    def in_hash(self) -> bool:
+        """A hash that mixes in less is still a right one."""
+        return self.scope is not None and getattr(self.scope.function, "name", "") == "__hash__"
 
     def child(self, node: ast.AST, field: str) -> "Place":
         owner, scope, table = self.node, self.scope, self.table
@@ -112,7 +117,9 @@ def _holds_message(parent: Place, node: ast.AST, field: str) -> bool:
     if isinstance(owner, ast.Call):
         name = last_name(owner)
         raised = isinstance(parent.owner, ast.Raise) or name in _PROSE_CALLS or _EXCEPTION.fullmatch(name)
-        return field != "func" and bool(raised)
+        receiver = owner.func.value if isinstance(owner.func, ast.Attribute) else None
+        is_collected = name == "append" and _PROSE_NAME.fullmatch(last_name(receiver)) and is_prose(node)
+        return field != "func" and bool(raised or is_collected)
     if isinstance(owner, ast.keyword):
         return owner.arg in _PROSE_KEYWORDS
     if isinstance(owner, Function):

@@ -47,9 +47,9 @@ def swap_arithmetic(node: ast.BinOp) -> Iterator[ast.BinOp]:
 
 
 @operator(examples={"a & b": ["a | b"], "a | b": ["a & b"], "a ^ b": ["a | b"], "a << b": ["a >> b"]})
-def swap_bitwise(node: ast.BinOp) -> Iterator[ast.BinOp]:
+def swap_bitwise(node: ast.BinOp, place: Place) -> Iterator[ast.BinOp]:
     """Survives when no test checks which bits, flags or set members come out."""
-    if swap := _BITWISE.get(type(node.op)):
+    if not place.in_hash and (swap := _BITWISE.get(type(node.op))):
         yield changed(node, op=swap())
 
 

@@ -57,6 +57,12 @@ def _has_optional_last(node: ast.Call) -> bool:
     return not (last_name(node) in ("get", "getenv") and is_none(node.args[-1]))
 
 
+def _is_usual_encoding(keyword: ast.keyword) -> bool:
+    """Wherever the tests run, it is most likely the default too."""
+    value = keyword.value.value if isinstance(keyword.value, ast.Constant) else None
+    return keyword.arg == "encoding" and isinstance(value, str) and value.lower() in ("utf-8", "utf8")
+
+
 def _is_for_people(keyword: ast.keyword, place: Place) -> bool:
     """Whether a keyword argument only shapes a message."""
     value = place.child(keyword, "keywords").child(keyword.value, "value")
@@ -128,6 +134,7 @@ def drop_conversion(node: ast.Call) -> Iterator[ast.expr]:
         "send(*args, **options)": ["send(**options)", "send(*args)"],
         "prices.get(item, 0)": ["prices.get(item)"],
         "send(to, body)": [],
+        'open(path, encoding="utf-8")': [],
     }
 )
 def default_argument(node: ast.Call, place: Place) -> Iterator[ast.Call]:
@@ -138,7 +145,7 @@ def default_argument(node: ast.Call, place: Place) -> Iterator[ast.Call]:
         if isinstance(node.args[index], ast.Starred) or (index + 1 == len(node.args) and _has_optional_last(node)):
             yield without_item(node, index, "args")
     for index in indexes(node.keywords):
-        if not _is_for_people(node.keywords[index], place):
+        if not _is_for_people(node.keywords[index], place) and not _is_usual_encoding(node.keywords[index]):
             yield without_item(node, index, "keywords")
 
 

@@ -29,7 +29,8 @@ def _is_record(node: ast.AST, place: Place) -> bool:
 )
 def drop_element(node: ast.List | ast.Tuple | ast.Set | ast.Dict, place: Place) -> Iterator[ast.expr]:
     """Survives when no test needs that element."""
-    if place.in_message or _is_record(node, place) or not isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
+    is_target = isinstance(getattr(node, "ctx", None), ast.Store | ast.Del)
+    if is_target or place.in_message or place.in_hash or _is_record(node, place):
         return
     fields = ("keys", "values") if isinstance(node, ast.Dict) else ("elts",)
     items = getattr(node, fields[0])

@@ -86,8 +86,18 @@ def flip_boolean(node: ast.Constant | ast.MatchSingleton) -> Iterator[ast.AST]:
         yield changed(node, value=not node.value)
 
 
-@operator(examples={"return None": ["return True"], "found = None": ["found = True"], "found is None": []})
+@operator(examples={"return None": ["return True"], "return": []})
+def return_something(node: ast.Return) -> Iterator[ast.Return]:
+    """Survives when no test checks that nothing was found."""
+    if is_none(node.value):
+        yield changed(node, value=ast.Constant(True))
+
+
+@operator(
+    examples={"found = None": ["found = True"], "def f(cap=None): ...": ["def f(cap=True): ..."], "x is None": []},
+    default=False,
+)
 def replace_none(node: ast.Constant, place: Place) -> Iterator[ast.Constant]:
-    """Survives when no test tells "nothing" from something."""
-    if is_none(node) and not isinstance(place.owner, ast.Compare | ast.Lambda) and place.field != "cause":
+    """Survives when a default or a starting value of `None` is never used as such."""
+    if is_none(node) and not isinstance(place.owner, ast.Compare | ast.Return) and place.field != "cause":
         yield ast.Constant(True)
