@@ -3,7 +3,7 @@
 from math import exp, lgamma, sqrt
 
 # Before any evidence, a flaky test is thought to fail about one time in six, give or take a lot.
-_PRIOR_FAILURES, _PRIOR_PASSES = 1, 5
+_PRIOR_FAILURES, _PRIOR_PASSES = 2, 10
 _Z_95 = 1.96
 
 

@@ -17,7 +17,7 @@ FLIPS_LATELY = 2  # In the units of `Spell.flip_weight`.
 FLIPS_EVER = 3  # Enough, together with one recent flip.
 LONG_SPELL = 5  # Commits. Such a spell says nothing about how often a test flakes.
 FEWEST_PASSES = 10
-UNLIKELY_PASSES = 0.005
+UNLIKELY_PASSES = 0.01
 UNLIKELY_FAILURES = 0.001
 _EXAMPLES = 3
 

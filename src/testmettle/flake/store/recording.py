@@ -68,10 +68,7 @@ def count_disputes(writer: Writer, numbers: Iterable[int]) -> int:
     run = next((writer.runs[number] for number in numbers), None)
     if run is None:
         return 0
-    place = (run.execution, run.revision, run.context.identity)
-    siblings = [
-        n for n, other in writer.runs.items() if (other.execution, other.revision, other.context.identity) == place
-    ]
+    siblings = [number for number, other in writer.runs.items() if _are_siblings(run, other)]
     failures = select(tables.attempts.c.test).where(tables.attempts.c.run.in_(siblings))
     suspects = set(writer.connection.scalars(failures)) if len(siblings) > 1 else set()
     passes: defaultdict[int, set[bool]] = defaultdict(set)
@@ -82,6 +79,13 @@ def count_disputes(writer: Writer, numbers: Iterable[int]) -> int:
                 if test in suspects and outcome != SKIPPED:
                     passes[test].add(outcome in EVER_PASSED)
     return sum(len(ways) > 1 for ways in passes.values())
+
+
+def _are_siblings(run: Run, other: Run) -> bool:
+    if (run.revision, run.context.identity) != (other.revision, other.context.identity):
+        return False
+    is_another_job = run.pipeline_id == other.pipeline_id and run.job != other.job
+    return run.execution == other.execution or (is_another_job and not run.context.readable)
 
 
 def _report_key(content: str, summary: Summary, origin: Origin) -> str:

@@ -1,0 +1,46 @@
+import os
+import uuid
+
+import pytest
+from flake.gitlab_stand_in import GitLab
+from flake.support import Flake
+from harness import clean_environment
+
+
+@pytest.fixture
+def flake(make_project, monkeypatch):
+    """`mettle flake` in an empty project outside CI, with the default SQLite history."""
+    kept = clean_environment()
+    for name in list(os.environ):
+        if (name not in kept and not name.startswith(("PYTEST_", "METTLE_TEST_"))) or "proxy" in name.lower():
+            monkeypatch.delenv(name)
+    project = make_project({})
+    monkeypatch.chdir(project.root)
+    monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(project.root.parent))
+    return Flake(project)
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def db(request, tmp_path):
+    """The URL of an empty history."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/history.db"
+    import psycopg
+
+    server, name = request.getfixturevalue("postgres"), f"history_{uuid.uuid4().hex}"
+    with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return f"{server}/{name}"
+
+
+@pytest.fixture
+def stored(flake, db, monkeypatch):
+    """`flake`, once on each kind of database."""
+    monkeypatch.setenv("METTLE_DB", db)
+    return flake
+
+
+@pytest.fixture
+def gitlab():
+    with GitLab() as stand_in:
+        yield stand_in

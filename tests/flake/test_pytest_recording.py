@@ -1,0 +1,164 @@
+import signal
+import sys
+
+import pytest
+
+from testmettle.core.test_ids import is_node, junit_names
+
+SUITE = """
+import os, pathlib, pytest, unittest
+
+def first_time(name):
+    mark = pathlib.Path(name + ".mark")
+    return not mark.exists() and not mark.touch()
+
+@pytest.fixture
+def shaky():
+    assert not first_time("setup"), "no database"
+
+@pytest.fixture
+def leaky():
+    yield
+    raise OSError("left open")
+
+def test_flaky():
+    assert not first_time("call"), "unlucky"
+
+def test_flaky_setup(shaky): pass
+def test_fails(): assert 1 == 2
+def test_teardown(leaky): pass
+
+@pytest.mark.skip
+def test_skipped(): pass
+
+@pytest.mark.xfail
+def test_expected_failure(): assert False
+
+@pytest.mark.xdist_group("db")
+class TestOuter:
+    class TestInner:
+        @pytest.mark.parametrize("text", ["a::b/c.py", "me@host", "é[1]"])
+        def test_odd(self, text): pass
+
+def test_changes_the_environment():
+    os.environ["METTLE_DB"] = "elsewhere.db"
+"""
+ONLY = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+
+
+def run_pytest(flake, *arguments, env=None):
+    return flake.project.run(sys.executable, "-m", "pytest", "-p", "mettle", *arguments, env=ONLY | (env or {}))
+
+
+@pytest.mark.parametrize("workers", [[], ["-n", "2", "--dist", "loadgroup"]], ids=["alone", "xdist"])
+def test_the_plugin_and_the_xml_give_the_same_tests_and_retries(flake, workers):
+    flake.write("tests/v1.0/test_all.py", SUITE)
+    plugins = ["-p", "rerunfailures", "-p", "xdist", "--reruns", "1", *workers]
+
+    result = run_pytest(flake, *plugins, "--mettle-record", "--mettle-context", "os=linux", "--junitxml=out.xml")
+
+    assert result.exit_code == 1
+    assert "mettle: 10 tests: 6 passed (2 on retry), 2 failed, 2 skipped." in result.stdout
+    [run] = flake.runs()
+    assert (run["status"], run["suite"], run["mettle"]["labels"]) == ("complete", "pytest", {"os": "linux"})
+    attempts = flake.attempts("tests/v1.0/test_all.py::test_flaky")
+    assert [outcome for outcome, _, _ in attempts] == ["failed", "passed"]
+    assert attempts[0][2].startswith("AssertionError: unlucky")
+    assert flake.show("tests/v1.0/test_all.py::TestOuter::TestInner::test_odd[a::b/c.py]")["status"] == "stable"
+    assert flake.counts("out.xml", "--db", "xml.db") == (10, 6, 2, 2, 2)
+    statuses = [{test: entry["status"] for test, entry in flake.listed(*db).items()} for db in ([], ["--db", "xml.db"])]
+    assert statuses[0] == statuses[1]
+
+
+@pytest.mark.parametrize(
+    ("body", "flags", "exit_code", "tests"),
+    [
+        ("raise KeyboardInterrupt", [], 2, 1),
+        ("pytest.exit('enough', returncode=0)", [], 0, 1),
+        ("assert False", ["-x"], 1, 2),
+        ("os.kill(os.getpid(), 15); time.sleep(30)", [], -signal.SIGTERM, 1),
+    ],
+)
+def test_a_run_that_stops_early_is_marked_and_keeps_what_finished(flake, body, flags, exit_code, tests):
+    flake.write("test_a.py", f"import os, time, pytest\ndef test_1(): pass\ndef test_2(): {body}\ndef test_3(): pass\n")
+
+    assert run_pytest(flake, "--mettle-record", *flags).exit_code == exit_code
+    assert [run["status"] for run in flake.runs()] == ["interrupted"]
+    assert len(flake.listed()) == tests
+
+
+def test_subtests_a_crashed_worker_and_a_file_that_does_not_import_all_fail(flake):
+    flake.write("test_a.py", "import missing_module\n")
+    flake.write(
+        "test_b.py",
+        "import os, unittest\n"
+        "class Rows(unittest.TestCase):\n"
+        "    def test_rows(self):\n"
+        "        for row in (1, 0, 1):\n"
+        "            with self.subTest(row): assert row\n"
+        "def test_crash(): os._exit(1)\n"
+        "def test_after(): pass\n",
+    )
+
+    run_pytest(flake, "-p", "xdist", "-n", "1", "--mettle-record", "--mettle-suite", "unit")
+
+    failed = {test for test, entry in flake.listed().items() if entry["failed_runs"]}
+    assert failed == {"unit::::test_a", "unit::test_b.Rows::test_rows", "unit::test_b::test_crash"}
+
+
+def test_a_history_out_of_reach_is_reported_and_does_not_fail_the_tests(flake):
+    flake.write("test_a.py", "def test_1(): pass\n")
+    env = {"METTLE_DB": flake.write("bad.db", "x" * 200), "TMPDIR": str(flake.project.root)}
+
+    result = run_pytest(flake, "--mettle-record", env=env)
+
+    assert result.exit_code == 0
+    assert "not a database" in result.stdout
+    assert flake.counts(result.stdout.partition("mettle flake ingest ")[2].strip()) == (1, 1, 0, 0, 0)
+
+
+def test_a_project_may_have_a_module_named_like_one_of_our_libraries(flake):
+    flake.write("click.py", "raise SystemExit('the wrong click')\n")
+    flake.write("test_a.py", "def test_1(): pass\n")
+
+    run_pytest(flake, "--mettle-record")
+
+    assert list(flake.listed()) == ["pytest::test_a::test_1"]
+
+
+def test_when_off_it_loads_nothing_more_and_writes_nothing(flake):
+    flake.write(
+        "test_a.py",
+        "import signal, sys\n"
+        "def test_off(request):\n"
+        "    assert {m for m in sys.modules if 'testmettle' in m} == {'testmettle', 'testmettle.pytest_plugin'}\n"
+        "    assert not request.config.pluginmanager.has_plugin('mettle-recorder')\n"
+        "    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL\n",
+    )
+
+    assert run_pytest(flake).exit_code == 0
+    assert run_pytest(flake, "--mettle-record", "--collect-only").exit_code == 0
+    assert not (flake.project.root / ".mettle").exists()
+
+
+def test_a_malformed_label_is_refused_before_any_test_runs(flake):
+    result = run_pytest(flake, "--mettle-record", "--mettle-context", "linux")
+
+    assert result.exit_code == pytest.ExitCode.USAGE_ERROR
+    assert "KEY=VALUE" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("node_id", "names"),
+    [
+        ("tests/test_a.py::TestB::test_c[x::y/z.py]", ("tests.test_a.TestB", "test_c[x::y/z.py]")),
+        ("tests/[old]/test_a.py::test_c@group", ("tests.[old].test_a", "test_c")),
+        ("test_a.py::test_c[\x1b]", ("test_a", "test_c[#x1B]")),
+        ("docs/use.rst::use.rst", ("docs.use.rst", "use.rst")),
+        ("tests/test_a.py", ("", "tests.test_a")),
+    ],
+)
+def test_a_node_id_finds_its_test_in_any_suite(node_id, names):
+    assert junit_names(node_id) == names
+    assert is_node("any::suite::{}::{}".format(*names), node_id)
+    assert not is_node("suite::more.{}::{}".format(*names), node_id)
