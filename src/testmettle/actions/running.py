@@ -90,7 +90,7 @@ class Run:
         if not inventory.mutations:
             raise UserError(
                 "There is nothing to mutate in the selected code, so there is nothing to measure.",
-                "Select more code, or more operators with `--operator all`; `mettle list subjects` shows what was found.",
+                "Select more code (`mettle list subjects` shows what there is), or use `--operator all`.",
             )
         listener.surveying()
         self._survey = survey = survey_of(copies)

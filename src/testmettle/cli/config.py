@@ -21,7 +21,7 @@ PASSWORD_PARAMETER = re.compile(r"([?&;][\w-]*(?:password|passwd|pwd|secret|toke
 @click.command("config")
 @json_option
 def command(as_json: bool) -> None:
-    """Show the settings in force: [tool.mettle] in pyproject.toml, over the defaults."""
+    """Show the settings in force: the environment, over [tool.mettle] in pyproject.toml, over the defaults."""
     root = find_root(Path.cwd())
     settings = _without_passwords(msgspec.to_builtins(load_settings(root)))
     if as_json:

@@ -12,6 +12,10 @@ USAGE_ERROR, NO_TESTS = 4, 5
 NAMED_FAILURES = 10
 
 
+class SuiteFails(CannotJudge):
+    """Unmutated."""
+
+
 def is_sound(run: Pass) -> bool:
     return run.finished and run.status == 0 and not failures(run)
 
@@ -29,7 +33,7 @@ def why_unsound(run: Pass) -> UserError:
         others += [f"and {len(failed) - NAMED_FAILURES} more"] if len(failed) > NAMED_FAILURES else []
         how = "cannot be collected" if first.kind == "collector" else "fails"
         is_unimportable = "ModuleNotFoundError" in first.message
-        return CannotJudge(
+        return SuiteFails(
             f"{first.id or 'The suite'} {how} before any mutation, so the tests cannot judge one.",
             ("Install the project (`pip install -e .`) and what its tests need. " if is_unimportable else "")
             + f"Run `pytest {shlex.quote(first.id)}` and fix it, or leave failing tests out with `--skip-failing`. "
@@ -45,7 +49,7 @@ def why_unsound(run: Pass) -> UserError:
             log,
         )
     where = f"in {run.stuck_in}" if run.stuck_in else "outside any test"
-    return CannotJudge(
+    return SuiteFails(
         f"The unmutated suite stopped {where}, with exit status {run.status}.",
         "Make `pytest` pass first. If it does, `mettle test` explains the difference.",
         log,

@@ -25,6 +25,7 @@ def brief(workshop: Workshop, survey: Survey, skipped: list[Record], settings: S
         exclusive_startup=survey.exclusive_startup,
         preload=survey.libraries,
         claims=sorted(survey.claims),
+        transient=[path for path in survey.shared if os.path.isabs(path) and not os.path.lexists(path)],
         memory=(settings.memory_limit or 0) << 20 or survey.peak_memory + _headroom(len(workshop.workers)),
         cpu_limit=settings.timeout or CPU_LIMIT,
         wall_limit=settings.timeout or WALL_LIMIT,

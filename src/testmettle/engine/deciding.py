@@ -75,7 +75,7 @@ class Decision:
         """Collecting a file costs more than running its tests, so these are whole files' worth, in order."""
         tests = self.survey.tests
         files = list(dict.fromkeys(tests[test].file for test in ranked))[:GUESSED_FILES]
-        allowance, guesses = self.survey.startup / 4, []
+        allowance, guesses = self.survey.startup / 4, list[int]()
         for test in ranked:
             if tests[test].file in files and (not guesses or (allowance := allowance - tests[test].own_wall) > 0):
                 guesses.append(test)
@@ -87,8 +87,8 @@ class Decision:
         remaining = list(tests)
         while remaining and len(hung) < HANGS_PUT_OFF:
             trial = self._run(route, remaining, hasty=True)
-            if trial.exceeded == "cpu" and not trial.failed and trial.culprit in remaining:
-                # Waiting out a spin is dear, and another test may simply fail.
+            if trial.exceeded in ("cpu", "wall") and not trial.failed and trial.culprit in remaining:
+                # Waiting out a limit is dear, and another test may simply fail.
                 hung.append(trial.culprit)
                 remaining = remaining[remaining.index(trial.culprit) + 1 :]
             elif trial.passed and hung:
@@ -109,7 +109,7 @@ class Decision:
         if trial.passed or (culprit in self.survey.sensitive and not trial.exceeded):
             raise Doubt
         ran = list(tests)
-        if culprit in tests and (route == "warm" or ran != self.planner.prepared(ran)):
+        if culprit is not None and culprit in tests and (route == "warm" or ran != self.planner.prepared(ran)):
             ran, alone = ran[: ran.index(culprit) + 1], self.planner.prepared([culprit])
             if ran != alone:
                 ran, trial = alone, self._run(route, alone)

@@ -32,6 +32,7 @@ class Survey:
     priors: dict[int, set[int]] = field(default_factory=lambda: defaultdict(set))  # Writers of what a test uses.
     mentions: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
     claims: set[str] = field(default_factory=set)
+    shared: set[str] = field(default_factory=set)  # The fixed ones among the claims.
     exclusive_startup: bool = False
     ending_decides: bool = False  # A conftest can fail the run after its last test.
     libraries: list[str] = field(default_factory=list)
@@ -111,6 +112,7 @@ def digest(forward: Pass, backward: Pass, contended: Collection[str]) -> Survey:
     survey.libraries = " ".join(notes(outside, "libraries")).split()
     survey.peak_memory = max(map(int, notes(outside, "memory")), default=0)
     both = (*forward.records, *backward.records)
+    survey.shared = shared
     survey.claims = {*notes(both, "claim"), *notes(both, "made")}
     return survey
 
@@ -149,9 +151,8 @@ def _compare(forward: Pass, backward: Pass, users: Mapping[str, range], survey: 
         others = theirs.get((kind, key), [])
         if kind == "test" and others and others[0].outcome == "failed":
             continue  # Its dependence on order is dealt with as such.
-        if [(one.sites, one.counts) for one in records[:1]] == [(one.sites, one.counts) for one in others[:1]]:
-            if len(records) == 1 == len(others):
-                continue
+        if [(one.sites, one.counts) for one in records] == [(one.sites, one.counts) for one in others]:
+            continue
         counts, other_counts = _mean_counts(records), _mean_counts(others)
         if differing := {site for site, _ in counts.items() ^ other_counts.items()}:
             survey.stateful |= differing
@@ -159,7 +160,7 @@ def _compare(forward: Pass, backward: Pass, users: Mapping[str, range], survey: 
 
 
 def _by_owner(run: Pass) -> dict[tuple[str, str], list[Record]]:
-    owned = defaultdict(list)
+    owned: dict[tuple[str, str], list[Record]] = defaultdict(list)
     for record in run.records:
         if record.kind in ("test", "fixture"):
             owned[record.kind, record.key].append(record)

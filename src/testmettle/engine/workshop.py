@@ -35,7 +35,7 @@ class Workshop:
             python = self.workers[0].python
             raise UserError(
                 f"pytest is not installed for {python}.",
-                f"Install it with `{python} -m pip install pytest`, or name your project's interpreter with `--python`.",
+                f"Install it with `{python} -m pip install pytest`, or name another interpreter with `--python`.",
             )
         master = take_master(self.root, self.scratch / "master", {self.scratch, *unwanted})
         lock = hidden_folder(self.root, ".mettle", "cache") / "shared.lock"

@@ -1,6 +1,7 @@
 """The `[tool.mettle]` table of `pyproject.toml`."""
 
 import difflib
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -25,7 +26,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="
     exclude: tuple[PathText, ...] = ()
     operators: tuple[str, ...] = ()
     functions_only: bool = False
-    jobs: Annotated[int, msgspec.Meta(ge=1)] | None = None
+    jobs: Annotated[int, msgspec.Meta(ge=1, le=512)] | None = None
     python: PathText | None = None
     pytest_args: tuple[str, ...] = ()
     isolation: Literal["auto", "process"] = "auto"
@@ -37,7 +38,24 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="
     flake: FlakeSettings = FlakeSettings()
 
 
+FROM_ENVIRONMENT = ("jobs", "python", "isolation", "timeout", "memory_limit", "results_dir", "fail_under")
+
+
 def load_settings(root: Path) -> Settings:
+    """The environment beats the file."""
+    settings = _from_file(root)
+    for field in msgspec.structs.fields(Settings):
+        variable = f"METTLE_{field.name.upper()}"
+        if field.name in FROM_ENVIRONMENT and (text := os.environ.get(variable)):
+            try:
+                value = msgspec.convert(text, field.type, strict=False)
+            except msgspec.ValidationError as error:
+                raise UserError(f"{variable} is wrong: {error}.", "Correct it, or unset it.") from error
+            settings = msgspec.structs.replace(settings, **{field.name: value})
+    return settings
+
+
+def _from_file(root: Path) -> Settings:
     path = root / "pyproject.toml"
     try:
         document = tomllib.loads(path.read_text("utf-8-sig"))

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_TRUNC | os.O_APPEND | os.O_CREAT
 # For each event: where its paths and their folders' descriptors are, and whether the call follows a last link.
-CHANGING = {
+CHANGING: dict[str, tuple[list[tuple[int, int | None]], bool]] = {
     "os.remove": ([(0, 1)], False),
     "os.rmdir": ([(0, 1)], False),
     "os.mkdir": ([(0, 2)], False),

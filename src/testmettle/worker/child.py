@@ -28,6 +28,8 @@ def main(job_path: str) -> None:
     status = int(pytest.main(arguments, [plugin]))
     if job.get("route") == "cold":
         plugin.leave(status)
+    if job["kind"] == "trial":
+        plugin.stop_watching()
     plugin.reporter.tell("finished")
     sys.exit(status)
 

@@ -5,6 +5,8 @@ from typing import Literal
 
 from ..core.trials import Route, TestId
 
+HASTY_CPU_LIMIT, HASTY_WALL_LIMIT = 0.15, 0.4
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -44,6 +46,7 @@ class Briefing:
     exclusive_startup: bool = False
     preload: list[str] = field(default_factory=list)
     claims: list[str] = field(default_factory=list)  # Paths outside the copy that the unmutated suite writes.
+    transient: list[str] = field(default_factory=list)  # Those of them that it makes and deletes again.
     memory: int = 0
     cpu_limit: float = 0.0
     wall_limit: float = 0.0
@@ -52,11 +55,10 @@ class Briefing:
         """The CPU and wall seconds for a test, or for the time outside tests."""
         test = None if place is None else self.tests[place]
         cpu, wall = (test.cpu, test.wall) if test else (self.startup, self.startup)
-        cpu_limit = HASTY_CPU_LIMIT + 3 * cpu if hasty and test else self.cpu_limit + 10 * cpu
-        return round(cpu_limit, 3), round(self.wall_limit + 10 * wall, 3)
-
-
-HASTY_CPU_LIMIT = 0.1
+        # A test that is cut short does not clear up, which only does no harm inside the sandbox.
+        if hasty and test and not test.exclusive:
+            return round(HASTY_CPU_LIMIT + 3 * cpu, 3), round(HASTY_WALL_LIMIT + 5 * wall, 3)
+        return round(self.cpu_limit + 10 * cpu, 3), round(self.wall_limit + 10 * wall, 3)
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,14 @@
 
 import json
 import math
+import os
+import re
+import sys
 import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +19,10 @@ from .probes import Counters, Probes, plant
 from .progress import Progress
 from .sandbox import Sandbox
 from .supervisor import Process, Stopped, end_strays, supervise
+
+# `python -m pytest`, in a process group of its own.
+PLAIN = "import os, runpy; getattr(os, 'setpgrp', int)(); runpy.run_module('pytest', None, '__main__', True)"
+SUMMARY_LINE = re.compile(r"(?:FAILED|ERROR|SUBFAILED[(\[].*[)\]]) (\S.*)")
 
 
 def survey_pass(
@@ -49,13 +57,26 @@ def survey_pass(
     }
 
 
-def plain_pytest(sandbox: Sandbox, arguments: Sequence[str], stop: threading.Event) -> dict[str, Any]:
-    """With nothing of ours in it, and nothing turned off."""
+def plain_pytest(sandbox: Sandbox, in_place: bool, stop: threading.Event) -> dict[str, Any]:
+    """With no plugin of ours. In the user's own folder it leaves no caches and no coverage data."""
+    layout = sandbox.layout
     sandbox.reset(sandbox.pristine)
     sandbox.audit(None)
-    launch = "import os, runpy; getattr(os, 'setpgrp', int)(); runpy.run_module('pytest', None, '__main__', True)"
-    process = sandbox.start_python(["-c", launch, *sandbox.pytest_args, *arguments], as_worker=False)
-    return {"status": _finish(process, Progress(sandbox.layout.progress), stop), "log": sandbox.read_log()}
+    quiet = ["-rfE", "--tb=no", "--color=no", "-o", f"cache_dir={layout.temporary / 'pytest-cache'}"]
+    if in_place:
+        arguments = [*sandbox.setup.pytest_args, *quiet, *(["--no-cov"] if find_spec("pytest_cov") else [])]
+        environment = os.environ | {
+            "PYTHONDONTWRITEBYTECODE": "1",
+            "HYPOTHESIS_STORAGE_DIRECTORY": str(layout.hypothesis),
+        }
+        process = sandbox.spawn([sys.executable, "-c", PLAIN, *arguments], sandbox.setup.root, environment)
+    else:
+        command = [str(sandbox.python), "-c", PLAIN, *sandbox.pytest_args, *quiet]
+        process = sandbox.spawn(command, str(layout.project), sandbox.environment)
+    status = _finish(process, Progress(layout.progress), stop)
+    lines = layout.log.read_text("utf-8", "replace").replace(str(layout.project), sandbox.setup.root).splitlines()
+    failures = [found[1] for line in lines if (found := SUMMARY_LINE.match(line))]
+    return {"status": status, "failures": failures, "ending": "\n".join(lines[-5:])}
 
 
 def _finish(process: Process, progress: Progress, stop: threading.Event) -> int:

@@ -48,6 +48,7 @@ class Progress:
     waiting: bool = False
     failures: list[tuple[int | None, str, str]] = field(default_factory=list)  # Place, node id, message.
     finished: bool = False
+    spun: bool = False
     doubt: str = ""
     error: list[Any] | None = None
     _read: int = 0
@@ -71,9 +72,11 @@ class Progress:
             elif kind == "outside":
                 self.place, self.running = None, ""
             elif kind == "failure":
-                self.failures.append((self.place, *details))
+                self.failures.append((self.place, details[0], details[1]))
             elif kind == "finished":
                 self.finished = True
+            elif kind == "spin":
+                self.spun = True
             elif kind == "doubt":
                 [self.doubt] = details
             elif kind == "error":

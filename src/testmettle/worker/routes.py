@@ -123,13 +123,15 @@ class Routes:
         return trial
 
     def _observe(self, order: Order, running: Running, progress: Progress) -> Trial:
-        def limits(place: int | None) -> tuple[float, float]:
-            return self._briefing.limits(place, order.hasty)
+        def wall_limit(place: int | None) -> float:
+            # Cutting a failed test's teardown short gains nothing, and may leave things behind.
+            return self._briefing.limits(place, order.hasty and not progress.failures)[1]
 
         started = time.monotonic()
-        status, exceeded = supervise(running, progress, lambda place: limits(place)[1], self._stop)
+        status, exceeded = supervise(running, progress, wall_limit, self._stop)
         runtime = time.monotonic() - started
         failures = progress.failures
+        is_early = order.hasty and not progress.spun and exceeded != "deadlock"
         doubted = progress.doubt and not (failures or exceeded or status)
         return Trial(
             route=order.route,
@@ -139,12 +141,12 @@ class Routes:
             started=progress.started,
             failed=tuple(test for _, test, _ in failures),
             culprit=failures[0][0] if failures else progress.place,
-            exceeded=exceeded,
-            limit=exceeded and limits(progress.place)[exceeded != "cpu"],
+            exceeded="spin" if progress.spun else exceeded,
+            limit=exceeded and self._briefing.limits(progress.place, is_early)[exceeded != "cpu"],
             runtime=runtime,
             output="".join(f"FAILED {test}\n{message}\n" for _, test, message in failures),
             log=self._sandbox.read_log(),
-            error=progress.error and HarnessError(*progress.error) or None,  # type: ignore[arg-type]
+            error=HarnessError(*progress.error) if progress.error else None,
         )
 
     def _end_strays(self) -> bool:

@@ -1,12 +1,12 @@
 """A worker's own copy of the project, temporary folder and environment, and the starting of processes in them."""
 
 import errno
+import hashlib
 import json
 import marshal
 import os
 import shutil
 import subprocess
-import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -24,7 +24,7 @@ from .supervisor import Process
 LOG_CAP = 8192
 LOW_SPACE = 256 << 10
 # The working folder leaves the path while our own modules load, in case the project shadows one of Python's.
-LAUNCH = "import sys; sys.path[:] = filter(None, sys.path); __import__('_mettle.worker.child').worker.child.main(sys.argv[1])"
+LAUNCH = "import sys; sys.path[:] = filter(None, sys.path); from _mettle.worker.child import main; main(sys.argv[1])"
 Baselines = tuple[Baseline, Baseline]
 
 
@@ -55,7 +55,7 @@ class Sandbox:
             "notes": str(layout.notes),
         }
         startup.state.update(self._places)
-        self._environment = self._make_environment()
+        self.environment = self._make_environment()
 
     def audit(self, kind: str | None, **details: object) -> None:
         """Choose what watches the processes that start from now on."""
@@ -82,29 +82,22 @@ class Sandbox:
     def start(self, job: dict[str, Any], descriptors: Sequence[int] = ()) -> Process:
         path = self.layout.control / "job.json"
         path.write_text(json.dumps(job | {"setup": asdict(self.setup), "arguments": self.pytest_args}))
-        return self.start_python(["-c", LAUNCH, str(path)], descriptors)
-
-    def start_python(
-        self, arguments: Sequence[str], descriptors: Sequence[int] = (), as_worker: bool = True
-    ) -> Process:
         number = self.setup.number
-        worker = {
+        as_worker = {
             "METTLE_WORKER": str(number),
             "PYTEST_XDIST_WORKER": f"gw{number}",
             "PYTEST_XDIST_WORKER_COUNT": str(self.setup.workers),
-            "PYTEST_XDIST_TESTRUNUID": Path(self.setup.scratch).name.replace("-", "_"),
+            "PYTEST_XDIST_TESTRUNUID": hashlib.sha256(os.fsencode(self.setup.scratch)).hexdigest()[:32],
         }
+        command = [str(self.python), "-c", LAUNCH, str(path)]
+        return self.spawn(command, str(self.layout.project), self.environment | as_worker, descriptors)
+
+    def spawn(
+        self, command: list[str], folder: str, environment: dict[str, str], descriptors: Sequence[int] = ()
+    ) -> Process:
         with self.layout.log.open("ab") as log:
-            popen = subprocess.Popen(
-                [str(self.python), *arguments],
-                cwd=self.layout.project,
-                env=self._environment | (worker if as_worker else {}),
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                pass_fds=descriptors if sys.platform != "win32" else (),
-            )
-        return Process(popen)
+            streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+            return Process(subprocess.Popen(command, cwd=folder, env=environment, pass_fds=descriptors, **streams))
 
     def reset(self, baselines: Baselines) -> None:
         self._code.restore(baselines[0])

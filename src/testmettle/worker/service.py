@@ -60,16 +60,16 @@ class Service:
         assert self._sandbox
         return survey_pass(self._sandbox, self._catalogue, probed, job, self._stop)
 
-    def plain(self, arguments: list[str]) -> dict[str, Any]:
+    def plain(self, in_place: bool) -> dict[str, Any]:
         assert self._sandbox
         self._close_routes()
-        return plain_pytest(self._sandbox, arguments, self._stop)
+        return plain_pytest(self._sandbox, in_place, self._stop)
 
     def refusal(self, route: Any) -> str:
         return self._briefed().refusal(route)
 
     def trial(self, edit: dict[str, Any] | None, **order: Any) -> dict[str, Any]:
-        trial = self._briefed().run(Order(edit=edit and Edit(**edit) or None, **order))  # type: ignore[arg-type]
+        trial = self._briefed().run(Order(edit=Edit(**edit) if edit else None, **order))
         return vars(trial) | {"error": trial.error and asdict(trial.error)}
 
     def _briefed(self) -> Routes:

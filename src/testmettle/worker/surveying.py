@@ -73,7 +73,7 @@ class Surveyor(Driver):
     def _save(self, account: Account) -> None:
         sites = sorted(account.hits)
         record = {"sites": sites, "counts": [account.hits[site] for site in sites], "notes": sorted(account.notes)}
-        record |= {"kind": account.kind, "key": account.key, "cpu": account.cpu, "wall": account.wall}  # type: ignore[dict-item]
+        record |= {"kind": account.kind, "key": account.key, "cpu": account.cpu, "wall": account.wall}
         self._records.write(self._encode(record | account.details).encode() + b"\n")
 
     def _note_migration(self) -> None:

@@ -14,11 +14,13 @@ from typing import Any, NoReturn
 import pytest
 
 from . import forking
+from .copies import remove
 from .driver import Driver, Wrapper, caching_bytecode, failure_message, is_failure
 from .layout import Layout
 from .locks import wait_for_lock
 from .messages import Briefing, Setup
 from .preloading import loaded_from, preload
+from .spins import SpinWatch
 from .swapping import LiveCode
 from .wire import Wire
 
@@ -26,6 +28,8 @@ try:
     import resource
 except ImportError:
     resource = None  # type: ignore[assignment]
+
+SPIN_DELAY = 0.03
 
 
 class Trier(Driver):
@@ -40,6 +44,7 @@ class Trier(Driver):
         self._wanted: set[Path] | None = None
         self._locked = False
         self._set_timer = getattr(signal, "setitimer", None)
+        self._spins: SpinWatch | None = None
         self._wire = Wire(*job["wire"]) if "wire" in job else None
         self._ours = forking.descriptors() if self._wire else set()
         if not self._wire:
@@ -58,6 +63,8 @@ class Trier(Driver):
             files = {self._briefing.tests[place].file for place in request["tests"]}
             paths = [Path(os.path.normpath(self.layout.project / file)) for file in files]
             self._wanted = {folder for path in paths for folder in (path, *path.parents)}
+        if self._set_timer:
+            self._spins = SpinWatch(self._on_spin)
         if self._briefing.exclusive_startup:
             self._lock()
         self._limit(None)
@@ -66,6 +73,13 @@ class Trier(Driver):
         if self._set_timer:
             # The signal's default action ends the process, so neither a C loop nor an `except` can outlast it.
             self._set_timer(signal.ITIMER_PROF, self._briefing.limits(place, self._request["hasty"])[0])
+        if self._spins:
+            usual = self._briefing.startup if place is None else self._briefing.tests[place].cpu
+            self._spins.arm(SPIN_DELAY + 2 * usual, self._briefing.limits(place, hasty=False)[1])
+
+    def _on_spin(self) -> None:
+        self.reporter.tell("spin")
+        signal.raise_signal(signal.SIGPROF)
 
     def _lock(self) -> None:
         if not self._locked:
@@ -73,6 +87,8 @@ class Trier(Driver):
             self._limit(None)
             wait_for_lock(self.setup.lock)
             self._locked = True
+            for path in self._briefing.transient:  # The last holder may have been cut short, or never cleared up.
+                remove(path)
             self.reporter.tell("outside")
 
     def before_conftests(self) -> None:
@@ -176,6 +192,11 @@ class Trier(Driver):
             self.reporter.tell("doubt", "pytest's ending may fail")
         self.leave(status)
 
+    def stop_watching(self) -> None:
+        """The interpreter drops its signal handlers as it ends."""
+        if self._spins:
+            self._spins.arm(0, 0)
+
     def leave(self, status: int) -> NoReturn:
         """End a fork as the interpreter would, without its slow clearing up."""
         if status == 0:
@@ -194,6 +215,8 @@ class Trier(Driver):
         if place is not None and self._briefing.tests[place].exclusive:
             self._lock()
         _report_briefly(item)
+        if hasattr(item, "failfast") and not item.get_closest_marker("xfail"):
+            item.failfast = True  # unittest then skips the subtests after a failing one.
         self.prepare(item)
         self.reporter.tell("test", place, "")
         self._limit(place)

@@ -1,0 +1,35 @@
+def nothing(verbose):
+    if verbose:
+        yield "hello"
+
+
+def scaler(factor, offset):
+    def scale(n):
+        return n * factor + offset
+
+    return scale
+
+
+triple = scaler(3, 0)
+
+
+def countdown():
+    n = 10
+    while n:
+        n = n - 1
+        yield n
+
+
+TICKETS = countdown()
+LIMIT = 5
+
+
+def limit(custom):
+    if custom:
+        LIMIT = 9
+    return LIMIT
+
+
+class Child(list):
+    def __len__(self):
+        return super().__len__() + 7

@@ -1,0 +1,4 @@
+import os
+
+if os.environ.get("TURBO"):
+    SPEED = 20 + 1

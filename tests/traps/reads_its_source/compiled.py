@@ -1,0 +1,2 @@
+def constant():
+    return 11
