@@ -96,11 +96,8 @@ def _closing(region: Region, indentation: str) -> str:
 @lru_cache(maxsize=16)
 def _imports(tree: ast.Module) -> tuple[int, frozenset[str]]:
     """The compiler flags of a module's future imports, and the names that its imports bind."""
-    flags, names = 0, set()
-    for node in in_scope(tree):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            names |= {alias.asname or alias.name.partition(".")[0] for alias in node.names}
-        if isinstance(node, ast.ImportFrom) and node.module == "__future__" and not node.level:
-            for alias in node.names:
-                flags |= getattr(__future__, alias.name).compiler_flag
-    return flags & ~__future__.nested_scopes.compiler_flag, frozenset(names)
+    imports = [node for node in in_scope(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
+    names = frozenset(alias.asname or alias.name.partition(".")[0] for node in imports for alias in node.names)
+    features = {alias.name for node in imports if getattr(node, "module", "") == "__future__" for alias in node.names}
+    # The other features are always on, and a module that imports one gets no flag for it.
+    return __future__.annotations.compiler_flag if "annotations" in features else 0, names
