@@ -62,7 +62,7 @@ def write(path, size, head, entry, tail):
         while written < size:
             written += file.write(entry(count))
             count += 1
-        file.write(tail(count) if callable(tail) else tail)
+        file.write(tail)
     return count
 
 
@@ -82,6 +82,21 @@ def ctrf_test(number):
     return json.dumps({"name": f"case {number}", "status": "passed", "duration": 12, "stdout": [LOG] * 4}) + ","
 
 
+def trx_result(number):
+    ids = f'executionId="{number:036}" testId="{number:036}" testName="Shop.Cart{number // 50}.Case{number}"'
+    times = 'startTime="2026-01-05T10:00:00.0000000+00:00" endTime="2026-01-05T10:00:00.0120000+00:00"'
+    result = f'<UnitTestResult {ids} computerName="runner-1" duration="00:00:00.012" {times} outcome="Passed"/>'
+    method = f'<TestMethod codeBase="/out/Shop.dll" className="Shop.Cart{number // 50}" name="Case{number}"/>'
+    return (
+        f'{result}<UnitTest name="Case{number}" id="{number:036}"><Execution id="{number:036}"/>{method}</UnitTest>\n'
+    )
+
+
+def nunit_case(number):
+    names = f'id="0-{number}" name="Case{number}" fullname="Shop.Cart{number // 50}.Case{number}"'
+    return f'<test-case {names} result="Passed" duration="0.012"><output><![CDATA[{LOG * 4}]]></output></test-case>\n'
+
+
 JUNIT = '<testsuites><testsuite name="pytest">', "</testsuite></testsuites>"
 SHAPES = {
     "JUnit, only cases": (JUNIT[0], junit_case, JUNIT[1]),
@@ -91,6 +106,9 @@ SHAPES = {
         lambda _: LOG * 1000,
         "]]></failure></testcase>" + JUNIT[1],
     ),
+    "JUnit, one test repeated": (JUNIT[0], lambda number: junit_case(1, f"<system-out>{LOG}</system-out>"), JUNIT[1]),
+    "TRX": ("<TestRun>", trx_result, "</TestRun>"),
+    "NUnit 3": ("<test-run>", nunit_case, "</test-run>"),
     "go test -json": ("", go_events, ""),
     "CTRF": ('{"results":{"tool":{"name":"t"},"tests":[', ctrf_test, '{"name":"last","status":"passed"}]}}'),
 }
@@ -98,7 +116,13 @@ SHAPES = {
 
 def reading(folder):
     plain_log = LOG.replace("\x1b", "")  # junitparser cannot read colour escapes.
-    for title, output in (("only cases", ""), ("cases with logs", f"<system-out>{plain_log * 20}</system-out>")):
+    outputs = {
+        "only cases": "",
+        "2 kB of log each": f"<system-out>{plain_log * 20}</system-out>",
+        "20 kB of log each": f"<system-out>{plain_log * 200}</system-out>",
+        "200 kB of CDATA each": f"<system-out><![CDATA[{plain_log * 2000}]]></system-out>",
+    }
+    for title, output in outputs.items():
         count = write(folder / "report.xml", 50 * MB, JUNIT[0], lambda n, text=output: junit_case(n, text), JUNIT[1])
         ours, theirs = (
             min(measure("-c", reader, "report.xml", cwd=folder) for _ in range(3))

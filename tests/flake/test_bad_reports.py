@@ -10,6 +10,8 @@ DAMAGED = {
     "cut-off XML": ("bad.xml", GOOD[:-5], "is cut off"),
     "cut off between cases": ("bad.xml", GOOD.removesuffix("</testsuite>"), "is cut off"),
     "cut off after colours": ("bad.xml", "<testsuite><testcase name='t'><failure><![CDATA[\x1b[31m", "is cut off"),
+    "cut off in a log": ("bad.xml", "<testsuite><testcase name='t'/><system-out>a\nb", "is cut off"),
+    "a fault after a log": ("bad.xml", "<testsuite><system-out>a\nb\n</system-out><<", "line 3"),
     "cut-off UTF-16": ("bad.xml", GOOD.encode("utf-16")[:-7], "is cut off"),
     "cut-off summary": ("bad.xml", "<coverage><line", "is cut off"),
     "cut-off CTRF": ("bad.json", CTRF[:-2], "is cut off"),

@@ -159,6 +159,11 @@ def test_attempts_meet_again_in_a_report_that_is_too_large_for_one_pile(flake, m
     assert [outcome for outcome, _, _ in flake.attempts("t7")] == ["failed", "passed"]
 
 
+def test_of_countless_attempts_enough_are_kept_to_decide(flake):
+    assert flake.read(suite(case() * 2500, case(FAILURE), case() * 2500)) == (1, 1, 0, 0, 1)
+    assert len(flake.attempts("t")) < 1024
+
+
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)
 @given(
     st.lists(st.sampled_from(["&#27;", "&#x1B;", "\x1b", "\x00", "&amp;", "&#55357;", "\uffff", "\ufffd", "é", "a"])),
@@ -171,6 +176,26 @@ def test_where_the_chunks_end_makes_no_difference(pieces, size):
     data = suite(case(name="".join(pieces))).encode()
 
     assert names(data[at : at + size] for at in range(0, len(data), size)) == names([data])
+
+
+@pytest.mark.parametrize("size", [1, 2, 7, 16, 10_000])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "<system-out>a > b &amp; é\n</system-out>",
+        "<system-out>\n<![CDATA[</testcase> ]] ]]]><![CDATA[<failure/>]]></system-out><system-err/>",
+        "<system-err><![CDATA[it printed <system-out>]]></system-err>",
+        "<properties><![CDATA[it printed <system-out> and stopped]]></properties>",
+        "<!-- no <system-out> here -->",
+    ],
+)
+def test_captured_output_hides_no_case_and_invents_none(body, size):
+    data = suite(case(body), case(FAILURE + body, "u")).encode()
+    chunks = (data[at : at + size] for at in range(0, len(data), size))
+
+    read = [one for cases in read_xml(chunks, None, {"testsuite": JUnit}, Summary()) for one in cases]
+
+    assert [(one.name, one.message) for one in read] == [("t", ""), ("u", "boom")]
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ from testmettle.flake.store.rows import Writer
 from testmettle.project.ci import read_job
 from testmettle.project.git import read_checkout
 
+_SIZE_OF_A_PIPE = 2**28  # Unknown, so allow for a large report.
 _CREDENTIALS = re.compile(r"(?<=://)[^/]*@|(?<=[?&])\w*(?:token|password)=[^&#]*&?", re.IGNORECASE)
 
 
@@ -50,7 +51,7 @@ def ingest(workspace: Workspace, names: Sequence[str], given: Given) -> Ingested
     files = find_files(names)
     origin, edited = _origin(given, files, workspace.root)
     with Shelf() as shelf:
-        size = sum(os.path.getsize(file) for file in files if os.path.isfile(file))
+        size = sum(os.path.getsize(file) if os.path.isfile(file) else _SIZE_OF_A_PIPE for file in files)
         intake = Intake(shelf, size, origin.suite, workspace.secrets)
         for file in files:
             intake.read(ReportFile(file))

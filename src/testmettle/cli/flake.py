@@ -1,7 +1,9 @@
 """`mettle flake`. Each command imports its action itself, so that `--help` loads no database library."""
 
 import dataclasses
+import gc
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,8 +33,12 @@ project_option = click.option("--project", metavar="ID", help="The project's id 
 
 
 @click.group("flake")
-def command() -> None:
+@click.pass_context
+def command(context: click.Context) -> None:
     """Keep a history of test runs, and tell flaky tests from broken ones."""
+    # These commands make millions of small objects and few cycles. The usual pace of collection adds a third.
+    context.call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
+    gc.set_threshold(200_000)
 
 
 def _labels(_context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:

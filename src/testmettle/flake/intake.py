@@ -6,6 +6,7 @@ Cases are dealt into piles by test, so that all of a test's attempts meet while 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from testmettle.core.test_ids import history_id
 from testmettle.flake.model import FAILED, Attempt, Counts, Results, TestRow, key_of, outcome_of
@@ -13,7 +14,7 @@ from testmettle.flake.readers.cases import Case
 from testmettle.flake.readers.report_file import ReportFile
 from testmettle.flake.readers.shelf import Shelf
 from testmettle.flake.readers.values import LONGEST_MESSAGE
-from testmettle.flake.results import fold, total_milliseconds
+from testmettle.flake.results import MOST_ATTEMPTS, fold, thin, total_milliseconds
 
 _BYTES_PER_PILE = 8 * 2**20
 _MOST_PILES = 1024
@@ -58,7 +59,7 @@ class Intake:
                 if case.message:
                     case.message = self._blanked(case.message)[:LONGEST_MESSAGE]
                     self._held_bytes += len(case.message)
-                held[hash((case.classname, case.name)) % piles].append(case)
+                held[hash((self._suite or case.suite, case.classname, case.name)) % piles].append(case)
             if self._held_bytes > _HELD_BYTES:
                 self._shelve()
 
@@ -67,10 +68,12 @@ class Intake:
         hiding_retries = {number for number, report in enumerate(self.reports) if report.summary.hides_retries}
         for number, held in enumerate(self._held):
             by_test: defaultdict[str, list[Case]] = defaultdict(list)
-            for cases in (*self._shelf.take(number), held):
-                for case in cases:
-                    if case.report not in copies:
-                        by_test[history_id(self._suite or case.suite, case.classname, case.name)].append(case)
+            for case in chain(chain.from_iterable(self._shelf.take(number)), held):
+                if case.report not in copies:
+                    cases = by_test[history_id(self._suite or case.suite, case.classname, case.name)]
+                    cases.append(case)
+                    if len(cases) >= MOST_ATTEMPTS:
+                        thin(cases)
             held.clear()
             if self._suite:
                 _part_namesakes(by_test, self._suite)

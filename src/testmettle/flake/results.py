@@ -1,6 +1,6 @@
 """Folds the cases that share a name into results: which are retries, which are other tests. Pure."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Container
 
 from testmettle.flake.model import (
@@ -16,6 +16,9 @@ from testmettle.flake.model import (
 )
 from testmettle.flake.readers.cases import Case
 
+MOST_ATTEMPTS = 1024
+_KEPT_AT_EACH_END = 50
+
 
 def fold(cases: list[Case], hiding_retries: Container[int]) -> list[tuple[Case, list[Attempt]]]:
     """One list of attempts for each report, suite and host that ran the test, with a case that names it."""
@@ -27,6 +30,20 @@ def fold(cases: list[Case], hiding_retries: Container[int]) -> list[tuple[Case, 
         tries = [_attempts(listed, report in hiding_retries) for listed in twins.values()]
         results.append((next(iter(twins.values()))[0], max(tries, key=_severity)))
     return results
+
+
+def thin(cases: list[Case]) -> None:
+    """Drop the middle of a test's countless attempts. Each place keeps its first and last few of each outcome."""
+    if len(cases).bit_count() != 1:  # Looking only when the list has doubled keeps the cost linear.
+        return
+    kinds = [(case.report, case.suite, case.host, case.outcome) for case in cases]
+    totals, seen, kept = Counter(kinds), Counter[object](), []
+    for case, kind in zip(cases, kinds, strict=True):
+        seen[kind] += 1
+        if not _KEPT_AT_EACH_END < seen[kind] <= totals[kind] - _KEPT_AT_EACH_END:
+            kept.append(case)
+    if len(kept) <= len(cases) // 2:
+        cases[:] = kept
 
 
 def total_milliseconds(attempts: list[Attempt]) -> int:

@@ -3,7 +3,6 @@
 expat is used because it hands over a CDATA section piece by piece, where libxml2 holds all of it.
 """
 
-import re
 from collections.abc import Callable, Iterator, Mapping
 from itertools import chain
 from typing import NoReturn
@@ -11,19 +10,13 @@ from xml.parsers import expat
 
 from testmettle.flake.readers.cases import Case, CutOff, OtherKind, Summary, Unreadable
 from testmettle.flake.readers.values import TEXT_KEPT
+from testmettle.flake.readers.xml_cleaning import legal, without_logs
 
 DEEPEST = 200
 LONGEST_TAG = 32 * 2**20
 
 Attributes = dict[str, str]
 
-_FORBIDDEN_BYTES = bytes(set(range(32)) - set(b"\t\n\r"))
-_FORBIDDEN = re.compile(b"[%s]" % re.escape(_FORBIDDEN_BYTES))
-_SUSPECT_REFERENCE = re.compile(
-    rb"&#(?:0{0,4}([0-8]|1[124-9]|2\d|3[01]|5[5-7]\d{3}|6553[45])"
-    rb"|x0{0,7}([0-8bcef]|1[\da-f]|d[89a-f][\da-f]{2}|fff[ef]));",
-    re.IGNORECASE,
-)
 _ENDED_EARLY = {
     expat.errors.codes[message]
     for message in (
@@ -101,7 +94,7 @@ def read_xml(
 
     parser.StartElementHandler = open_root
     fed = 0
-    for chunk in chain(filter(None, _legal(chunks)), [b""]):
+    for chunk in chain(filter(None, legal(without_logs(chunks))), [b""]):
         _feed(parser, chunk)
         fed += len(chunk)
         # The index is a C long, which wraps at 2 GB on Windows.
@@ -130,28 +123,3 @@ def _feed(parser: expat.XMLParserType, chunk: bytes) -> None:
 
 def _refuse_entity(name: str, *_: object) -> NoReturn:
     raise Unreadable(f"declares the entity `{name[:80]}`, and entities are never expanded", "Remove its DOCTYPE.")
-
-
-def _legal(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """Spell out the characters that XML forbids and test runners write all the same, such as colour escapes."""
-    rest = b""
-    for chunk in chunks:
-        chunk = rest + chunk
-        starts = [at for mark in (b"&", b"\xef") if (at := chunk.rfind(mark, -16)) >= 0]
-        cut = max(starts, default=len(chunk))  # What starts there may end in the next chunk.
-        yield _spelled_out(chunk[:cut])
-        rest = chunk[cut:]
-    yield _spelled_out(rest)
-
-
-def _spelled_out(chunk: bytes) -> bytes:
-    if len(chunk.translate(None, _FORBIDDEN_BYTES)) != len(chunk):
-        chunk = _FORBIDDEN.sub(lambda match: b"#x%02X" % match[0][0], chunk.replace(b"\x1b", b"#x1B"))
-    if b"\xef" in chunk:
-        chunk = chunk.replace(b"\xef\xbf\xbe", b"#xFFFE").replace(b"\xef\xbf\xbf", b"#xFFFF")
-    return _SUSPECT_REFERENCE.sub(_reference, chunk) if b"&" in chunk else chunk
-
-
-def _reference(match: re.Match[bytes]) -> bytes:
-    code = int(match[1]) if match[1] else int(match[2], 16)
-    return match[0] if 32 <= code < 0xD800 or 0xE000 <= code < 0xFFFE else b"#x%02X" % code

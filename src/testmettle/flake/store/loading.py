@@ -8,8 +8,9 @@ from sqlalchemy import Connection, bindparam, select
 from testmettle.flake.history import AttemptsByColumn, Column, History, Series
 from testmettle.flake.model import Attempt, Test
 from testmettle.flake.store import tables
+from testmettle.flake.store.grid import Grid
 from testmettle.flake.store.rows import read_contexts, read_runs
-from testmettle.flake.store.tables import decoded, unpacked
+from testmettle.flake.store.tables import decoded
 
 _TESTS_PER_QUERY = 100
 
@@ -29,7 +30,7 @@ class Loader:
 
     def history(self, tests: dict[int, Test], main_branch: str | None, window_days: int) -> History:
         """Every run, and the series of these tests."""
-        series = {key: Series(key, test) for key, test in tests.items()}
+        grid = Grid(tests)
         runs, results = read_runs(self._connection), tables.results.c
         query = select(results.context, results.tests, results.outcomes, results.milliseconds)
         query = query.where(results.run == bindparam("run")).order_by(results.id)
@@ -40,14 +41,9 @@ class Loader:
                 if number == len(columns):
                     columns.append(Column(run, context))
                 columns[number].count(outcomes)
-                found = map(series.get, unpacked("q", keys))
-                for one, outcome, taken in zip(found, outcomes, unpacked("i", milliseconds), strict=True):
-                    if one is not None:
-                        one.columns.append(number)
-                        one.outcomes.append(outcome)
-                        one.milliseconds.append(taken)
+                grid.add(number, keys, outcomes, milliseconds)
         contexts = read_contexts(self._connection)
-        return History(list(runs.values()), contexts, columns, list(series.values()), main_branch, window_days)
+        return History(list(runs.values()), contexts, columns, grid.series(), main_branch, window_days)
 
     def attempts(self, series: Sequence[Series]) -> Iterator[AttemptsByColumn]:
         """For each test of the history that was just read, its results that failed or were retried."""
