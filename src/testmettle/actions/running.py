@@ -19,9 +19,10 @@ from testmettle.core.errors import UserError
 from testmettle.core.results import Result
 from testmettle.core.trials import Route, Verdict
 from testmettle.engine.bench import Bench
-from testmettle.engine.briefing import brief, fastest_route, find_needs
+from testmettle.engine.briefing import brief, fastest_route
 from testmettle.engine.inventory import add_mutations
 from testmettle.engine.judging import Judge
+from testmettle.engine.needs import find_needs
 from testmettle.engine.plan import Planner
 from testmettle.engine.schedule import stream
 from testmettle.engine.workshop import hash_seed

@@ -1,18 +1,17 @@
-"""Gets workers ready for trials: tells them what the survey found, and finds the routes and orders that work."""
+"""Gets workers ready for trials: tells them what the survey found, and finds the routes that work."""
 
 import json
 import os
 from dataclasses import asdict
 
 from testmettle.core.trials import ROUTES, Route
-from testmettle.engine.bench import Bench, holds
 from testmettle.engine.survey import Survey
-from testmettle.engine.workers import Worker, disk_full, on_each, share_out
+from testmettle.engine.workers import Worker, disk_full, on_each
 from testmettle.engine.workshop import Workshop
 from testmettle.project.settings import Settings
-from testmettle.worker.messages import Briefing, Order, Record
+from testmettle.worker.messages import Briefing, Record
 
-CPU_LIMIT, WALL_LIMIT = 4.0, 10.0
+CPU_LIMIT, WALL_LIMIT = 4.0, 8.0
 MEMORY_HEADROOM = 4 << 30
 
 
@@ -52,19 +51,3 @@ def fastest_route(workers: list[Worker]) -> tuple[Route, dict[Route, str]]:
             break
         refusals[route] = reason
     return route, refusals
-
-
-def find_needs(survey: Survey, workers: list[Worker], bench: Bench, route: Route) -> None:
-    """For each test that fails reversed: nothing if it passes alone, else the tests above it in its file, else all."""
-
-    def needs(worker: Worker, test: int) -> list[int]:
-        neighbours = [other for other in range(test) if survey.tests[other].file == survey.tests[test].file]
-        for before in ([], neighbours) if neighbours else ([],):
-            if holds(bench.run(worker, Order(route, [*before, test]))):
-                return before
-        return list(range(test))
-
-    tests = sorted(survey.fail_reversed)
-    for test, before in zip(tests, share_out(workers, tests, needs), strict=True):
-        if before:
-            survey.needs[test] = frozenset(before)

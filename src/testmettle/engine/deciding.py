@@ -43,8 +43,8 @@ class Decision:
         """The deciding trial."""
         plan, trial = self.plan, None
         try:
-            for stage_route, tests in self._stages(route):
-                if not (trial := self._search(stage_route, tests)).passed:
+            for stage_route, tests, is_guess in self._stages(route):
+                if (trial := self._search(stage_route, tests, is_guess)) and not trial.passed:
                     return trial
             if trial and not plan.whole:
                 return trial
@@ -52,14 +52,14 @@ class Decision:
             pass
         return self._whole(slower(route, "cold" if plan.readers else plan.whole or route))
 
-    def _stages(self, route: Route) -> list[tuple[Route, Sequence[int]]]:
+    def _stages(self, route: Route) -> list[tuple[Route, Sequence[int], bool]]:
         plan = self.plan
         ranked = self.killers.likeliest(self.mutation, plan.suspects) if plan.suspects else []
         guesses = self._warm_guesses(ranked) if route == "warm" else self._cold_guesses(ranked)
-        stages: list[tuple[Route, Sequence[int]]] = [(route, guesses)] if guesses != list(plan.tests) else []
+        stages: list[tuple[Route, Sequence[int], bool]] = [(route, guesses, True)] if guesses != plan.tests else []
         # The whole suite includes these tests. It is worth running them first only where that costs little.
         if route == "warm" or not plan.whole:
-            stages += [(route, plan.tests), (slower(route, "cold"), plan.readers)]
+            stages += [(route, plan.tests, False), (slower(route, "cold"), plan.readers, False)]
         return [stage for stage in stages if stage[1]]
 
     def _warm_guesses(self, ranked: list[int]) -> list[int]:
@@ -81,24 +81,19 @@ class Decision:
                 guesses.append(test)
         return self.planner.prepared(guesses)
 
-    def _search(self, route: Route, tests: Sequence[int]) -> Trial:
-        """A confirmed catch, or a trial in which all the tests passed."""
-        hung: list[int] = []
-        remaining = list(tests)
-        while remaining and len(hung) < HANGS_PUT_OFF:
+    def _search(self, route: Route, tests: Sequence[int], is_guess: bool) -> Trial | None:
+        """A confirmed catch, or a trial in which all the tests passed. A guess may end in neither."""
+        hangs, remaining = 0, list(tests)
+        while remaining and hangs < HANGS_PUT_OFF:
             trial = self._run(route, remaining, hasty=True)
             if trial.exceeded in ("cpu", "wall") and not trial.failed and trial.culprit in remaining:
                 # Waiting out a limit is dear, and another test may simply fail.
-                hung.append(trial.culprit)
-                remaining = remaining[remaining.index(trial.culprit) + 1 :]
-            elif trial.passed and hung:
+                hangs, remaining = hangs + 1, remaining[remaining.index(trial.culprit) + 1 :]
+            elif trial.passed and hangs:
                 break
             else:
                 return self._confirmed(route, remaining, trial)
-        alone = self.planner.prepared(hung[:1])
-        if not (trial := self._run(route, alone)).passed:
-            return self._confirmed(route, alone, trial)
-        return self._confirmed(route, tests, self._run(route, tests))
+        return None if is_guess else self._confirmed(route, tests, self._run(route, tests))
 
     def _confirmed(self, route: Route, tests: Sequence[int], trial: Trial) -> Trial:
         """A killer must pass unmutated when run as the trial ran it."""
@@ -111,7 +106,8 @@ class Decision:
         ran = list(tests)
         if culprit is not None and culprit in tests and (route == "warm" or ran != self.planner.prepared(ran)):
             ran, alone = ran[: ran.index(culprit) + 1], self.planner.prepared([culprit])
-            if ran != alone:
+            # A limit is not waited out twice for tests that ran in the suite's order.
+            if ran != alone and not (trial.exceeded in ("cpu", "wall") and ran == sorted(ran)):
                 ran, trial = alone, self._run(route, alone)
         elif culprit is None and not trial.started:  # It failed while collecting, so only the files matter.
             ran = list({self.survey.tests[test].file: test for test in reversed(tests)}.values())[::-1]

@@ -79,13 +79,18 @@ class Judge:
         if (subject, route) not in self._neutrals:
             edit = self._edit(subject, subject.source)
             plans = [plan for mutation in self.mutations[subject] if (plan := self._planner.plan(mutation))]
-            tests = sorted({test for plan in plans if plan.route == "warm" for test in plan.tests})
+            warm = [plan for plan in plans if plan.route == "warm"]
+            # A test for each path through the subject. Each killer gets a check of its own besides.
+            tests = self._planner.prepared({min(plan.suspects, key=self._cost) for plan in warm if plan.suspects})
             trial = self.bench.control(worker, route, tests, edit) if route == "warm" and tests else None
             # These tests may need others that the survey did not show. Their kills are then checked in the whole suite.
             if not trial or not (holds(trial) or trial.refusal):
-                trial = self.bench.control(worker, route, None, edit if plans else None)
+                trial = self.bench.control(worker, route, None, edit if warm else None)
             self._neutrals[subject, route] = trial
         return self._neutrals[subject, route]
+
+    def _cost(self, test: int) -> float:
+        return self._survey.tests[test].wall
 
     def _edit(self, subject: Subject, source: str) -> Edit:
         return Edit(subject.path, self._inventory.places[subject], source)

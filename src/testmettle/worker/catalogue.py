@@ -35,6 +35,7 @@ class Module:
             self.code = compile(self.file.raw, path, "exec", dont_inherit=True)
         self.subjects = subjects_in(self.file, self.tree)
         self._originals: dict[Subject, tuple[Unit, CodeType]] = {}
+        self._last_swaps: tuple[Edit, list[Swap]] | None = None
 
     @cached_property
     def sites(self) -> Sites:
@@ -87,6 +88,11 @@ class Module:
         return with_subject(self.file, self.subjects[edit.subject], edit.source)
 
     def swaps(self, edit: Edit) -> list[Swap]:
+        if not self._last_swaps or self._last_swaps[0] != edit:  # A mutation's trials follow one another.
+            self._last_swaps = edit, self._swaps(edit)
+        return self._last_swaps[1]
+
+    def _swaps(self, edit: Edit) -> list[Swap]:
         subject = self.subjects[edit.subject]
         unit, old = self._original(subject)
         new = unit.compile(edit.source, subject.path)

@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,6 +22,7 @@ class Copy:
         self._baseline: Baseline = {}
         self._stamps: dict[str, Stamp] = {}
         self._notifier = Notifier()
+        self._edited, self._mtime = "", int(time.time())
         self.restore(self.pristine)
 
     def restore(self, baseline: Baseline) -> None:
@@ -52,19 +54,22 @@ class Copy:
             self._baseline, self._stamps = {name: kept.get(name) or self._baseline[name] for name in found}, found
         return self._baseline
 
-    def write(self, name: str, content: bytes, mtime: int) -> None:
-        """Change a file that is as its baseline has it, until `put_back`."""
-        path = self.folder / name
-        path.unlink()
-        path.write_bytes(content)
-        os.chmod(path, self._stamps[name][0])
-        os.utime(path, (mtime, mtime))
-        self._stamps[name] = _stamp(path.lstat())
-        self._notifier.maybe_changed()
-
-    def put_back(self, name: str) -> None:
-        self.restore(self._baseline)
-        self._put(name, self._baseline[name])
+    def edit(self, edit: tuple[str, bytes] | None) -> None:
+        """Give one file other content, in place of the last edit."""
+        if self._edited and not (edit and edit[0] == self._edited):
+            self._put(self._edited, self._baseline[self._edited])
+        self._edited = edit[0] if edit else ""
+        if edit:
+            name, content = edit
+            path = os.path.join(self.folder, name)
+            # Cached bytecode is matched by size and whole seconds, so each version gets a second of its own.
+            self._mtime -= 1 + (self._mtime - 1 == int(os.stat(self._baseline[name]).st_mtime))
+            os.unlink(path)
+            with open(path, "wb") as file:
+                file.write(content)
+            os.chmod(path, self._stamps[name][0])
+            os.utime(path, (self._mtime, self._mtime))
+            self._stamps[name] = _stamp(os.lstat(path))
         self._notifier.maybe_changed()
 
     def _put(self, name: str, origin: str) -> None:

@@ -1,8 +1,11 @@
 """What Linux tells and offers beyond POSIX. Elsewhere each function gives its cautious answer."""
 
+import math
 import os
 import signal
+import struct
 import sys
+import time
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -10,6 +13,7 @@ from typing import Any
 
 PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
 FUTEX_CALLS = {"x86_64": "202", "aarch64": "98"}
+FUTEX_COMMAND, FUTEX_WAIT_UNTIL, FUTEX_REAL_TIME = 0x7F, 9, 0x100
 # Modified, attributes changed, closed after writing, moved, created, deleted.
 CHANGES = 0x2 | 0x4 | 0x8 | 0x40 | 0x80 | 0x100 | 0x200 | 0x400 | 0x800
 
@@ -53,7 +57,7 @@ def threads(pid: int) -> list[str]:
 
 
 def children(pid: int) -> list[int]:
-    if os.path.exists(f"/proc/self/task/{os.getpid()}/children"):
+    if os.path.exists("/proc/thread-self/children"):
         return [int(child) for thread in threads(pid) for child in read_proc(f"{pid}/task/{thread}/children").split()]
     return _processes_where(1, pid)
 
@@ -72,19 +76,33 @@ def status_field(process: int | str, name: str) -> str:
     return read_proc(f"{process}/status").partition(f"\n{name}:")[2].partition("\n")[0].strip()
 
 
-def stuck_state(pid: int) -> tuple[str, ...] | None:
-    """If every thread is in an untimed wait that nothing could end, a value that changes when any of them wakes."""
+def stuck_state(pid: int, seconds: float) -> tuple[str, ...] | None:
+    """If no thread can wake in that time, a value that changes should one of them wake all the same."""
     futex = FUTEX_CALLS.get(os.uname().machine) if sys.platform == "linux" else None
     state = []
     for thread in threads(pid):
         call = read_proc(f"{pid}/task/{thread}/syscall").split()
-        if len(call) < 5 or call[0] != futex or int(call[4], 16):
+        if len(call) < 5 or call[0] != futex or _wait_left(pid, int(call[2], 16), int(call[4], 16)) < seconds:
             return None
         state.append(status_field(f"{pid}/task/{thread}", "voluntary_ctxt_switches"))
     if not state:
         return None
     may_have_alarm = int(status_field(pid, "SigCgt") or "0", 16) >> (signal.SIGALRM - 1) & 1
     return None if may_have_alarm or read_proc(f"{pid}/timers") or children(pid) else tuple(state)
+
+
+def _wait_left(pid: int, operation: int, timeout_address: int) -> float:
+    """The seconds until a wait on a lock gives up; 0 if that is unknown."""
+    if not timeout_address:
+        return math.inf
+    if operation & FUTEX_COMMAND != FUTEX_WAIT_UNTIL:
+        return 0
+    try:
+        with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+            seconds, nanoseconds = struct.unpack("qq", os.pread(memory.fileno(), 16, timeout_address))
+    except (OSError, struct.error):
+        return 0
+    return float(seconds + nanoseconds / 1e9 - (time.time() if operation & FUTEX_REAL_TIME else time.monotonic()))
 
 
 class Notifier:

@@ -81,7 +81,7 @@ def plain_pytest(sandbox: Sandbox, in_place: bool, stop: threading.Event) -> dic
 
 def _finish(process: Process, progress: Progress, stop: threading.Event) -> int:
     try:
-        return supervise(process, progress, lambda _: math.inf, stop)[0]
+        return supervise(process, progress, lambda: (math.inf, math.inf), stop)[0]
     except Stopped:
         process.status_within(None)
         return 128 + 9

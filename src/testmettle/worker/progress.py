@@ -54,7 +54,7 @@ class Progress:
     _read: int = 0
 
     def __post_init__(self) -> None:
-        self.path.write_bytes(b"")
+        os.truncate(self.path, 0)
 
     def update(self) -> bool:
         """Whether anything happened since the last call."""

@@ -5,7 +5,7 @@ import select
 import sys
 import threading
 import time
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from typing import Any
 
 from ..core.trials import HarnessError, Route, Trial
@@ -104,31 +104,32 @@ class Routes:
             "path": os.path.join(sandbox.layout.project, *edit.path.split("/")) if edit else "",
             "swaps": module.swaps(edit) if module and edit and order.route == "warm" else [],
         }
-        sandbox.reset(host.baselines if host else sandbox.pristine)
-        progress = Progress(sandbox.layout.progress)
         # A warm trial has the edit on disk too: for child processes, late imports and reloads.
-        with sandbox.edited(edit.path, module.mutated(edit)) if module and edit else nullcontext():
-            try:
-                if host and (refusal := host.fork(request)):
-                    return Trial(order.route, number, refusal=refusal)
-                running = host or sandbox.start({"kind": "trial", "route": "process", "request": request})
-                trial = self._observe(order, running, progress)
-            except (EOFError, BrokenPipeError):
-                self._hosts.pop(order.route).close()
-                return Trial(order.route, number, error=HarnessError("HostLost", "The trial's parent process died."))
-            finally:
-                self._end_strays()
+        on_disk = (edit.path, module.mutated(edit)) if module and edit else None
+        sandbox.reset(host.baselines if host else sandbox.pristine, on_disk)
+        progress = Progress(sandbox.layout.progress)
+        try:
+            if host and (refusal := host.fork(request)):
+                return Trial(order.route, number, refusal=refusal)
+            running = host or sandbox.start({"kind": "trial", "route": "process", "request": request})
+            trial = self._observe(order, running, progress)
+        except (EOFError, BrokenPipeError):
+            self._hosts.pop(order.route).close()
+            return Trial(order.route, number, error=HarnessError("HostLost", "The trial's parent process died."))
+        finally:
+            self._end_strays()
         if not trial.passed:
             sandbox.require_space()
         return trial
 
     def _observe(self, order: Order, running: Running, progress: Progress) -> Trial:
-        def wall_limit(place: int | None) -> float:
+        def wall_limits() -> tuple[float, float]:
             # Cutting a failed test's teardown short gains nothing, and may leave things behind.
-            return self._briefing.limits(place, order.hasty and not progress.failures)[1]
+            hasty, limits = order.hasty and not progress.failures, self._briefing.limits
+            return limits(progress.place, hasty)[1], limits(progress.place, hasty=False)[1]
 
         started = time.monotonic()
-        status, exceeded = supervise(running, progress, wall_limit, self._stop)
+        status, exceeded = supervise(running, progress, wall_limits, self._stop)
         runtime = time.monotonic() - started
         failures = progress.failures
         is_early = order.hasty and not progress.spun and exceeded != "deadlock"

@@ -7,9 +7,7 @@ import marshal
 import os
 import shutil
 import subprocess
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -42,8 +40,8 @@ class Sandbox:
         examples = Path(os.environ.get("HYPOTHESIS_STORAGE_DIRECTORY") or layout.project / ".hypothesis")
         if examples.is_dir():
             shutil.copytree(examples, layout.hypothesis)
-        self._edits = 0
-        self._started = int(time.time())
+        for path in (layout.log, layout.stamp, layout.progress):
+            path.touch()
         self._places = {
             "root": setup.root,
             "scratch": setup.scratch,
@@ -99,11 +97,13 @@ class Sandbox:
             streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
             return Process(subprocess.Popen(command, cwd=folder, env=environment, pass_fds=descriptors, **streams))
 
-    def reset(self, baselines: Baselines) -> None:
+    def reset(self, baselines: Baselines, edit: tuple[str, bytes] | None = None) -> None:
+        """`edit` is a source file's path in the project, and its mutated content."""
         self._code.restore(baselines[0])
+        self._code.edit(edit and (f"{self.setup.inside}/{edit[0]}", edit[1]))
         self._temporary.restore(baselines[1])
-        self.layout.log.write_bytes(b"")
-        self.layout.stamp.write_bytes(b".")
+        os.truncate(self.layout.log, 0)
+        os.utime(self.layout.stamp)
 
     def require_space(self) -> None:
         """On a full disk tests fail whatever the mutant does. What the mutant itself wrote does not count."""
@@ -116,19 +116,6 @@ class Sandbox:
         """What a host did to the files while it started must be there for each of its forks."""
         store = self.layout.control / name
         return self._code.keep_changes(store / "code"), self._temporary.keep_changes(store / "tmp")
-
-    @contextmanager
-    def edited(self, path: str, content: bytes) -> Iterator[None]:
-        name = f"{self.setup.inside}/{path}"
-        # Cached bytecode is matched by size and whole seconds, so each version gets a second of its own.
-        self._edits += 1
-        if self._started - self._edits == int((self.layout.project / path).stat().st_mtime):
-            self._edits += 1
-        self._code.write(name, content, self._started - self._edits)
-        try:
-            yield
-        finally:
-            self._code.put_back(name)
 
     def links_to(self, paths: Sequence[Path]) -> dict[Path, list[Path]]:
         """Other names of these files, as in the link tree of a strict editable install."""

@@ -41,9 +41,9 @@ class Stopped(Exception):
 
 
 def supervise(
-    running: Running, progress: Progress, wall_limit: Callable[[int | None], float], stop: threading.Event
+    running: Running, progress: Progress, wall_limits: Callable[[], tuple[float, float]], stop: threading.Event
 ) -> tuple[int, Literal["cpu", "wall", "deadlock"] | None]:
-    """The exit status, and the limit that was exceeded."""
+    """The exit status, and the limit that was exceeded. `wall_limits` gives the one in force, and the full one."""
     exceeded: Literal["cpu", "wall", "deadlock"] | None = None
     since, stuck = time.monotonic(), None
     try:
@@ -52,11 +52,10 @@ def supervise(
                 raise Stopped
             if progress.update() or progress.waiting:
                 since, stuck = time.monotonic(), None
-            elif time.monotonic() - since > wall_limit(progress.place):
-                exceeded = "wall"
-            else:
-                before, stuck = stuck, linux.stuck_state(running.pid)
-                exceeded = "deadlock" if stuck and stuck == before else None
+                continue
+            waited, (limit, full_limit) = time.monotonic() - since, wall_limits()
+            before, stuck = stuck, linux.stuck_state(running.pid, full_limit - waited)
+            exceeded = "deadlock" if stuck and stuck == before else "wall" if waited > limit else None
     finally:
         end_group(running.pid)
     if status is None:

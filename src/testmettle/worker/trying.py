@@ -104,8 +104,12 @@ class Trier(Driver):
 
     @pytest.hookimpl(trylast=True)
     def pytest_configure(self, config: pytest.Config) -> None:
-        config.option.maxfail = 1
-        config.option.tbstyle = "no"
+        vars(config.option).update(maxfail=1, tbstyle="no", no_header=True, no_summary=True)
+        terminal = config.pluginmanager.get_plugin("terminalreporter")
+        for hook in (config.hook.pytest_runtest_logstart, config.hook.pytest_runtest_logfinish):
+            for implementation in hook.get_hookimpls():
+                if implementation.plugin is terminal:
+                    implementation.function = lambda *arguments: None  # type: ignore[misc]
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection(self) -> Wrapper:
@@ -132,6 +136,7 @@ class Trier(Driver):
     def pytest_runtestloop(self, session: pytest.Session) -> Wrapper:
         skipped = set(self._briefing.skipped)
         session.items = [item for item in session.items if self.key_of(item) not in skipped]
+        self._collected = session.items  # Freeing this list in a fork would touch, and so copy, every item's page.
         by_place = {self._places.get(self.key_of(item)): item for item in session.items}
         if self.route == "warm" and not self._serve_warm(session):
             session.items = []
@@ -155,6 +160,8 @@ class Trier(Driver):
         if session.testsfailed:
             self._wire.send("collection fails")
             return False
+        for item in session.items:
+            item.location  # noqa: B018  # Cached, so that no trial has to work it out.
         self.databases.disconnect()
         captures = _capture_descriptors(session.config)
         live = LiveCode(str(self.layout.project))
