@@ -52,6 +52,8 @@ class Recorder:
         self._started = time.time()
         self._attempts: dict[str, list[dict[str, Any]]] = {}
         self._current: dict[tuple[str, object], dict[str, Any]] = {}  # By test and xdist worker.
+        self._ended = 0  # Executions of a test that were not followed by a rerun.
+        self._collection_failed = False
         self._remarks: list[str] = []
         self._catches_sigterm = False
         if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
@@ -73,18 +75,20 @@ class Recorder:
             attempt.setdefault("message", _message(report))
         elif not attempt["status"] and not is_subtest and (report.skipped or report.when == "call"):
             attempt["status"] = report.outcome
-        if report.when == "teardown":
-            del self._current[place]
+        attempt["rerun"] = attempt.get("rerun") or str(report.outcome) == "rerun"
+        if report.when not in ("setup", "call"):  # Its teardown, or the crash of its worker.
+            self._ended += not self._current.pop(place).pop("rerun")
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        self._collection_failed |= report.failed
         if not report.passed:
             self._attempts[report.nodeid] = [{"status": report.outcome, "message": _message(report)}]
 
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         self._release_sigterm()
         stopped = exitstatus not in _RAN_TO_THE_END and exitstatus in tuple(pytest.ExitCode)
-        finished = sum(1 for attempts in self._attempts.values() if attempts[-1]["status"])
-        self._record("interrupted" if stopped or finished < session.testscollected else "complete")
+        is_partial = self._collection_failed or self._ended < session.testscollected
+        self._record("interrupted" if stopped or is_partial else "complete")
 
     @pytest.hookimpl(trylast=True)
     def pytest_unconfigure(self) -> None:

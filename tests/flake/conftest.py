@@ -12,7 +12,11 @@ def flake(make_project, monkeypatch):
     """`mettle flake` in an empty project outside CI, with the default SQLite history."""
     kept = clean_environment()
     for name in list(os.environ):
-        if (name not in kept and not name.startswith(("PYTEST_", "METTLE_TEST_"))) or "proxy" in name.lower():
+        if (
+            (name not in kept and not name.startswith(("PYTEST_", "METTLE_TEST_")))
+            or "proxy" in name.lower()
+            or name.startswith("TOX_")
+        ):
             monkeypatch.delenv(name)
     project = make_project({})
     monkeypatch.chdir(project.root)

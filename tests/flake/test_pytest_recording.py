@@ -81,10 +81,11 @@ def test_the_plugin_and_the_xml_give_the_same_tests_and_retries(flake, workers):
 )
 def test_a_run_that_stops_early_is_marked_and_keeps_what_finished(flake, body, flags, exit_code, tests):
     flake.write("test_a.py", f"import os, time, pytest\ndef test_1(): pass\ndef test_2(): {body}\ndef test_3(): pass\n")
+    flake.write("test_b.py", "import pytest\npytest.importorskip('absent')\n")
 
     assert run_pytest(flake, "--mettle-record", *flags).exit_code == exit_code
     assert [run["status"] for run in flake.runs()] == ["interrupted"]
-    assert len(flake.listed()) == tests
+    assert len(flake.listed()) == tests + 1  # With the skipped file.
 
 
 def test_subtests_a_crashed_worker_and_a_file_that_does_not_import_all_fail(flake):

@@ -53,6 +53,7 @@ def test_reruns_that_failed_too_follow_the_failure(flake):
     [
         pytest.param(suite(case(FAILURE), case(name="u"), case()), (2, 2, 0, 0, 1), "flaky", id="a case per attempt"),
         pytest.param(suite(case(), case(FAILURE)), (1, 0, 1, 0, 0), "flaky", id="the last attempt decides"),
+        pytest.param(suite(case(FAILURE), case("<skipped/>")), (1, 0, 0, 1, 0), "stable", id="skipped at last"),
         pytest.param(suite(case(), case()), (1, 1, 0, 0, 0), "stable", id="passing twice"),
         pytest.param(suite(case(), case(), attributes='name="pytest"'), (1, 1, 0, 0, 1), "flaky", id="pytest rerun"),
         pytest.param(

@@ -136,10 +136,11 @@ def test_equal_bytes_from_another_run_are_another_run(flake, flag):
         (job("jenkins"), job("jenkins", BUILD_TAG="app-windows-7")),
         (job("circleci"), job("circleci", CIRCLE_BUILD_NUM="8")),
         (job("buildkite"), job("buildkite", BUILDKITE_JOB_ID="k")),
+        ({"TOX_ENV_NAME": "py312"}, {"TOX_ENV_NAME": "py313"}),
         (job("gitlab", CI_JOB_NAME="test: [linux]"), job("gitlab", CI_JOB_ID="71", CI_JOB_NAME="test: [mac]")),
     ],
 )
-def test_unlabelled_matrix_jobs_are_both_kept_and_their_disagreement_is_no_proof(flake, first, second):
+def test_unlabelled_matrix_jobs_are_both_kept_and_their_disagreement_is_no_proof(flake, git, first, second):
     flake.run({"t": "P"}, env=first)
 
     assert "label is missing" in flake.run({"t": "F"}, env=second).stderr

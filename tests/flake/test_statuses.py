@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from flake.support import junit
 
-OTHERS = [f"other{number}" for number in range(7)]
+OTHERS = [f"other{number}" for number in range(12)]
 
 
 @pytest.mark.parametrize(
@@ -152,6 +152,20 @@ def test_a_failing_test_that_is_long_gone_is_not_broken(flake):
     flake.run({"other": "P"}, "c9", hours=31 * 24)
 
     assert flake.status() == "stable"
+
+
+def test_a_file_that_did_not_load_is_broken_only_until_it_is_repaired(flake):
+    flake.run({"module": "F"}, "c0")
+    assert flake.status("module") == "broken"
+
+    flake.commits("PPP", first=1)
+    assert flake.status("module") == "stable"
+
+
+def test_a_few_tests_that_all_pass_on_retry_are_no_outage(flake):
+    flake.run(dict.fromkeys("abct", "R"), "c0")
+
+    assert flake.status() == "flaky"
 
 
 def test_the_list_is_ranked_by_the_runs_that_a_test_alone_turned_red(flake):

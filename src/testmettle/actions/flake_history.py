@@ -20,6 +20,7 @@ from testmettle.flake.store.database import reading
 from testmettle.flake.store.importing import BUNDLE_EXTRA, read_test_extras
 from testmettle.flake.store.loading import Loader
 from testmettle.flake.store.rows import read_note
+from testmettle.report.flake_text import one_line
 
 _MOST_SUGGESTIONS = 10
 
@@ -112,7 +113,9 @@ def _find_test(tests: dict[int, Test], name: str) -> int:
         return ids[found[0]]
     if found:
         raise UserError(
-            f"`{name}` matches {len(found):,} tests.", "Give one's whole id.", "\n".join(found[:_MOST_SUGGESTIONS])
+            f"`{name}` matches {len(found):,} tests.",
+            "Give one's whole id.",
+            "\n".join(f"- {one_line(test_id)}" for test_id in found[:_MOST_SUGGESTIONS]),
         )
     by_name = {test.name: test.test_id for test in tests.values()}
     close = difflib.get_close_matches(name.rpartition("::")[2], by_name, n=1)

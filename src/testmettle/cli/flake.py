@@ -111,7 +111,7 @@ def list_tests(with_stable: bool, as_json: bool, **options: Any) -> None:
     """List flaky, broken and fixed tests, costliest first."""
     from testmettle.actions import flake_history
     from testmettle.report.flake_json import standing_json
-    from testmettle.report.flake_text import LABEL_REMEDY, list_lines
+    from testmettle.report.flake_text import LABEL_REMEDY, list_lines, one_line
 
     listing = flake_history.list_tests(_workspace(**options), with_stable)
     if as_json:
@@ -122,7 +122,7 @@ def list_tests(with_stable: bool, as_json: bool, **options: Any) -> None:
     _check_main_branch(listing.history)
     if tests := listing.unlabelled:
         subject = tests[0] if len(tests) == 1 else f"{tests[0]} and {counted(len(tests) - 1, 'other test')}"
-        warn(f"{subject} passed in one job and failed in another on the same commit. {LABEL_REMEDY}")
+        warn(f"{one_line(subject)} passed in one job and failed in another on the same commit. {LABEL_REMEDY}")
 
 
 @command.command()

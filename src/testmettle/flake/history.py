@@ -12,8 +12,6 @@ from testmettle.flake.model import DAY, ENDED_RED, EVER_FAILED, SKIPPED, Attempt
 AttemptsByColumn = dict[int, list[Attempt]]
 
 _USUAL_MAIN = ("main", "master", "trunk")
-_FEWEST_FAILURES_IN_OUTAGE = 5
-_FEWEST_TESTS_IN_TOTAL_OUTAGE = 3
 _FEWEST_RUNS_FOR_A_NORM = 5
 _LONGEST_OUTAGE = 3  # Commits.
 _ANY_FAILURE = re.compile(b"[%s]" % re.escape(bytes(sorted(EVER_FAILED))))
@@ -31,6 +29,7 @@ class Column:
     # The rest is worked out by `History`.
     commit: str | None = None
     position: int | None = None  # Of its commit on the main branch. None elsewhere, and without a clean revision.
+    later_commits: int = 0  # On the main branch, that the same job has run since.
     on_main: bool = False
     lately: bool = False
     alone: bool = False  # Just one test turned the run red.
@@ -89,6 +88,7 @@ class History:
             if column.on_main and column.commit:
                 column.position = positions.setdefault(column.commit, len(positions))
         _mark_outages(columns)
+        _count_later_commits(columns)
 
 
 def _commonest_branch(runs: Iterable[Run]) -> str | None:
@@ -105,10 +105,24 @@ def _mark_outages(columns: Iterable[Column]) -> None:
     for group in alike.values():
         norm = min(column.failed / column.ran for column in group) if len(group) >= _FEWEST_RUNS_FOR_A_NORM else 0
         for column in group:
-            is_total = column.failed == column.ran >= _FEWEST_TESTS_IN_TOTAL_OUTAGE
-            is_large = column.failed >= _FEWEST_FAILURES_IN_OUTAGE or is_total
-            column.outage = is_large and column.failed / column.ran > (1 + norm) / 2
+            column.outage = _is_outage(column, most=column.ran * (1 + norm) / 2)
         _mark_wrecks(group)
+
+
+def _is_outage(column: Column, most: float) -> bool:
+    """In a small run a few failures are a majority by chance, and more so when retries have cured them."""
+    if column.red > most and (column.red >= 5 or (column.red >= 3 and column.red >= 0.8 * column.ran)):
+        return True
+    return column.failed > most and column.failed >= 10
+
+
+def _count_later_commits(columns: Sequence[Column]) -> None:
+    later: defaultdict[tuple[str | None, str | None, int], set[int]] = defaultdict(set)
+    for column in reversed(columns):
+        if column.position is not None:
+            positions = later[column.run.suite, column.run.job, column.context]
+            positions.add(column.position)
+            column.later_commits = len(positions) - 1
 
 
 def _mark_wrecks(columns: Iterable[Column]) -> None:

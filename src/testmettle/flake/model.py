@@ -38,10 +38,10 @@ class Attempt(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
 
 def outcome_of(attempts: Sequence[Attempt]) -> int:
-    """The last attempt that ran decides."""
-    ran = [attempt.outcome for attempt in attempts if attempt.outcome != SKIPPED]
-    if not ran:
+    """The last attempt decides."""
+    if not attempts or attempts[-1].outcome == SKIPPED:
         return SKIPPED
+    ran = [attempt.outcome for attempt in attempts if attempt.outcome != SKIPPED]
     if ran[-1] == PASSED:
         return PASSED_ON_RETRY if FAILED in ran else PASSED
     if PASSED in ran:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote, urlsplit
 
 import msgspec
@@ -44,7 +45,7 @@ class Refused(UserError):
 
 
 class Registry:
-    """python-gitlab waits out a 429, and keeps the token from a redirect to another host."""
+    """python-gitlab waits out a 429."""
 
     def __init__(self, access: Access) -> None:
         try:
@@ -62,6 +63,7 @@ class Registry:
             private_token=access.private_token,
             job_token=None if access.private_token else access.job_token,
             timeout=_TIMEOUT,
+            session=_discreet_session(),
         )
 
     def versions(self) -> list[Version]:
@@ -127,6 +129,19 @@ _REMEDIES: dict[int | None, str] = {
     413: "Make the bundle smaller with `mettle flake prune`.",
     429: "GitLab is limiting requests. Try again later.",
 }
+
+
+def _discreet_session() -> Any:
+    """Keeps the token from a redirect to another host, which python-gitlab does not do in every version."""
+    import requests
+
+    class Session(requests.Session):
+        def rebuild_auth(self, prepared_request: Any, response: Any) -> None:
+            if urlsplit(prepared_request.url)[:2] != urlsplit(response.request.url)[:2]:
+                for header in ("PRIVATE-TOKEN", "JOB-TOKEN", "Authorization"):
+                    prepared_request.headers.pop(header, None)
+
+    return Session()
 
 
 def _server(url: str) -> str:

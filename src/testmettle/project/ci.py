@@ -21,7 +21,7 @@ class Job:
 
 
 def read_job(environment: Mapping[str, str], labelled: bool) -> Job:
-    """An empty `Job` outside CI. `labelled` says that the user's labels tell this job from its siblings."""
+    """Nearly empty outside CI. `labelled` says that the user's labels tell this job from its siblings."""
 
     def first(*names: str) -> str | None:
         return next((value for name in names if (value := environment.get(name, "").strip())), None)
@@ -36,7 +36,7 @@ def read_job(environment: Mapping[str, str], labelled: bool) -> Job:
         return _buildkite(first)
     if first("JENKINS_URL", "BUILD_TAG", "BUILD_NUMBER"):
         return _jenkins(first)
-    return Job()
+    return Job(name=first("TOX_ENV_NAME"))  # tox runs a matrix too.
 
 
 def _gitlab(first: Lookup, labelled: bool) -> Job:

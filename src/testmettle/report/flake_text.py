@@ -43,7 +43,7 @@ def counts_line(counts: Counts) -> str:
 def run_line(run: Run) -> str:
     code = f"{_short(run.revision)}{' with edits' if run.dirty else ''}" if run.revision else "no revision"
     facts = [code, run.branch, _labels(run.context.readable), run.status if run.status != "unknown" else None]
-    return _one_line(f"{run.run_id} ({', '.join(filter(None, facts))})")
+    return one_line(f"{run.run_id} ({', '.join(filter(None, facts))})")
 
 
 def list_lines(history: History, standings: Sequence[Standing]) -> Iterator[Line]:
@@ -52,9 +52,9 @@ def list_lines(history: History, standings: Sequence[Standing]) -> Iterator[Line
         return
     for standing in standings:
         status, measures = standing.judgement.status, standing.measures
-        yield f"{status:8}{_one_line(standing.test.test_id)}", COLOURS[status]
+        yield f"{status:8}{one_line(standing.test.test_id)}", COLOURS[status]
         if status != "stable":
-            yield f"{'':8}{_one_line(reason(standing.judgement))}", None
+            yield f"{'':8}{one_line(reason(standing.judgement))}", None
         if measures.failed_runs:
             tied = f"; only with {_labels(measures.tied_to)}" if measures.tied_to else ""
             yield f"{'':8}{_rate(measures)}{tied}; alone turned {counted(measures.turned_red, 'run')} red", None
@@ -69,8 +69,8 @@ def list_lines(history: History, standings: Sequence[Standing]) -> Iterator[Line
 
 def show_lines(history: History, detail: Detail) -> Iterator[Line]:
     judgement, measures = detail.standing.judgement, detail.standing.measures
-    yield _one_line(detail.standing.test.test_id), None
-    yield f"{judgement.status}: {_one_line(reason(judgement))}", COLOURS[judgement.status]
+    yield f"Test {one_line(detail.standing.test.test_id)}", None
+    yield f"{judgement.status}: {one_line(reason(judgement))}", COLOURS[judgement.status]
     yield from ((f"  {_pair(pair)}", None) for pair in judgement.latest_proofs)
     if judgement.missing_label:
         yield f"Jobs disagree: it {_pair(judgement.missing_label)}. {LABEL_REMEDY}", "yellow"
@@ -103,7 +103,7 @@ def _rate_lines(measures: Measures) -> Iterator[str]:
 def _red_lines(history: History, run_ids: list[str]) -> Iterator[str]:
     runs = {run.run_id: run for run in history.runs}
     for run in map(runs.__getitem__, run_ids[:_RUNS_SHOWN]):
-        yield f"{run_line(run)} {_one_line(run.pipeline_url or '')}".rstrip()
+        yield f"{run_line(run)} {one_line(run.pipeline_url or '')}".rstrip()
     if len(run_ids) > _RUNS_SHOWN:
         yield f"and {len(run_ids) - _RUNS_SHOWN:,} more"
 
@@ -112,7 +112,7 @@ def _message_lines(detail: Detail) -> Iterator[str]:
     for group in detail.messages[:_MESSAGES_SHOWN]:
         first, *rest = [line for line in group.message.split("\n") if line.strip()] or [""]
         yield f"{group.count:>4} x {first}"
-        yield from (f"{'':7}{line}" for line in rest[: _LINES_PER_MESSAGE - 1])
+        yield from (f"{'':5}| {line}" for line in rest[: _LINES_PER_MESSAGE - 1])
     if len(detail.messages) > _MESSAGES_SHOWN:
         yield f"and {counted(len(detail.messages) - _MESSAGES_SHOWN, 'rarer kind')}, which --json lists"
 
@@ -127,7 +127,7 @@ def _mark(appearance: Appearance) -> str:
 
 
 def _scope(history: History) -> str:
-    branch = f"The main branch is {_one_line(history.main_branch)}" if history.main_branch else "No run names a branch"
+    branch = f"The main branch is {one_line(history.main_branch)}" if history.main_branch else "No run names a branch"
     return f'{branch}. "Lately" is the {counted(history.window_days, "day")} before the newest run.'
 
 
@@ -149,11 +149,11 @@ def _pair(pair: Pair) -> str:
     if pair.failed_run_id == pair.passed_run_id:
         runs = f"failed and passed within run {pair.failed_run_id}"
     revision = f" at {_short(pair.revision)}" if pair.revision else ""
-    return _one_line(f"{runs}{revision}{f' with {_labels(pair.context)}' if pair.context else ''}")
+    return one_line(f"{runs}{revision}{f' with {_labels(pair.context)}' if pair.context else ''}")
 
 
 def _labels(labels: Mapping[str, str]) -> str:
-    return _one_line(" ".join(f"{name}={value}" for name, value in labels.items()))
+    return one_line(" ".join(f"{name}={value}" for name, value in labels.items()))
 
 
 def _short(revision: str | None) -> str:
@@ -168,6 +168,6 @@ def _times(count: int) -> str:
     return "once" if count == 1 else f"{count:,} times"
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     """A name must not be able to start a line of its own, where a CI system might take it for a command."""
     return text.replace("\n", "\\n")

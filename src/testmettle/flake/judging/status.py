@@ -9,13 +9,14 @@ from testmettle.flake.history import Column, History, Series
 from testmettle.flake.judging.chances import chance_of_failures, chance_of_passes
 from testmettle.flake.judging.proofs import Disagreement, Disagreements, Result, find_disagreements
 from testmettle.flake.judging.spells import Spell, find_spells
-from testmettle.flake.model import ENDED_RED, PASSED, SKIPPED
+from testmettle.flake.model import ENDED_RED, EVER_PASSED, PASSED, SKIPPED
 
 Status = Literal["flaky", "broken", "fixed", "stable"]
 
 FLIPS_LATELY = 2  # In the units of `Spell.flip_weight`.
 FLIPS_EVER = 3  # Enough, together with one recent flip.
 LONG_SPELL = 5  # Commits. Such a spell says nothing about how often a test flakes.
+GONE = 3  # Commits.
 FEWEST_PASSES = 10
 UNLIKELY_PASSES = 0.01
 UNLIKELY_FAILURES = 0.001
@@ -105,7 +106,7 @@ class _Record:
         failing = [spell for spell in self._spells if spell.is_open and any(c.lately for c, _ in spell.failures)]
         if flaky_lately:
             failing = [spell for spell in failing if self._is_beyond_bad_luck(spell)]
-        if failing:
+        if failing and not self._was_only_an_error():
             return Judgement("broken", regressions=tuple(map(self._regression, failing)))
         if not was_flaky:
             return self._repaired()
@@ -115,6 +116,11 @@ class _Record:
         if passes >= FEWEST_PASSES:
             return self._with_flakes(Judgement("fixed", "flaky", passes), self._proofs, self._flips)
         return STABLE
+
+    def _was_only_an_error(self) -> bool:
+        """Runners report a file that does not load as a test. It never passes: once repaired, it is gone."""
+        gone_for = min(column.later_commits for column, _ in self._results if column.position is not None)
+        return gone_for >= GONE and not any(outcome in EVER_PASSED for _, outcome in self._results)
 
     def _is_beyond_bad_luck(self, spell: Spell) -> bool:
         """Whether a flaky test's present failures are too many in a row for the rate at which it flakes."""

@@ -63,7 +63,7 @@ class ReportFile:
             raise self._error(fault) from fault
         except OSError as error:
             raise UserError(
-                f"Cannot read {self.title}: {error.strerror}.", "Check the file, and the space in the temporary folder."
+                f"Cannot read {self.title}: {error.strerror}.", "Check that it is a file that you may read."
             ) from error
 
     def _error(self, fault: Unreadable) -> UserError:
@@ -79,10 +79,10 @@ class ReportFile:
     def _read(self, chunks: Iterator[bytes]) -> Iterator[list[Case]]:
         first = next(chunks, b"")
         encoding = json.detect_encoding(first)  # The rule serves XML too: both start with an ASCII character.
-        head = first[: 2**16].decode(encoding, "replace").lstrip()
+        head = first.decode(encoding, "replace").lstrip()
         text = codecs.iterdecode(chain([first], chunks), encoding)
         is_named_as_report = self.path.suffix.lower() in SUFFIXES
-        if not head and len(first) <= 2**16:
+        if not head and len(first) < _CHUNK:
             raise Unreadable("is empty", "Check that the tests ran and wrote it, or leave it out.")
         if _XML_START.match(head) or (head.startswith("<") and is_named_as_report):
             if encoding == "utf-8":
@@ -90,9 +90,9 @@ class ReportFile:
                 declared = "utf-8" if _DECLARES_UNICODE.match(head) else None
                 return read_xml(chain([first.lstrip()], chunks), declared, _DIALECTS, self.summary)
             return read_xml(map(str.encode, chain([next(text).lstrip()], text)), "utf-8", _DIALECTS, self.summary)
-        if _GO_EVENT.search(head):
+        if '"Action"' in head and _GO_EVENT.search(head):
             return read_go_events(text, self.summary)
-        if head.startswith("{") or (head[:1] in '["' and is_named_as_report):
+        if head.startswith("{") or (head[:1] in ("[", "") and is_named_as_report):
             return self._read_json(JsonStream(text))
         if is_named_as_report:
             raise Unreadable("is neither XML nor JSON", f"Leave it out: mettle reads {KINDS}.")

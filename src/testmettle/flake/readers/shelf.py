@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import msgspec
 
+from testmettle.core.errors import UserError
 from testmettle.flake.readers.cases import Case
 
 _IN_MEMORY = 8 * 2**20
@@ -25,8 +26,14 @@ class Shelf:
         self._file.close()
 
     def put(self, pile: int, cases: list[Case]) -> None:
-        start = self._file.seek(0, io.SEEK_END)
-        self._batches[pile].append((start, self._file.write(msgspec.msgpack.encode(cases))))
+        try:
+            start = self._file.seek(0, io.SEEK_END)
+            self._batches[pile].append((start, self._file.write(msgspec.msgpack.encode(cases))))
+            self._file.flush()
+        except OSError as error:
+            raise UserError(
+                f"Cannot write a temporary file: {error.strerror}.", "Free some space, or point TMPDIR elsewhere."
+            ) from error
 
     def take(self, pile: int) -> Iterator[list[Case]]:
         """A pile's batches, in the order they were put."""

@@ -34,7 +34,7 @@ class Address:
             return cls.of_file(Path(url.database))
         if backend not in ("postgres", "postgresql"):
             raise UserError("The history's URL names neither an SQLite file nor a PostgreSQL database.", _FORMS)
-        if "@" in f"{url.host}{url.database}":  # The rest of a password that has an @ in it.
+        if text.count("@") > 1 or "@" in f"{url.host}{url.database}":  # The rest of a password that has an @ in it.
             raise UserError("The history's URL is malformed.", _FORMS)
         return cls(url.set(drivername="postgresql+psycopg"))
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from sqlalchemy import Connection, Engine, NullPool, create_engine, inspect, text
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from testmettle.core.errors import UserError
 from testmettle.flake.store.address import Address
@@ -78,6 +78,8 @@ def _engine(address: Address) -> Engine:
         options = {} if "connect_timeout" in address.url.query else {"connect_timeout": 20}
     try:
         return create_engine(address.url, poolclass=NullPool, connect_args=options)
+    except ArgumentError:
+        raise UserError(f"The URL of the history at {address} has a malformed option.", "Correct it.") from None
     except ImportError:
         raise UserError("PostgreSQL needs a driver.", "Run `pip install 'testmettle[postgresql]'`.") from None
 
