@@ -134,6 +134,13 @@ def test_a_flake_still_shows_in_a_suite_that_mostly_fails(flake):
     assert (flake.status(), flake.status("other0")) == ("flaky", "broken")
 
 
+def test_regressions_that_pile_up_are_no_outage(flake):
+    for commit in range(12):
+        flake.run({name: "PF"[number < commit] for number, name in enumerate(OTHERS)} | {"t": "P"}, f"c{commit}")
+
+    assert flake.show("other10")["regressions"][0]["first_bad"] == "c11"
+
+
 def test_lately_counts_back_from_the_newest_run(flake):
     flake.commits("R")
     flake.commits("P", first=1, hours=29 * 24)

@@ -2,17 +2,18 @@
 
 import re
 from array import array
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, groupby
+from statistics import median
 
 from testmettle.flake.model import DAY, ENDED_RED, EVER_FAILED, SKIPPED, Attempt, Context, Run, Test, count_of
 
 AttemptsByColumn = dict[int, list[Attempt]]
 
 _USUAL_MAIN = ("main", "master", "trunk")
-_FEWEST_RUNS_FOR_A_NORM = 5
+_RUNS_FOR_A_NORM = 5
 _LONGEST_OUTAGE = 3  # Commits.
 _ANY_FAILURE = re.compile(b"[%s]" % re.escape(bytes(sorted(EVER_FAILED))))
 
@@ -97,15 +98,19 @@ def _commonest_branch(runs: Iterable[Run]) -> str | None:
 
 
 def _mark_outages(columns: Iterable[Column]) -> None:
-    """An outage fails most of a run, not counting the share that fails there even in its best run."""
+    """An outage fails most of a run, and far more of it than has been failing there anyway."""
     alike: defaultdict[tuple[str | None, int], list[Column]] = defaultdict(list)
     for column in columns:
         if column.ran:
             alike[column.run.suite, column.context].append(column)
     for group in alike.values():
-        norm = min(column.failed / column.ran for column in group) if len(group) >= _FEWEST_RUNS_FOR_A_NORM else 0
+        best = min(column.failed / column.ran for column in group) if len(group) >= _RUNS_FOR_A_NORM else 0
+        recent = deque([best], maxlen=_RUNS_FOR_A_NORM)
         for column in group:
-            column.outage = _is_outage(column, most=column.ran * (1 + norm) / 2)
+            norm = median(recent)
+            column.outage = _is_outage(column, most=column.ran * max(1 / 2, norm + (1 - norm) / 3))
+            if not column.outage:
+                recent.append(column.failed / column.ran)
         _mark_wrecks(group)
 
 
