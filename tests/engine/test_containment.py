@@ -1,0 +1,151 @@
+"""Mutants that do harm. Every path here is in a folder that the test made."""
+
+import base64
+import socket
+
+from verdicts import PADDING, caught_and_alive, result_of, verdict_of
+
+
+def test_a_mutant_cannot_destroy_files_outside_its_copy(make_project, tmp_path):
+    precious = tmp_path / "precious"
+    (precious / "folder").mkdir(parents=True)
+    for name in ("a", "b", "c", "d", "folder/e"):
+        (precious / name).write_text("keep")
+    project = make_project(
+        {
+            "notes.txt": "keep",
+            "tidy.py": """
+                import os, shutil, subprocess, sys
+
+                def tidy(folder, notes, age):
+                    if age > 1:
+                        (folder / "a").unlink()
+                    if age + 1 > 2:
+                        (folder / "b").write_text("")
+                    if age + 2 > 3:
+                        os.replace(folder / "c", folder / "b")
+                    if age + 3 > 4:
+                        shutil.rmtree(folder / "folder")
+                    if age + 4 > 5:
+                        subprocess.check_call([sys.executable, "-c", "import os; os.remove('d')"], cwd=folder, env={})
+                    if age + 5 > 6:
+                        os.remove(notes)
+            """,
+        }
+    )
+    test = f"""
+        from pathlib import Path
+        from tidy import tidy
+
+        def test_nothing_is_old_enough():
+            tidy(Path({str(precious)!r}), {str(project.root / "notes.txt")!r}, 1)
+    """
+    project.write({"tests/test_tidy.py": test})
+
+    project.mettle("run", "--operator", "shift_boundary")
+
+    assert list(caught_and_alive(project).values()) == [True] * 6
+    assert [path.read_text() for path in precious.rglob("*") if path.is_file()] == ["keep"] * 5
+    assert project.changed_files() == []
+    refused = result_of(project, "tidy.py", "age > 1", "age >= 1")["mutation_result"]["isolation_result"]
+    assert "mettle refused" in refused["value"]["output"]["content"]
+
+
+LEVELS = {"levels.py": "def level(n):\n    return [n >= 10, n >= 20, n >= 30, n >= 40, n >= 50, n >= 60]\n"}
+
+
+def test_tests_that_bind_a_fixed_port_take_turns(make_project):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    test = f"""
+        import socket, time
+        from levels import level
+
+        def test_while_serving():
+            with socket.create_server(("127.0.0.1", {port})):
+                time.sleep(0.2)
+                assert len(level(5)) == 6
+    """
+    project = make_project(PADDING | LEVELS | {"tests/test_levels.py": test})
+
+    project.mettle("run", "-j", "2", "--operator", "shift_boundary")
+
+    assert list(caught_and_alive(project).values()) == [False] * 6
+
+
+def test_a_fixed_path_outside_the_copy_is_shared_in_turns_and_left_clean(make_project, tmp_path):
+    test = f"""
+        import os, time
+        from levels import level
+
+        def test_through_a_fixed_file():
+            open({str(tmp_path / "fixed.lock")!r}, "x").close()
+            time.sleep(0.1)
+            assert level(10)[0]
+            os.remove({str(tmp_path / "fixed.lock")!r})
+    """
+    project = make_project(PADDING | LEVELS | {"tests/test_levels.py": test})
+
+    project.mettle("run", "-j", "2", "--operator", "shift_boundary")
+
+    assert list(caught_and_alive(project).values()) == [True] + [False] * 5
+
+
+def test_memory_is_capped(make_project):
+    project = make_project(
+        {
+            "pyproject.toml": "[tool.mettle]\nmemory-limit = 500\n",
+            "buffers.py": "def buffer(n):\n    return bytearray(2_000_000_000 if n > 1 else 1)\n",
+            "tests/test_buffers.py": "from buffers import buffer\n\ndef test_buffer():\n    assert buffer(1)\n",
+        }
+    )
+
+    project.mettle("run", "--operator", "shift_boundary")
+
+    seen = result_of(project, "buffers.py", "n > 1", "n >= 1")["mutation_result"]["isolation_result"]
+    assert "MemoryError" in seen["value"]["output"]["content"]
+
+
+def test_output_is_capped_and_bytes_that_are_not_text_are_kept(make_project):
+    project = make_project(
+        {
+            "noise.py": """
+                import os
+
+                def hum(n):
+                    if n > 1:
+                        os.write(1, b"\\xff" + b"x" * 30_000_000)
+            """,
+            "tests/test_noise.py": "from noise import hum\n\ndef test_hum():\n    assert hum(1) is None\n",
+        }
+    )
+
+    project.mettle("run", "--operator", "shift_boundary", "--", "-s")
+
+    log = result_of(project, "noise.py", "n > 1", "n >= 1")["mutation_result"]["isolation_result"]["log"]
+    assert log["type"] == "binary"
+    assert b"\xffxxx" in base64.b64decode(log["content"])
+    assert len(log["content"]) < 30_000
+
+
+def test_a_mutant_that_kills_its_worker_is_never_a_kill(make_project):
+    project = make_project(
+        {
+            "rogue.py": """
+                import os, time
+
+                def rebel(n):
+                    if n > 1:
+                        os.kill(os.getppid(), 9)
+                        time.sleep(5)
+                    return n >= 1
+            """,
+            "tests/test_rogue.py": "from rogue import rebel\n\ndef test_rebel():\n    assert rebel(1)\n",
+        }
+    )
+
+    result = project.mettle("run", "-j", "1", "--operator", "shift_boundary", "--json")
+
+    assert verdict_of(project, "rogue.py", "n > 1", "n >= 1") == "inconclusive"
+    assert verdict_of(project, "rogue.py", "n >= 1", "n > 1") == "killed"
+    assert (result.exit_code, result.json["inconclusive"]) == (1, 1)

@@ -1,0 +1,73 @@
+from verdicts import PADDING, SUITES_PYTHON, verdict_of
+
+ADDOPTS = "-n 2 --cov=shop --cov-fail-under=100 -p randomly --timeout=1 --reruns=1 --asyncio-mode=auto --junitxml=out.xml"
+SHOP = """
+    import time
+
+    def total(a, b):
+        return a + b
+
+    async def later(n):
+        return n + 1
+
+    def retried(n):
+        return n >= 10
+
+    def nap(n):
+        time.sleep(3 if n > 1 else 0)
+"""
+TESTS = """
+    import os
+    from hypothesis import given, settings, strategies
+    from hypothesis.database import DirectoryBasedExampleDatabase
+    import shop
+
+    TRIES = []
+
+    @settings(database=DirectoryBasedExampleDatabase(os.environ["EXAMPLES"]), max_examples=20, deadline=None)
+    @given(strategies.integers(), strategies.integers())
+    def test_total(a, b):
+        assert shop.total(a, b) == shop.total(b, a)
+
+    async def test_later():
+        assert await shop.later(1) == 2
+
+    def test_passes_on_its_second_try():
+        TRIES.append(shop.retried(50))
+        assert len(TRIES) == 2
+
+    def test_nap():
+        shop.nap(1)
+
+    def test_worker_number(worker_id):
+        assert worker_id == f"gw{os.environ['METTLE_WORKER']}" == os.environ["PYTEST_XDIST_WORKER"]
+"""
+
+
+def test_plugins_that_change_outcomes_are_kept_and_the_rest_turned_off(make_project, tmp_path):
+    settings = f'[tool.pytest.ini_options]\npythonpath = ["."]\naddopts = "{ADDOPTS}"\n'
+    project = make_project(PADDING | {"pyproject.toml": settings, "shop.py": SHOP, "tests/test_shop.py": TESTS})
+    operators = "--operator", "shift_boundary", "--operator", "swap_arithmetic"
+
+    result = project.mettle(
+        "run", "--python", SUITES_PYTHON, *operators, "--json", env={"EXAMPLES": str(tmp_path / "examples")}
+    )
+
+    assert result.exit_code == 1, result.output
+    assert list(result.json["routes"]) == ["warm"]
+    assert verdict_of(project, "shop.py", "a + b", "a - b") == "killed"
+    assert verdict_of(project, "shop.py", "n + 1", "n - 1") == "killed"
+    assert verdict_of(project, "shop.py", "n >= 10", "n > 10") == "survived"
+    assert verdict_of(project, "shop.py", "n > 1 ", "n >= 1 ") == "killed"
+    assert [path for path in (tmp_path / "examples").rglob("*") if path.is_file()] == []
+    assert project.changed_files() == []
+
+
+def test_a_run_adds_nothing_to_the_flake_history(copy_project):
+    project = copy_project("untested_limit")
+    database = project.root.parent / "history.db"
+
+    result = project.mettle("run", "--", "--mettle-record", env={"METTLE_DB": f"sqlite:///{database}"})
+
+    assert result.exit_code == 1, result.output
+    assert not database.exists()

@@ -1,0 +1,128 @@
+"""The process route by itself, and the ways in which users can check the others."""
+
+import pytest
+from verdicts import PADDING, caught_and_alive, verdict_of
+
+WITHOUT_FORK = """
+import os, signal, sys
+
+for name in ("fork", "forkpty", "register_at_fork", "setpgid", "setsid", "killpg", "sched_getaffinity"):
+    delattr(os, name)
+for name in ("setitimer", "SIGPROF", "SIGVTALRM", "SIGHUP"):
+    delattr(signal, name)
+sys.modules["resource"] = None
+"""
+
+
+@pytest.mark.parametrize("trap", ["filled_cache", "configured_first", "ordered_tests"])
+def test_the_process_route_does_the_whole_job_without_fork(copy_project, tmp_path, trap):
+    project = copy_project(trap).write(PADDING)
+    (tmp_path / "sitecustomize.py").write_text(WITHOUT_FORK)
+    project.mettle("run")
+    with_fork = caught_and_alive(project)
+
+    result = project.mettle("run", "--json", env={"PYTHONPATH": str(tmp_path)})
+
+    assert list(result.json["routes"]) == ["process"]
+    assert "No warm route: this system cannot fork." in result.stderr
+    assert caught_and_alive(project) == with_fork
+
+
+def test_a_spin_is_ended_without_fork_or_timers(copy_project, tmp_path):
+    project = copy_project("runaway")
+    (tmp_path / "sitecustomize.py").write_text(WITHOUT_FORK)
+    environment = {"PYTHONPATH": str(tmp_path), "METTLE_TIMEOUT": "1"}
+
+    project.mettle("run", "loops:count_up", "--operator", "swap_arithmetic", env=environment)
+
+    assert verdict_of(project, "loops.py", "n + 1", "n - 1") == "timed out"
+
+
+def test_the_run_says_why_it_has_no_warm_route(copy_project):
+    result = copy_project("threads_at_import").mettle("run", "--operator", "shift_boundary")
+
+    assert "No warm route: threads are running" in result.stderr
+    assert "Routes: 1 cold." in result.stderr
+
+
+POLLUTER = PADDING | {
+    "quiet.py": """
+        import logging
+
+        def hush(n):
+            if n > 1:
+                logging.disable(50)
+    """,
+    "tests/test_quiet.py": """
+        import logging
+        from quiet import hush
+
+        def test_hush():
+            assert hush(1) is None
+
+        def test_never_runs_the_code():
+            assert not logging.root.manager.disable
+    """,
+}
+
+
+def test_the_reference_sees_a_mutant_that_only_pollutes_a_later_test(make_project):
+    project = make_project(POLLUTER)
+
+    result = project.mettle("run", "--operator", "shift_boundary", "--isolation", "process", "--json")
+
+    assert (result.exit_code, result.json["routes"]) == (0, {"process": 1})
+
+
+def test_verify_fails_on_a_disagreement_whatever_the_threshold(make_project):
+    project = make_project(POLLUTER)
+
+    result = project.mettle("run", "--operator", "shift_boundary", "--verify", "5", "--fail-under", "0")
+
+    assert result.exit_code == 3
+    assert "was survived, and is killed on replay" in result.stderr
+    assert verdict_of(project, "quiet.py", "n > 1", "n >= 1") == "killed"
+
+
+def test_verify_replays_as_many_as_asked(copy_project):
+    result = copy_project("untested_limit").mettle("run", "--verify", "4", "--fail-under", "0", "--json")
+
+    assert (result.exit_code, result.json["verified"], result.json["disagreements"]) == (0, 4, [])
+
+
+def test_mettle_test_agrees_with_plain_pytest_and_names_order_dependence(copy_project):
+    project = copy_project("ordered_tests")
+
+    result = project.mettle("test", "--json")
+
+    assert result.exit_code == 0
+    assert result.json.items() >= {"passed": 2, "failed": [], "differences": []}.items()
+    assert result.json["order_dependent"] == ["tests/test_ledger.py::test_needs_the_entry_above"]
+    assert project.changed_files() == []
+
+
+@pytest.mark.parametrize(
+    ("condition", "explanation"),
+    [
+        ("False", "Plain pytest agrees"),
+        ("os.path.isdir('node_modules')", "It leaves out node_modules"),
+        ("'METTLE_WORKER' not in os.environ", "passes in plain pytest, in the same copy"),
+        ("'METTLE_WORKER' in os.environ", "Only plain pytest fails tests/test_odd.py::test_odd"),
+    ],
+)
+def test_mettle_test_explains_a_failure(copy_project, condition, explanation):
+    test = f"import os\n\ndef test_odd():\n    assert {condition}\n"
+    project = copy_project("untested_limit").write({"tests/test_odd.py": test, "node_modules/index.js": ""})
+
+    result = project.mettle("test")
+
+    assert result.exit_code == 1
+    assert explanation in result.stdout
+    assert project.changed_files() == []
+
+
+def test_mettle_test_explains_a_coverage_threshold(copy_project):
+    result = copy_project("untested_limit").mettle("test", "--", "--cov=voting", "--cov-fail-under=100")
+
+    assert result.exit_code == 0
+    assert "though no test fails" in result.stdout

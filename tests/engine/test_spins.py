@@ -1,0 +1,54 @@
+"""A loop is only called endless when it is."""
+
+import signal
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+RUNNER = """
+import os, signal, sys
+from testmettle.worker.spins import SpinWatch
+SpinWatch(lambda: os._exit(42)).arm(0.01, 8)
+signal.setitimer(signal.ITIMER_PROF, 0.25)
+exec(sys.argv[1] + "\\nloop()", {"__name__": "mutant"})
+"""
+ENDLESS = {
+    "nothing changes": "def loop():\n n = 1\n while n:\n  pass",
+    "a cycle": "def loop():\n n = 1\n while n:\n  n = -n",
+    "temporary objects": "def loop():\n d = {1: 2}\n while len(d):\n  pair = [next(iter(d)), d.get(1)]",
+    "a finite inner loop": "def loop():\n while True:\n  for n in range(3):\n   pass",
+}
+MAY_END = {
+    "a local counter": "def loop():\n n = 0\n while n < 10**12:\n  n += 1",
+    "a global counter": "n = 0\ndef step():\n global n\n n += 1\n return n < 10**12\ndef loop():\n while step():\n  pass",
+    "a closure": "def make(n=0):\n def step():\n  nonlocal n\n  n += 1\n  return n\n return step\n"
+    "def loop(step=make()):\n while step() < 10**12:\n  pass",
+    "a class attribute": "class C:\n n = 0\ndef loop():\n while C.n < 10**12:\n  C.n += 1",
+    "an attribute": "class C:\n n = 0\ndef loop(c=C()):\n while c.n < 10**12:\n  c.n += 1",
+    "a default argument": "def step(n=[0]):\n n[0] += 1\n return n[0]\ndef loop():\n while step() < 10**12:\n  pass",
+    "the clock": "import time\ndef loop():\n end = time.time() + 99\n while time.time() < end:\n  pass",
+    "the date": "from datetime import date\ndef loop():\n while date.today().year < 9999:\n  pass",
+    "chance": "import random\ndef loop():\n while random.random():\n  pass",
+    "an iterator": "import itertools\ndef loop(it=itertools.repeat(1, 10**12)):\n while next(it, 0):\n  pass",
+    "a for loop": "import itertools\ndef loop():\n for _ in itertools.repeat(1, 10**12):\n  x = 1\n  x = 1",
+    "a generator": "import itertools\ndef ones():\n while True:\n  yield 1\ndef loop():\n sum(itertools.islice(ones(), 10**12))",
+    "a moving date": "from datetime import *\ndef loop(t=datetime.min):\n while t.year < 9999:\n  t += timedelta(0, 1)",
+    "an alarm": "import signal\ndef loop():\n signal.alarm(5)\n while True:\n  pass",
+    "another thread": "import threading\ndef loop():\n threading.Timer(9, int).start()\n while True:\n  pass",
+}
+
+
+def status_of(code):
+    return subprocess.run([sys.executable, "-c", RUNNER, textwrap.dedent(code)], timeout=60).returncode
+
+
+@pytest.mark.parametrize("code", ENDLESS.values(), ids=ENDLESS)
+def test_an_endless_loop_is_shown_to_be(code):
+    assert status_of(code) == 42
+
+
+@pytest.mark.parametrize("code", MAY_END.values(), ids=MAY_END)
+def test_any_other_is_left_to_the_limit(code):
+    assert status_of(code) == -signal.SIGPROF

@@ -1,0 +1,2 @@
+def first_copies():
+    return 2 + 3
