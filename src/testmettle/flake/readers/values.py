@@ -54,7 +54,7 @@ def _odd_seconds(text: str) -> float:
 
 def instant(text: str | None) -> float | None:
     """Unix seconds from an ISO-like time. One without an offset is taken as UTC."""
-    match = _TIME.fullmatch(text.strip()) if text else None
+    match = _TIME.fullmatch(text.strip()) if text and len(text) < 100 else None
     if not match:
         return None
     year, month, day, hour, minute, second = (int(part or 0) for part in match.groups()[:6])

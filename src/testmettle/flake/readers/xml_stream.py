@@ -79,6 +79,7 @@ def read_xml(
     """`dialects` is by root element. `encoding` overrules the file's declaration."""
     parser = expat.ParserCreate(encoding)
     parser.buffer_text = True
+    parser.specified_attributes = True  # A DOCTYPE's defaults would be expanded too, once for each element.
     if hasattr(parser, "SetReparseDeferralEnabled"):  # Deferring would make a long tag look longer than it is.
         parser.SetReparseDeferralEnabled(False)
     parser.EntityDeclHandler = _refuse_entity
