@@ -49,7 +49,7 @@ def install(project, *how):
     """Into an environment in the project, which borrows pytest and the build tools."""
     subprocess.run([SUITES_PYTHON, "-m", "venv", "--without-pip", project.root / "env"], check=True)
     [packages], [borrowed] = (top.glob("lib/*/site-packages") for top in (project.root / "env", SUITES_PYTHON.parents[1]))
-    (packages / "borrowed.pth").write_text(f"{borrowed}\n")
+    (packages / "0_borrowed.pth").write_text(f"{borrowed}\n")
     done = project.run(UV, "pip", "install", "--python", "env", "--offline", "--no-build-isolation", "--no-cache", *how)
     assert done.exit_code == 0, done.output
     project.write({})

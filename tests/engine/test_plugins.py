@@ -17,7 +17,7 @@ SHOP = """
         time.sleep(3 if n > 1 else 0)
 """
 TESTS = """
-    import os
+    import os, pytest
     from hypothesis import given, settings, strategies
     from hypothesis.database import DirectoryBasedExampleDatabase
     import shop
@@ -36,6 +36,7 @@ TESTS = """
         TRIES.append(shop.retried(50))
         assert len(TRIES) == 2
 
+    @pytest.mark.flaky(reruns=0)
     def test_nap():
         shop.nap(1)
 

@@ -153,6 +153,7 @@ def test_flags_beat_the_environment_which_beats_the_file(copy_project):
 def test_a_project_in_a_monorepo_keeps_its_surroundings(make_project):
     repository = make_project(
         {
+            ".gitignore": "__pycache__/\n",
             "libs/common/units.py": "DOZEN = 12\n",
             "apps/shop/pyproject.toml": '[tool.pytest.ini_options]\npythonpath = [".", "../../libs/common"]\n',
             "apps/shop/eggs.py": "from units import DOZEN\n\ndef eggs(boxes):\n    return boxes * DOZEN\n",

@@ -32,6 +32,7 @@ from _mettle.worker.service import main
 main()
 """
 PACKAGE = str(Path(__file__).parent.parent)
+TAG = "_METTLE_STARTED_BY"  # Finds the daemons that the trials of a dead worker left.
 TRIES = 3
 CLOSING_PATIENCE = 40
 
@@ -54,6 +55,8 @@ class Worker:
     def __init__(self, python: str, number: int) -> None:
         self.python, self.number = python, number
         self._standing: list[tuple[str, dict[str, Any]]] = []
+        self._backlog: list[tuple[str, dict[str, Any]]] = []
+        self._tag = os.urandom(8).hex()
         self._writing = threading.Lock()
         self._is_closed = False
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
@@ -66,6 +69,7 @@ class Worker:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._errors,
+                env=os.environ | {TAG: self._tag},
                 # Out of reach of the terminal's Ctrl-C: a worker ends, and clears up, when its input closes.
                 start_new_session=True,
                 creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
@@ -80,13 +84,13 @@ class Worker:
 
     def ask(self, name: str, **arguments: Any) -> Any:
         """A worker that dies is replaced, and asked again."""
-        backlog: list[tuple[str, dict[str, Any]]] = []
         for _ in range(TRIES):
             try:
-                return [self._exchange(*request) for request in (*backlog, (name, arguments))][-1]
+                while self._backlog:
+                    self._exchange(*self._backlog.pop(0))
+                return self._exchange(name, arguments)
             except (EOFError, BrokenPipeError):
                 self._replace()
-                backlog = self._standing
         self._errors.seek(0)
         last_words = self._errors.read().decode(errors="replace").splitlines(keepends=True)[-8:]
         raise WorkerFailed(HarnessError("WorkerLost", "its process died each time.", tuple(dict.fromkeys(last_words))))
@@ -126,12 +130,14 @@ class Worker:
             if self._is_closed:
                 raise Closed
             self._end()
-            self._process = self._start()
+            self._process, self._backlog = self._start(), list(self._standing)
 
     def _end(self) -> None:
         self._process.kill()
         self._process.wait()
-        for pid in linux.session_members(self._process.pid):
+        if self._process.returncode == 0:
+            return
+        for pid in {*linux.session_members(self._process.pid), *linux.processes_with(f"{TAG}={self._tag}")}:
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
 

@@ -66,6 +66,11 @@ def session_members(leader: int) -> list[int]:
     return _processes_where(3, leader)
 
 
+def processes_with(variable: str) -> list[int]:
+    pids = [path.name for path in Path("/proc").glob("[0-9]*")]
+    return [int(pid) for pid in pids if variable in read_proc(f"{pid}/environ").split("\0")]
+
+
 def _processes_where(column: int, value: int) -> list[int]:
     pids = [path.name for path in Path("/proc").glob("[0-9]*")]
     rows = ((pid, read_proc(f"{pid}/stat").rpartition(")")[2].split()) for pid in pids)

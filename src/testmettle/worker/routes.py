@@ -35,7 +35,7 @@ class Host:
         deadline = time.monotonic() + patience
         while not self._has_news(TICK) and time.monotonic() < deadline:
             if stop.is_set():
-                end_group(self.process.pid)
+                end_group(self.process.pid, is_running=True)
                 raise Stopped
         self.refusal = "pytest does not start there"
         with suppress(EOFError):
@@ -61,8 +61,7 @@ class Host:
     def close(self) -> None:
         """Let pytest end, so that what conftests set up is torn down."""
         self.wire.close()
-        self.process.status_within(HOST_GRACE)
-        end_group(self.process.pid)
+        end_group(self.process.pid, is_running=self.process.status_within(HOST_GRACE) is None)
         self.process.status_within(None)
 
 

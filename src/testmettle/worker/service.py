@@ -94,8 +94,7 @@ class Service:
                 sandbox.reset(sandbox.pristine)
                 sandbox.audit(None)
                 cleaner = sandbox.start({"kind": "clean-up"})
-                cleaner.status_within(CLEAN_UP_PATIENCE)
-                end_group(cleaner.pid)
+                end_group(cleaner.pid, is_running=cleaner.status_within(CLEAN_UP_PATIENCE) is None)
                 end_strays(())
         remove(sandbox.layout.folder)
         if not any(Path(sandbox.setup.scratch).glob("w*")):

@@ -45,7 +45,7 @@ def supervise(
 ) -> tuple[int, Literal["cpu", "wall", "deadlock"] | None]:
     """The exit status, and the limit that was exceeded. `wall_limits` gives the one in force, and the full one."""
     exceeded: Literal["cpu", "wall", "deadlock"] | None = None
-    since, stuck = time.monotonic(), None
+    since, stuck, status = time.monotonic(), None, None
     try:
         while (status := running.status_within(TICK)) is None and not exceeded:
             if stop.is_set():
@@ -57,7 +57,7 @@ def supervise(
             before, stuck = stuck, linux.stuck_state(running.pid, full_limit - waited)
             exceeded = "deadlock" if stuck and stuck == before else "wall" if waited > limit else None
     finally:
-        end_group(running.pid)
+        end_group(running.pid, is_running=status is None)
     if status is None:
         status = running.status_within(None)
     else:
@@ -67,12 +67,15 @@ def supervise(
     return (128 - status if status < 0 else status), exceeded
 
 
-def end_group(pid: int) -> None:
+def end_group(pid: int, is_running: bool) -> None:
+    """A process that has ended may have lost its number to another, but not while its group has members."""
     if sys.platform == "win32":
-        subprocess.run(["taskkill", "/F", "/T", "/PID", str(pid)], capture_output=True, check=False)
+        if is_running:
+            subprocess.run(["taskkill", "/F", "/T", "/PID", str(pid)], capture_output=True, check=False)
         return
-    with suppress(ProcessLookupError, PermissionError):
-        os.kill(-pid, signal.SIGKILL)
+    for target in (-pid, pid) if is_running else (-pid,):  # It may not have made its group yet, or have left it.
+        with suppress(ProcessLookupError, PermissionError):
+            os.kill(target, signal.SIGKILL)
 
 
 def end_strays(spared: Collection[int]) -> bool:

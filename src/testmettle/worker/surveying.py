@@ -82,7 +82,7 @@ class Surveyor(Driver):
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection(self) -> Wrapper:
-        with caching_bytecode(self.layout.code):
+        with caching_bytecode(self.layout.project):
             yield
 
     @pytest.hookimpl(hookwrapper=True)

@@ -113,7 +113,7 @@ class Trier(Driver):
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection(self) -> Wrapper:
-        with caching_bytecode(self.layout.code):
+        with caching_bytecode(self.layout.project):
             yield
 
     @pytest.hookimpl(tryfirst=True)
