@@ -89,7 +89,7 @@ def main():
                 quietly(*install, "--editable", project)
                 count, seconds = run(project, scripts, options.jobs)
                 rates[tool] = count / seconds
-                print(f"{name}: {tool} tried {count} mutants in {seconds:.1f} s, {rates[tool]:.1f} a second", flush=True)
+                print(f"{name}: {tool} tried {count} mutants in {seconds:.1f} s, {rates[tool]:.1f}/s", flush=True)
             print(f"{name}: ratio {rates['mettle'] / rates['mutmut']:.2f}", flush=True)
 
 

@@ -89,6 +89,8 @@ def test_a_fixed_path_outside_the_copy_is_shared_in_turns_and_left_clean(make_pr
     project.mettle("run", "-j", "2", "--operator", "shift_boundary")
 
     assert list(caught_and_alive(project).values()) == [True] + [False] * 5
+    project.mettle("run", next(iter(caught_and_alive(project))))
+    assert not (tmp_path / "fixed.lock").exists()
 
 
 def test_memory_is_capped(make_project):
@@ -149,3 +151,61 @@ def test_a_mutant_that_kills_its_worker_is_never_a_kill(make_project):
     assert verdict_of(project, "rogue.py", "n > 1", "n >= 1") == "inconclusive"
     assert verdict_of(project, "rogue.py", "n >= 1", "n > 1") == "killed"
     assert (result.exit_code, result.json["inconclusive"]) == (1, 1)
+
+
+def test_a_lasting_file_outside_the_copy_is_put_back(make_project, tmp_path):
+    (tmp_path / "state").write_text("7")
+    test = f"""
+        from pathlib import Path
+        from state import default, is_large
+
+        def test_state():
+            path = Path({str(tmp_path / "state")!r})
+            assert path.read_text() == "7"
+            path.write_text(str(default()))
+            assert not is_large(1)
+    """
+    source = "def default():\n    return 7\n\ndef is_large(n):\n    return n >= 10\n"
+    project = make_project({"state.py": source, "tests/test_state.py": test})
+
+    project.mettle("run")
+
+    assert verdict_of(project, "state.py", "7", "8") == "survived"
+    assert verdict_of(project, "state.py", ">= 10", "> 10") == "survived"
+    assert (tmp_path / "state").read_text() == "7"
+
+
+def test_tests_that_share_a_database_take_turns(make_project, postgres):
+    test = f"""
+        import time, psycopg
+        from levels import level
+
+        def test_while_holding_a_lock():
+            with psycopg.connect("{postgres}/postgres") as server:
+                assert server.execute("SELECT pg_try_advisory_lock(77)").fetchone() == (True,)
+                time.sleep(0.1)
+                server.execute("SELECT pg_advisory_unlock(77)")
+            assert len(level(5)) == 6
+    """
+    project = make_project(PADDING | LEVELS | {"tests/test_levels.py": test})
+
+    project.mettle("run", "-j", "2", "--operator", "shift_boundary")
+
+    assert list(caught_and_alive(project).values()) == [False] * 6
+    assert "as they use database" in project.mettle("test").stdout
+
+
+def test_a_worker_on_which_the_suite_fails_is_not_used(make_project):
+    test = """
+        import os
+        from levels import level
+
+        def test_with_one_of_two_databases():
+            assert os.environ["METTLE_WORKER"] in "01" and len(level(5)) == 6
+    """
+    project = make_project(PADDING | LEVELS | {"tests/test_levels.py": test})
+
+    result = project.mettle("run", "-j", "3", "--operator", "shift_boundary")
+
+    assert "Worker 2 is not used" in result.stderr
+    assert list(caught_and_alive(project).values()) == [False] * 6

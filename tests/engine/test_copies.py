@@ -48,7 +48,8 @@ TESTS = PADDING | {
 def install(project, *how):
     """Into an environment in the project, which borrows pytest and the build tools."""
     subprocess.run([SUITES_PYTHON, "-m", "venv", "--without-pip", project.root / "env"], check=True)
-    [packages], [borrowed] = (top.glob("lib/*/site-packages") for top in (project.root / "env", SUITES_PYTHON.parents[1]))
+    [packages] = project.root.glob("env/lib/*/site-packages")
+    [borrowed] = SUITES_PYTHON.parents[1].glob("lib/*/site-packages")
     (packages / "0_borrowed.pth").write_text(f"{borrowed}\n")
     done = project.run(UV, "pip", "install", "--python", "env", "--offline", "--no-build-isolation", "--no-cache", *how)
     assert done.exit_code == 0, done.output

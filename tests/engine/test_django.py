@@ -49,3 +49,18 @@ def test_code_that_a_migration_runs_is_migrated_afresh(copy_project, database, t
     run(project, database, tmp_path / "log", "library.stock")
 
     assert verdict_of(project, "library/stock.py", "2 + 3", "2 - 3") == "killed"
+
+
+def test_a_database_that_the_user_keeps_is_left_alone(copy_project, postgres, tmp_path):
+    url, name = urlsplit(postgres), f"kept_{os.getpid()}"
+    server = {"HOST": url.hostname, "PORT": url.port, "USER": url.username, "PASSWORD": url.password or ""}
+    project, query = copy_project("django_library"), "SELECT oid FROM pg_database WHERE datname ~ %s"
+    with psycopg.connect(f"{postgres}/postgres", autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE test_{name}_gw0")
+        before = connection.execute(query, [name]).fetchall()
+
+        database = {"ENGINE": "django.db.backends.postgresql", "NAME": name, **server}
+        run(project, database, tmp_path / "log", "library.models", "--", "--reuse-db")
+
+        assert connection.execute(query, [name]).fetchall() == before
+        connection.execute(f"DROP DATABASE test_{name}_gw0")

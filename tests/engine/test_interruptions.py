@@ -100,7 +100,7 @@ def test_a_torn_last_line_loses_only_itself(project, scratch):
     run.kill()
     run.communicate()
     [journal] = project.root.glob(".mettle/sessions/*")
-    *whole, last = [line for line in journal.read_text().splitlines(keepends=True)]
+    *whole, last = journal.read_text().splitlines(keepends=True)
     journal.write_text("".join(whole) + last[: len(last) // 2])
 
     assert_carries_on(project, "".join(whole).count('"kind":"evil"'))

@@ -1,6 +1,6 @@
 from verdicts import PADDING, SUITES_PYTHON, verdict_of
 
-ADDOPTS = "-n 2 --cov=shop --cov-fail-under=100 -p randomly --timeout=1 --reruns=1 --asyncio-mode=auto --junitxml=out.xml"
+ADDOPTS = "-n 2 --cov=shop --cov-fail-under=100 -p randomly --timeout=1 --reruns=1 --asyncio-mode=auto --junitxml=x"
 SHOP = """
     import time
 
@@ -29,6 +29,7 @@ TESTS = """
     def test_total(a, b):
         assert shop.total(a, b) == shop.total(b, a)
 
+    @pytest.mark.no_cover
     async def test_later():
         assert await shop.later(1) == 2
 
@@ -72,3 +73,36 @@ def test_a_run_adds_nothing_to_the_flake_history(copy_project):
 
     assert result.exit_code == 1, result.output
     assert not database.exists()
+
+
+def test_tests_that_skip_under_xdist_still_judge(copy_project):
+    test = """
+        import os, pytest
+        from voting import may_retire
+
+        @pytest.mark.skipif("PYTEST_XDIST_WORKER" in os.environ, reason="serial only")
+        def test_retiring():
+            assert may_retire(67)
+    """
+    project = copy_project("untested_limit").write({"tests/test_serial.py": test})
+
+    result = project.mettle("run", "-j", "2", "--operator", "shift_boundary")
+
+    assert "Using one worker" in result.stderr
+    assert verdict_of(project, "src/voting/__init__.py", ">= 67", "> 67") == "killed"
+
+
+def test_a_lazy_module_is_left_asleep(copy_project):
+    conftest = """
+        import importlib.util, sys
+
+        spec = importlib.util.spec_from_file_location("optional", "tests/optional.py")
+        spec.loader = importlib.util.LazyLoader(spec.loader)
+        sys.modules["optional"] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules["optional"])
+    """
+    files = {"tests/conftest.py": conftest, "tests/optional.py": "import not_installed\n"}
+
+    result = copy_project("untested_limit").write(files).mettle("run", "--json")
+
+    assert (result.exit_code, list(result.json["routes"])) == (1, ["warm"]), result.output

@@ -176,6 +176,8 @@ def test_a_project_in_a_monorepo_keeps_its_surroundings(make_project):
     assert (result.exit_code, result.json["alive"]) == (0, 0), result.stderr
     assert verdict_of(Project(repository.root / "apps/shop"), "eggs.py", "* DOZEN", "/ DOZEN") == "killed"
     assert repository.run("git", "status", "--porcelain").stdout == ""
+    repository.run("git", "worktree", "add", "../worktree")
+    assert repository.mettle("run", cwd="../worktree/apps/shop").exit_code == 0
 
 
 def test_parameter_ids_may_differ_from_process_to_process(make_project):

@@ -51,7 +51,7 @@ def test_a_kill_names_the_test_and_the_error(project):
     assert seen["value"]["job_index"] in (0, 1)
 
 
-@pytest.mark.parametrize(("edit", "limit"), [("1 > 2", 4), ("2 > 3", 8)], ids=["spin", "deadlock"])
+@pytest.mark.parametrize(("edit", "limit"), [("1 > 2", 3), ("2 > 3", 8)], ids=["spin", "deadlock"])
 def test_a_timeout_holds_the_limit(project, edit, limit):
     flags, seen = observed(project, edit)
 

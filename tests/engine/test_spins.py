@@ -22,7 +22,8 @@ ENDLESS = {
 }
 MAY_END = {
     "a local counter": "def loop():\n n = 0\n while n < 10**12:\n  n += 1",
-    "a global counter": "n = 0\ndef step():\n global n\n n += 1\n return n < 10**12\ndef loop():\n while step():\n  pass",
+    "a global counter": "n = 0\ndef step():\n global n\n n += 1\n return n < 10**12\n"
+    "def loop():\n while step():\n  pass",
     "a closure": "def make(n=0):\n def step():\n  nonlocal n\n  n += 1\n  return n\n return step\n"
     "def loop(step=make()):\n while step() < 10**12:\n  pass",
     "a class attribute": "class C:\n n = 0\ndef loop():\n while C.n < 10**12:\n  C.n += 1",
@@ -33,7 +34,8 @@ MAY_END = {
     "chance": "import random\ndef loop():\n while random.random():\n  pass",
     "an iterator": "import itertools\ndef loop(it=itertools.repeat(1, 10**12)):\n while next(it, 0):\n  pass",
     "a for loop": "import itertools\ndef loop():\n for _ in itertools.repeat(1, 10**12):\n  x = 1\n  x = 1",
-    "a generator": "import itertools\ndef ones():\n while True:\n  yield 1\ndef loop():\n sum(itertools.islice(ones(), 10**12))",
+    "a generator": "import itertools\ndef ones():\n while True:\n  yield 1\n"
+    "def loop():\n sum(itertools.islice(ones(), 10**12))",
     "a moving date": "from datetime import *\ndef loop(t=datetime.min):\n while t.year < 9999:\n  t += timedelta(0, 1)",
     "an alarm": "import signal\ndef loop():\n signal.alarm(5)\n while True:\n  pass",
     "another thread": "import threading\ndef loop():\n threading.Timer(9, int).start()\n while True:\n  pass",

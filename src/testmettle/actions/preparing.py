@@ -28,7 +28,7 @@ def copied(project: Project) -> Iterator[Copied]:
         master = workshop.copy_project(settings.pytest_args, [results_path(project.root, settings)])
         workshop.read(master.project, project.modules)
         inventory = find_subjects(workshop.workers, project.paths, project.selection, workshop.version)
-        surveyor = Surveyor(workshop.workers, inventory.paths, project.modules, settings.skip_failing)
+        surveyor = Surveyor(workshop.workers, inventory.paths, project.modules, master.project, settings.skip_failing)
         yield Copied(workshop, master, inventory, surveyor)
 
 

@@ -19,7 +19,7 @@ from testmettle.core.errors import UserError
 from testmettle.core.results import Result
 from testmettle.core.trials import Route, Verdict
 from testmettle.engine.bench import Bench
-from testmettle.engine.briefing import brief, fastest_route
+from testmettle.engine.briefing import brief, fastest_route, unfit_workers
 from testmettle.engine.inventory import add_mutations
 from testmettle.engine.judging import Judge
 from testmettle.engine.needs import find_needs
@@ -97,7 +97,10 @@ class Run:
         self._survey = survey = survey_of(copies)
         brief(copies.workshop, survey, copies.surveyor.skipped, settings)
         is_reference, bench = settings.isolation == "process", Bench()
+        workers = list(copies.surveyor.workers)
         route, refusals = fastest_route(workers) if not is_reference else ("process", {})
+        unfit = unfit_workers(workers, survey, bench, route)
+        self._workers = workers = [worker for worker in workers if worker not in unfit]
         if not is_reference:
             find_needs(survey, workers, bench, route)
         self._planner = Planner(survey, inventory, route, is_reference)
@@ -123,6 +126,8 @@ class Run:
                 routes=Counter(plan.route if plan else "unreached" for plan in plans),
                 refusals=refusals,
                 work=sum(self._estimates.values()),
+                unfit={worker.number: test for worker, test in unfit.items()},
+                serial_tests=copies.surveyor.serial_tests,
                 skipped=[record.id for record in copies.surveyor.skipped],
             )
         )
@@ -156,7 +161,7 @@ class Run:
 
     def _try(self, names: Sequence[str]) -> None:
         mutations = [self._mutations[name] for name in names]
-        with closing(stream(self._workshop.workers, mutations, self.judge.results)) as results:
+        with closing(stream(self._workers, mutations, self.judge.results)) as results:
             for result in results:
                 name = result.identification
                 is_new = result.kind == "evil" and name not in self._results
@@ -177,7 +182,7 @@ class Run:
             ranked.append((turns[result.verdict.is_caught], result.identification))
         sample = [self._mutations[name] for _, name in sorted(ranked)[: self._wishes.verify]]
         self._listener.verifying(len(sample))
-        for replay in stream(self._workshop.workers, sample, lambda *job: [self.judge.replay(*job)]):
+        for replay in stream(self._workers, sample, lambda *job: [self.judge.replay(*job)]):
             name = replay.identification
             self.verified += 1
             first = self._results[name].verdict

@@ -79,7 +79,7 @@ def require_own_source(run: Pass, modules: Mapping[str, str]) -> None:
             )
     if not any(record.outcome != "skipped" for record in of_kind(run, "test")):
         raise no_tests()
-    if not used and not any(record.sites for record in run.records):
+    if not (used or any(notes(run.records, "foreign")) or any(record.sites for record in run.records)):
         raise CannotJudge(
             "The tests reach none of the project's source, so a score would mean nothing.",
             "Check with `mettle list subjects` that this is the code they test, and that it is installed in editable "

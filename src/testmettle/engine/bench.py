@@ -33,12 +33,14 @@ class Bench:
         self.trials[order.route] += not trial.refusal
         return trial
 
-    def control(self, worker: Worker, route: Route, tests: Tests, edit: Edit | None = None) -> Trial:
+    def control(
+        self, worker: Worker, route: Route, tests: Tests, edit: Edit | None = None, afresh: bool = False
+    ) -> Trial:
         """The tests, run this way without a change of behaviour. `edit` is a neutral mutation."""
         # Only a warm neutral does anything that another subject's would not: on disk it leaves the same bytes.
         key = route, None if tests is None else tuple(tests), edit if route == "warm" else None
         with self._checking[key]:
-            if key in self._controls:
+            if key in self._controls and not afresh:
                 return self._controls[key]
             order = Order(route, None if tests is None else list(tests), edit)
             trial = self.run(worker, order)

@@ -2,17 +2,23 @@
 
 import json
 import os
+import shutil
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import asdict
+from pathlib import Path
 
 from testmettle.core.trials import ROUTES, Route
+from testmettle.engine.bench import Bench, holds
 from testmettle.engine.survey import Survey
 from testmettle.engine.workers import Worker, disk_full, on_each
 from testmettle.engine.workshop import Workshop
 from testmettle.project.settings import Settings
-from testmettle.worker.messages import Briefing, Record
+from testmettle.worker.messages import Briefing, Order, Record
 
-CPU_LIMIT, WALL_LIMIT = 4.0, 8.0
+CPU_LIMIT, WALL_LIMIT = 3.0, 8.0
 MEMORY_HEADROOM = 4 << 30
+LARGEST_KEPT = 64 << 20
 
 
 def brief(workshop: Workshop, survey: Survey, skipped: list[Record], settings: Settings) -> None:
@@ -24,7 +30,7 @@ def brief(workshop: Workshop, survey: Survey, skipped: list[Record], settings: S
         exclusive_startup=survey.exclusive_startup,
         preload=survey.libraries,
         claims=sorted(survey.claims),
-        transient=[path for path in survey.shared if os.path.isabs(path) and not os.path.lexists(path)],
+        kept=_keep(survey.shared - survey.logs, workshop.scratch),
         memory=(settings.memory_limit or 0) << 20 or survey.peak_memory + _headroom(len(workshop.workers)),
         cpu_limit=settings.timeout or CPU_LIMIT,
         wall_limit=settings.timeout or WALL_LIMIT,
@@ -33,6 +39,17 @@ def brief(workshop: Workshop, survey: Survey, skipped: list[Record], settings: S
         (workshop.scratch / "briefing.json").write_text(json.dumps(asdict(briefing)))
     except OSError as error:
         raise disk_full(workshop.scratch.parent) from error
+
+
+def _keep(claims: Collection[str], scratch: Path) -> dict[str, str | None]:
+    kept: dict[str, str | None] = {}
+    for number, path in enumerate(filter(os.path.isabs, claims)):
+        with suppress(OSError):
+            if not os.path.lexists(path):
+                kept[path] = None
+            elif os.path.isfile(path) and os.path.getsize(path) <= LARGEST_KEPT:
+                kept[path] = str(shutil.copy2(path, scratch / f"kept-{number}"))
+    return kept
 
 
 def _headroom(jobs: int) -> int:
@@ -51,3 +68,18 @@ def fastest_route(workers: list[Worker]) -> tuple[Route, dict[Route, str]]:
             break
         refusals[route] = reason
     return route, refusals
+
+
+def unfit_workers(workers: list[Worker], survey: Survey, bench: Bench, route: Route) -> dict[Worker, str]:
+    """Those on which the suite fails though it passes on the first, as when a database is missing for their number."""
+
+    def trouble(worker: Worker) -> str:
+        for alone in (False, True):
+            if holds(trial := bench.run(worker, Order(route, None), alone)):
+                return ""
+        return trial.failed[0] if trial.failed else "the suite"
+
+    unproven = workers[1 if survey.fail_reversed else 2 :]
+    troubles = dict(zip(unproven, on_each(unproven, trouble), strict=True)) if unproven else {}
+    unfit = {worker: test for worker, test in troubles.items() if test}
+    return unfit if unfit and not trouble(workers[0]) else {}

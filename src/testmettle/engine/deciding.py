@@ -14,7 +14,7 @@ from testmettle.worker.messages import Edit, Order
 
 FIRST_GUESSES = 6
 GUESSED_FILES = 2
-HANGS_PUT_OFF = 3
+HANGS_PUT_OFF = 2
 
 
 class Unsound(Exception):
@@ -111,7 +111,7 @@ class Decision:
                 ran, trial = alone, self._run(route, alone)
         elif culprit is None and not trial.started:  # It failed while collecting, so only the files matter.
             ran = list({self.survey.tests[test].file: test for test in reversed(tests)}.values())[::-1]
-        if trial.passed or not holds(self.bench.control(self.worker, route, ran)):
+        if trial.passed or not self._passes_unmutated(route, ran, trial):
             raise Doubt
         if (trial := self._repeated(route, ran, trial)).passed:
             raise Doubt
@@ -120,12 +120,17 @@ class Decision:
     def _whole(self, route: Route) -> Trial:
         trial = self._run(route, None)
         if not trial.passed:
-            if not holds(self.bench.control(self.worker, route, None)):
+            if not self._passes_unmutated(route, None, trial):
                 raise Unsound(trial)
             trial = self._repeated(route, None, trial)
         if trial.passed and not trial.finished and route == "warm":
             raise Unsound(trial)
         return trial
+
+    def _passes_unmutated(self, route: Route, tests: Tests, trial: Trial) -> bool:
+        # What lies outside the sandbox may have been spoilt since the last check.
+        is_exposed = trial.culprit is not None and self.survey.tests[trial.culprit].exclusive
+        return holds(self.bench.control(self.worker, route, tests, afresh=is_exposed))
 
     def _repeated(self, route: Route, tests: Tests, trial: Trial) -> Trial:
         """Something other than the mutant may have killed the process, or upset a test that shares a resource."""

@@ -3,6 +3,7 @@
 import errno
 import hashlib
 import os
+import re
 import shutil
 import stat
 from collections.abc import Collection
@@ -16,7 +17,7 @@ from testmettle.project.layout import is_left_out
 HASHED_SIZE = 1 << 20
 # What a user's own commands leave about between an interrupted run and the next.
 INCIDENTAL = (".log", ".out", ".coverage", ".swp", ".DS_Store")
-GIT_STATE = ("HEAD", "config", "index", "packed-refs", "shallow", "refs", "reftable", "info")
+SHARED_GIT_STATE = ("config", "packed-refs", "shallow", "refs", "reftable", "info")
 
 
 @dataclass
@@ -117,10 +118,15 @@ def _link_surroundings(root: Path, top: Path, project: Path) -> None:
 
 def _copy_git_state(git: Path, copy: Path) -> None:
     """Enough for `git describe` and the like. The objects are borrowed, and git never writes to borrowed ones."""
-    if not (git / "objects").is_dir():
+    if git.is_file():  # A worktree or a submodule.
+        git = git.parent / os.fsdecode(git.read_bytes()).removeprefix("gitdir:").strip()
+    common = git / os.fsdecode((git / "commondir").read_bytes()).strip() if (git / "commondir").is_file() else git
+    if not (common / "objects").is_dir():
         return
     (copy / "objects" / "info").mkdir(parents=True)
-    (copy / "objects" / "info" / "alternates").write_bytes(os.fsencode(git / "objects") + b"\n")
-    for name in GIT_STATE:
+    (copy / "objects" / "info" / "alternates").write_bytes(os.fsencode(common.resolve() / "objects") + b"\n")
+    for origin in (git / "HEAD", git / "index", *(common / name for name in SHARED_GIT_STATE)):
         with suppress(FileNotFoundError, PermissionError, shutil.Error):
-            (shutil.copytree if (git / name).is_dir() else shutil.copy2)(git / name, copy / name)
+            (shutil.copytree if origin.is_dir() else shutil.copy2)(origin, copy / origin.name)
+    if (config := copy / "config").exists():  # These two would lead git back to the original.
+        config.write_bytes(re.sub(rb"(?im)^\s*(worktree|bare)\s*=.*$", b"", config.read_bytes()))

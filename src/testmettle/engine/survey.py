@@ -24,7 +24,7 @@ class Survey:
     migrating: set[int] = field(default_factory=set)  # They ran while a test database was made.
     readers: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))  # Of a file, as text.
     read_at_import: set[str] = field(default_factory=set)
-    opaque: set[int] = field(default_factory=set)  # They fail with probes, so their reach is unknown.
+    opaque: set[int] = field(default_factory=set)  # They fail with probes, or start another Python: no reach is known.
     sensitive: set[int] = field(default_factory=set)  # What they run depends on what ran before.
     fail_reversed: set[int] = field(default_factory=set)
     needs: dict[int, frozenset[int]] = field(default_factory=dict)  # The tests without which one fails.
@@ -33,6 +33,7 @@ class Survey:
     mentions: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
     claims: set[str] = field(default_factory=set)
     shared: set[str] = field(default_factory=set)  # The fixed ones among the claims.
+    logs: set[str] = field(default_factory=set)  # Those that are appended to.
     exclusive_startup: bool = False
     ending_decides: bool = False  # A conftest can fail the run after its last test.
     libraries: list[str] = field(default_factory=list)
@@ -81,6 +82,8 @@ def digest(forward: Pass, backward: Pass, contended: Collection[str]) -> Survey:
             survey.readers[path].update(places)
         if not shared.isdisjoint(notes([record], "claim")):
             exclusive.update(places)
+        if any(notes([record], "foreign")):
+            survey.opaque.update(places)
         if ["migrates", ""] in record.notes:
             survey.migrating.update(record.sites)
         for place in places if record.kind == "fixture" else ():
@@ -101,18 +104,24 @@ def digest(forward: Pass, backward: Pass, contended: Collection[str]) -> Survey:
             survey.opaque.add(place)
         elif twin.outcome == "failed":
             survey.fail_reversed.add(place)
+        elif place and (record.outcome, twin.outcome) == ("passed", "skipped"):
+            survey.needs[place] = frozenset(range(place))
         if record.key in contended:
             survey.sensitive.add(place)
 
     _compare(forward, backward, users, survey)
+    for place in _drawing_from_a_seed(forward, backward):
+        survey.sensitive.add(place)
+        survey.stateful.update(records[place].sites)
     survey.at_import = {site for record in outside for site in record.sites}
     survey.read_at_import = set(notes(outside, "read"))
-    survey.exclusive_startup = not shared.isdisjoint(notes(outside, "claim"))
+    # A log that is opened at import is no reason to run one trial at a time.
+    survey.exclusive_startup = not shared.isdisjoint({*notes(outside, "claim")} - {*notes(outside, "append")})
     survey.ending_decides = any(True for _ in notes(outside, "decides-status"))
     survey.libraries = " ".join(notes(outside, "libraries")).split()
     survey.peak_memory = max(map(int, notes(outside, "memory")), default=0)
     both = (*forward.records, *backward.records)
-    survey.shared = shared
+    survey.shared, survey.logs = shared, set(notes(both, "append"))
     survey.claims = {*notes(both, "claim"), *notes(both, "made")}
     return survey
 
@@ -140,7 +149,7 @@ def _shared_resources(forward: Pass, backward: Pass) -> set[str]:
     """What both passes used is fixed. Django's database server is, too, but each worker has its own database there."""
     migrating = [record for record in forward.records if ["migrates", ""] in record.notes]
     fixed = set(notes(forward.records, "claim")) & set(notes(backward.records, "claim"))
-    return fixed - {claim for claim in notes(migrating, "claim") if claim.startswith("port ")}
+    return fixed - {claim for claim in notes(migrating, "claim") if claim.startswith(("port ", "database "))}
 
 
 def _compare(forward: Pass, backward: Pass, users: Mapping[str, range], survey: Survey) -> None:
@@ -157,6 +166,24 @@ def _compare(forward: Pass, backward: Pass, users: Mapping[str, range], survey: 
         if differing := {site for site, _ in counts.items() ^ other_counts.items()}:
             survey.stateful |= differing
             survey.sensitive.update([places[key]] if kind == "test" else users.get(key, ()))
+
+
+def _drawing_from_a_seed(forward: Pass, backward: Pass) -> Iterator[int]:
+    """The tests whose random numbers are fixed by a seed that was set before them, and by the draws since."""
+
+    def agree(one: list[Record], other: list[Record], kind: str) -> bool:
+        states = zip(" ".join(notes(one, kind)).split(), " ".join(notes(other, kind)).split(), strict=False)
+        return any(ours == theirs != "-" for ours, theirs in states)
+
+    is_seeded = agree(of_kind(forward, "outside"), of_kind(backward, "outside"), "chance-after")
+    twins = {record.key: [record] for record in of_kind(backward, "test")}
+    for place, record in enumerate(of_kind(forward, "test")):
+        if any(notes([record], "chance-after")):
+            twin = twins.get(record.key, [])
+            if agree([record], twin, "chance-after") and not agree([record], twin, "chance-before"):
+                is_seeded = True  # It sets the seed itself.
+            elif is_seeded:
+                yield place
 
 
 def _by_owner(run: Pass) -> dict[tuple[str, str], list[Record]]:

@@ -4,9 +4,11 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from testmettle.core.trials import TestId
 from testmettle.engine.baseline import is_sound, ran_to_the_end, require_own_source, why_unsound
-from testmettle.engine.survey import Survey, digest, failures
+from testmettle.engine.survey import Survey, digest, failures, notes, of_kind
 from testmettle.engine.workers import Worker, on_each
 from testmettle.worker.messages import Pass, Record
 
@@ -19,13 +21,18 @@ class Surveyor:
     workers: Sequence[Worker]
     probed: Sequence[str]
     modules: Mapping[str, str]
+    folder: Path
     skip_failing: bool = False
+    serial_tests: list[TestId] = field(default_factory=list)
     skipped: list[Record] = field(default_factory=list)
     contended: set[str] = field(default_factory=set)
     is_blind: bool = False
 
     def survey(self) -> Survey:
         forward, backward = self._side_by_side()
+        if self._needs_serial(forward):
+            self.workers = self.workers[:1]
+            forward, backward = self._side_by_side()
         side_by_side_failures = {record.key for run in (forward, backward) if run for record in failures(run)}
         if not is_sound(forward):
             forward, backward = self._investigate(), None
@@ -40,6 +47,22 @@ class Surveyor:
             survey.first_sites = dict.fromkeys(self.probed, 0)
             survey.read_at_import.update(self.probed)
         return survey
+
+    def _needs_serial(self, forward: Pass) -> bool:
+        """Some suites skip tests, or their set-up, when the environment says that this is an xdist worker."""
+        passed = _passing(forward).keys()
+        has_skips = len(passed) < len(of_kind(forward, "test")) or any(notes(forward.records, "skipped"))
+        if (is_sound(forward) and not has_skips) or not _mentions_xdist(self.folder):
+            return False
+        worker = self.workers[0]
+        as_worker = passed if is_sound(forward) else _passing(self._pass(worker, probes=False)).keys()
+        worker.set_up("be_serial", serial=True)
+        serial = _passing(self._pass(worker, probes=False))
+        if serial.keys() > as_worker:
+            self.serial_tests = [test for key, test in serial.items() if key not in as_worker]
+        else:
+            worker.set_up("be_serial", serial=False)
+        return bool(self.serial_tests)
 
     def _side_by_side(self) -> tuple[Pass, Pass | None]:
         if len(self.workers) == 1:
@@ -88,6 +111,14 @@ class Surveyor:
             if timer:
                 timer.cancel()
         return Pass(**fields | {"records": [Record(**record) for record in fields["records"]]})
+
+
+def _passing(run: Pass) -> dict[str, TestId]:
+    return {record.key: record.id for record in of_kind(run, "test") if record.outcome == "passed"}
+
+
+def _mentions_xdist(folder: Path) -> bool:
+    return any(b"PYTEST_XDIST_" in path.read_bytes() for path in folder.rglob("*.py") if path.is_file())
 
 
 def _after(seconds: float, worker: Worker) -> threading.Timer:

@@ -97,7 +97,7 @@ class Worker:
 
     def give_up(self) -> None:
         """End the pass that is running."""
-        with suppress(BrokenPipeError):
+        with suppress(BrokenPipeError, Closed):
             self._send("give up", {})
 
     def _send(self, name: str, arguments: dict[str, Any]) -> None:

@@ -82,7 +82,7 @@ def checkup_lines(checkup: Checkup) -> Iterator[Line]:
     if tests := checkup.order_dependent:
         yield f"Failing in reversed order, so run with what they need: {some(tests, 10)}.", "yellow"
     if tests := checkup.opaque:
-        yield f"Failing when probes count their reach, so run for every survivor: {some(tests, 10)}.", "yellow"
+        yield f"Run for every survivor, as probes cannot tell what they reach: {some(tests, 10)}.", "yellow"
     if tests := checkup.exclusive:
         using = f", as they use {some(checkup.shared)}" if checkup.shared else ""
         yield f"Run by one worker at a time{using}: {some(tests, 10)}.", "yellow"

@@ -22,6 +22,8 @@ class Outlook:
     refusals: Mapping[Route, str]
     work: float  # Estimated seconds, over all workers.
     skipped: Sequence[TestId]
+    unfit: Mapping[int, str]  # Workers that are not used, with what fails on each.
+    serial_tests: Sequence[TestId]
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,10 @@ def some(names: Sequence[str], most: int = NAMED) -> str:
 def outlook_lines(outlook: Outlook) -> Iterator[str]:
     if outlook.skipped:
         yield f"Left out as failing before any mutation: {some(outlook.skipped, 10)}."
+    for number, test in outlook.unfit.items():
+        yield f"Worker {number} is not used: {test} fails there unmutated."
+    if outlook.serial_tests:
+        yield f"Using one worker, since these only pass without PYTEST_XDIST_WORKER: {some(outlook.serial_tests)}."
     yield (
         f"{counted(outlook.mutations, 'mutation')} of {counted(outlook.subjects, 'subject')}, "
         f"judged by {counted(outlook.tests, 'test')} on {counted(outlook.jobs, 'worker')}. "

@@ -60,7 +60,7 @@ class Auditor:
     def _on_open(self, event: str, arguments: tuple[Any, ...]) -> None:
         path, _, flags = arguments
         if flags & WRITING:
-            self._consider(event, path, None, follow=True)
+            self._consider("append" if flags & os.O_APPEND else event, path, None, follow=True)
         else:
             self.reading(path)
 

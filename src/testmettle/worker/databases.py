@@ -56,6 +56,7 @@ class Databases:
         if connection.vendor not in CLONED_VENDORS:
             return migrate()
         if connection.vendor == "postgresql":
+            connection.settings_dict["TEST"]["NAME"] = name = self._own_name(connection, name)
             self._remember(connection, name)
             _drop(connection, name)
         stem = self._layout.databases / hashlib.sha256(connection.alias.encode()).hexdigest()[:16]
@@ -70,10 +71,24 @@ class Databases:
         migrate()
         self.on_migrate()
         if self.saves_template:
-            saved = f"{name[:50]}_mettle" if connection.vendor == "postgresql" else str(stem.with_suffix(".sqlite3"))
+            saved = str(stem.with_suffix(".sqlite3"))
+            if connection.vendor == "postgresql":
+                saved = f"{name[:40]}_mettle_template{self._number}"
             self._save(connection, name, saved)
             record.write_text(json.dumps({"name": saved, "models": _models(), "inputs": self._migration_inputs()}))
         return str(name)
+
+    def _own_name(self, connection: Any, name: str) -> str:
+        """The name that it has under xdist, unless the user keeps a database of that name or all workers would."""
+        suffix, made = f"_gw{self._number}", self._own_list()
+        if name.endswith(suffix):
+            if made.exists() and json.dumps([connection.alias, name]) in made.read_text("utf-8"):
+                return name
+            with connection._nodb_cursor() as cursor:
+                cursor.execute("SELECT 1 FROM pg_database WHERE datname = %s", [name])
+                if not cursor.fetchone():
+                    return name
+        return f"{name.removesuffix(suffix)[:40]}_mettle{suffix}"
 
     def _save(self, connection: Any, name: str, template: str) -> None:
         if connection.vendor == "postgresql":

@@ -52,10 +52,9 @@ class Driver:
         """Pytest and its plugins are loaded, and usually none of the project."""
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_load_initial_conftests(self, early_config: pytest.Config, args: list[str]) -> Wrapper:
-        if hasattr(early_config.known_args_namespace, "no_cov"):
-            early_config.known_args_namespace.no_cov = True
-            args.append("--no-cov")
+    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Wrapper:
+        # Not `--no-cov`, under which pytest-cov fails a test that is marked `no_cover`.
+        early_config.known_args_namespace.cov_source = []
         if reruns := sys.modules.get("pytest_rerunfailures"):
             # With xdist installed it would start a thread to serve xdist's workers, and rule out forking.
             reruns.HAS_PYTEST_HANDLECRASHITEM = False  # type: ignore[attr-defined]

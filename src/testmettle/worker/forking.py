@@ -75,7 +75,7 @@ def serve(wire: Wire, ours: Collection[int], refusal_of: Callable[[Request], str
     wire.send(reason)
     if reason:
         return None
-    offsets = {fd: os.lseek(fd, 0, os.SEEK_CUR) for fd in descriptors().difference(ours) if _is_file(fd)}
+    files = [OpenFile(fd) for fd in descriptors().difference(ours) if stat.S_ISREG(os.fstat(fd).st_mode)]
     folder, chance = os.getcwd(), random.getstate()
     for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
         if stream:
@@ -100,10 +100,26 @@ def serve(wire: Wire, ours: Collection[int], refusal_of: Callable[[Request], str
     wire.close()
     os.chdir(folder)  # The folder may have been deleted and restored.
     random.setstate(chance)  # CPython reseeds in the child.
-    for fd, offset in offsets.items():
-        os.lseek(fd, offset, os.SEEK_SET)
+    for file in files:
+        file.rewind()
     return request
 
 
-def _is_file(fd: int) -> bool:
-    return stat.S_ISREG(os.fstat(fd).st_mode)
+class OpenFile:
+    """Forks share its position, and restoring the copy may have put a new file under its name."""
+
+    def __init__(self, fd: int) -> None:
+        import fcntl
+
+        self._fd, self._offset, self._flags = fd, os.lseek(fd, 0, os.SEEK_CUR), fcntl.fcntl(fd, fcntl.F_GETFL)
+        self._path = ""
+        with suppress(OSError):
+            self._path = os.readlink(f"/proc/self/fd/{fd}")
+
+    def rewind(self) -> None:
+        with suppress(OSError):
+            if not os.path.samestat(os.stat(self._path), os.fstat(self._fd)):
+                fresh = os.open(self._path, self._flags)
+                os.dup2(fresh, self._fd, inheritable=False)
+                os.close(fresh)
+        os.lseek(self._fd, self._offset, os.SEEK_SET)

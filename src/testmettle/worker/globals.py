@@ -8,6 +8,8 @@ from itertools import islice
 from types import FunctionType
 from typing import Any
 
+from .modules import namespaces
+
 DEPTH = 3
 WIDTH = 200
 CONTAINERS = (dict, list, set, deque)
@@ -46,8 +48,7 @@ class Globals:
 
     def _index(self) -> None:
         self._module_count = len(sys.modules)
-        spaces = [getattr(module, "__dict__", {}) for module in list(sys.modules.values())]
-        ours = [space for space in spaces if space.get("__file__") in self._files]
+        ours = [space for space in namespaces().values() if str(space.get("__file__")) in self._files]
         modules, seen = {space.get("__name__") for space in ours}, set[int]()
         cells = [cell for space in ours for cell in _cells(space, (), True, modules, seen)]
         environment = {name: value for name, value in vars(os.environ).items() if name == "_data"}
@@ -58,7 +59,7 @@ class Globals:
 
 
 def _is_variable(name: object, value: object) -> bool:
-    return isinstance(name, str) and not name.startswith("__") and type(value) is not type(sys)
+    return isinstance(name, str) and not name.startswith("__") and not issubclass(type(value), type(sys))
 
 
 def _content(container: Any) -> tuple[int, ...]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from .audit import Auditor
 from .startup import is_within
 
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
 class Guard(Auditor):
     def __init__(self, state: dict[str, Any]) -> None:
         super().__init__(state)
+        self._listdir = os.listdir
         self._claims = frozenset(state["claims"])
         self.handlers["os.kill"] = self.handlers["os.killpg"] = self._on_kill
 
@@ -26,10 +29,17 @@ class Guard(Auditor):
             # Making a new file destroys nothing, and deleting a missing one fails by itself.
             allowed = not in_project or event in ("os.remove", "os.rmdir", "shutil.rmtree")
         else:
-            is_the_trials_own = not in_project and changed >= self._lstat(self.state["stamp"]).st_mtime_ns
-            allowed = event == "os.mkdir" or is_the_trials_own
+            allowed = event == "os.mkdir" or (not in_project and self._is_the_runs_own(path, changed))
         if not allowed:
             raise PermissionError(13, f"mettle refused {event} outside the copy of the project", path)
+
+    def _is_the_runs_own(self, path: str, changed: int) -> bool:
+        started = self._lstat(self.state["stamp"]).st_mtime_ns
+        try:  # One new file makes an old folder look new.
+            inside = [self._lstat(f"{path}/{name}").st_ctime_ns for name in self._listdir(path)]
+        except OSError:
+            inside = []
+        return min([changed, *inside]) >= started
 
     def _on_kill(self, event: str, arguments: tuple[Any, ...]) -> None:
         target, number = arguments

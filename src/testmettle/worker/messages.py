@@ -46,7 +46,7 @@ class Briefing:
     exclusive_startup: bool = False
     preload: list[str] = field(default_factory=list)
     claims: list[str] = field(default_factory=list)  # Paths outside the copy that the unmutated suite writes.
-    transient: list[str] = field(default_factory=list)  # Those of them that it makes and deletes again.
+    kept: dict[str, str | None] = field(default_factory=dict)  # For the fixed ones: a copy, or None if it is absent.
     memory: int = 0
     cpu_limit: float = 0.0
     wall_limit: float = 0.0

@@ -26,6 +26,7 @@ class Observer(Auditor):
         self._modules = frozenset(state["sources"].values())
         self.handlers["socket.bind"] = self.handlers["socket.connect"] = self._on_socket
         self.handlers["cpython.run_file"] = lambda _, arguments: self.reading(arguments[0])
+        self.handlers["subprocess.Popen"] = self._on_popen
         self.handlers["os.putenv"] = self._on_putenv
 
     def note(self, kind: str, text: str) -> None:
@@ -37,6 +38,8 @@ class Observer(Auditor):
     def changing(self, event: str, path: str) -> None:
         # Making sure that a folder exists is no use of it.
         self.note("made" if event == "os.mkdir" else "claim", path)
+        if event == "append":
+            self.note("append", path)
 
     def reading(self, path: Any) -> None:
         if isinstance(path, int) or not (path := self._fsdecode(path)).endswith((".py", ".pyc")):
@@ -89,6 +92,25 @@ class Observer(Auditor):
                 self.note("claim", f"socket {address!r}")
             else:
                 self._consider(event, address, None, follow=True)
+
+    def _on_popen(self, event: str, arguments: tuple[Any, ...]) -> None:
+        """A Python other than the overlay's has no observer, and may not load the probes."""
+        _, command, _, environment = arguments
+        try:
+            words = " ".join(map(self._fsdecode, command if isinstance(command, (list, tuple)) else [command])).split()
+            finds_ours = self.state["overlay"] in (os.environ if environment is None else environment).get("PATH", "")
+            program = words[2] if words[1:2] == ["-c"] and words[0].endswith("sh") else words[0]
+        except (TypeError, IndexError):
+            return
+        name = os.path.basename(program)
+        if name.startswith("python") and os.sep in program:
+            is_foreign = not program.startswith(self.state["overlay"])
+        else:
+            is_foreign = (name.startswith("python") or name.endswith(".py")) and not finds_ours
+        if is_foreign:
+            self.note("foreign", name)
+        elif name.endswith(".py"):  # Its first line may name any interpreter.
+            self.reading(os.path.join(arguments[2] or "", program))
 
     def _on_putenv(self, event: str, arguments: tuple[Any, ...]) -> None:
         """A library that the project imports after this may depend on it, so it cannot be loaded ahead."""

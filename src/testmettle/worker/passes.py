@@ -58,13 +58,16 @@ def survey_pass(
 
 
 def plain_pytest(sandbox: Sandbox, in_place: bool, stop: threading.Event) -> dict[str, Any]:
-    """With no plugin of ours. In the user's own folder it leaves no caches and no coverage data."""
+    """With no plugin of ours. In the user's own folder it leaves no caches or reports."""
     layout = sandbox.layout
     sandbox.reset(sandbox.pristine)
     sandbox.audit(None)
     quiet = ["-rfE", "--tb=no", "--color=no", "-o", f"cache_dir={layout.temporary / 'pytest-cache'}"]
     if in_place:
-        arguments = [*sandbox.setup.pytest_args, *quiet, *(["--no-cov"] if find_spec("pytest_cov") else [])]
+        arguments = [*sandbox.setup.pytest_args, *quiet]
+        arguments += [f"--{option}={layout.temporary / option}" for option in ("basetemp", "junitxml")]
+        arguments += ["--cov-reset"] if find_spec("pytest_cov") else []
+        arguments += [f"--html={layout.temporary / 'report.html'}"] if find_spec("pytest_html") else []
         environment = os.environ | {
             "PYTHONDONTWRITEBYTECODE": "1",
             "HYPOTHESIS_STORAGE_DIRECTORY": str(layout.hypothesis),

@@ -7,12 +7,13 @@ import warnings
 from collections.abc import Collection, Sequence
 
 from .forking import fork, reason_not_to_fork
+from .modules import namespaces
 from .wire import Wire
 
 
 def loaded_from(folder: str) -> set[str]:
     """The real paths of the modules that were imported from this folder."""
-    files = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
+    files = (space.get("__file__") for space in namespaces().values())
     paths = (os.path.realpath(file) for file in files if isinstance(file, str) and "-packages" not in file)
     return {path for path in paths if path.startswith(folder)}
 
@@ -28,6 +29,18 @@ def preload(names: Sequence[str], folder: str, ours: Collection[int]) -> None:
         if harmless:
             _import_all(importable)
             return
+
+
+def index_builtin_fixtures() -> None:
+    """Each session searches all names in pytest's own modules for fixtures, which is a seventh of a cold trial."""
+    for name, space in namespaces().items():
+        if name.startswith("_pytest."):
+            names = [key for key, value in space.items() if key.startswith("pytest_") or _is_fixture(value)]
+            space["__dir__"] = names.copy
+
+
+def _is_fixture(value: object) -> bool:
+    return "Fixture" in type(value).__name__ or (callable(value) and hasattr(value, "_pytestfixturefunction"))
 
 
 def _rehearse(names: Sequence[str], folder: str, ours: Collection[int]) -> tuple[list[str], bool]:

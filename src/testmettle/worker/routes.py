@@ -10,7 +10,9 @@ from typing import Any
 
 from ..core.trials import HarnessError, Route, Trial
 from .catalogue import Catalogue
+from .locks import try_lock
 from .messages import Briefing, Order
+from .outside import restore_outside
 from .progress import Progress
 from .sandbox import Sandbox
 from .supervisor import TICK, Running, Stopped, end_group, end_strays, supervise
@@ -155,3 +157,7 @@ class Routes:
     def close(self) -> None:
         while self._hosts:
             self._hosts.popitem()[1].close()
+        # What the last mutant left outside the copy would fail the user's next run. A later holder clears up itself.
+        if self._briefing.kept and (lock := try_lock(self._sandbox.setup.lock)) is not None:
+            restore_outside(self._briefing.kept)
+            os.close(lock)

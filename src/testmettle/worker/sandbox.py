@@ -36,6 +36,7 @@ class Sandbox:
         self._code = Copy(layout.code, Path(setup.master))
         self._temporary = Copy(layout.temporary, layout.control / "empty")
         self.pristine: Baselines = self._code.pristine, self._temporary.pristine
+        self.is_serial = False
         self.python = build_overlay(layout.overlay, layout.state)
         examples = Path(os.environ.get("HYPOTHESIS_STORAGE_DIRECTORY") or layout.project / ".hypothesis")
         if examples.is_dir():
@@ -49,6 +50,7 @@ class Sandbox:
             "left_out": [os.path.join(setup.root, folder) for folder in setup.left_out],
             "site_folders": site_folders(),
             "private": [*map(str, (layout.code, layout.temporary, layout.control, layout.databases)), setup.lock],
+            "overlay": str(layout.overlay),
             "stamp": str(layout.stamp),
             "notes": str(layout.notes),
         }
@@ -87,6 +89,8 @@ class Sandbox:
             "PYTEST_XDIST_WORKER_COUNT": str(self.setup.workers),
             "PYTEST_XDIST_TESTRUNUID": hashlib.sha256(os.fsencode(self.setup.scratch)).hexdigest()[:32],
         }
+        if self.is_serial:
+            as_worker = {"METTLE_WORKER": str(number)}
         command = [str(self.python), "-c", LAUNCH, str(path)]
         return self.spawn(command, str(self.layout.project), self.environment | as_worker, descriptors)
 
@@ -103,7 +107,6 @@ class Sandbox:
         self._code.edit(edit and (f"{self.setup.inside}/{edit[0]}", edit[1]))
         self._temporary.restore(baselines[1])
         os.truncate(self.layout.log, 0)
-        os.utime(self.layout.stamp)
 
     def require_space(self) -> None:
         """On a full disk tests fail whatever the mutant does. What the mutant itself wrote does not count."""

@@ -56,6 +56,10 @@ class Service:
     def prepare(self, setup: dict[str, Any]) -> None:
         self._sandbox = Sandbox(Setup(**setup))
 
+    def be_serial(self, serial: bool) -> None:
+        assert self._sandbox
+        self._sandbox.is_serial = serial
+
     def survey(self, probed: list[str], job: dict[str, Any]) -> dict[str, Any]:
         assert self._sandbox
         return survey_pass(self._sandbox, self._catalogue, probed, job, self._stop)

@@ -10,6 +10,8 @@ import os
 import site
 import sys
 
+from .modules import namespaces
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
@@ -26,8 +28,8 @@ def start(state_path: str) -> None:
     for folder in state["site_folders"]:
         site.addsitedir(folder)
     sys.path[:] = map(redirected, sys.path)
-    for module in list(sys.modules.values()):  # Old-style namespace packages are made by path files.
-        if isinstance(paths := getattr(module, "__dict__", {}).get("__path__"), list):
+    for space in namespaces().values():  # Old-style namespace packages are made by path files.
+        if isinstance(paths := space.get("__path__"), list):
             paths[:] = map(redirected, paths)
     sys.path_hooks.insert(0, _finder_in_copy)
     sys.meta_path[:] = [

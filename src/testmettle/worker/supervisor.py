@@ -45,7 +45,8 @@ def supervise(
 ) -> tuple[int, Literal["cpu", "wall", "deadlock"] | None]:
     """The exit status, and the limit that was exceeded. `wall_limits` gives the one in force, and the full one."""
     exceeded: Literal["cpu", "wall", "deadlock"] | None = None
-    since, stuck, status = time.monotonic(), None, None
+    stuck: tuple[str, ...] | None = None
+    since, status = time.monotonic(), None
     try:
         while (status := running.status_within(TICK)) is None and not exceeded:
             if stop.is_set():

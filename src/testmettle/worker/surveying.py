@@ -3,6 +3,7 @@
 import json
 import linecache
 import os
+import random
 import sys
 import time
 from collections import Counter
@@ -12,10 +13,12 @@ from typing import Any
 import pytest
 
 from . import linux, startup
+from .connections import Connections
 from .driver import Driver, Wrapper, caching_bytecode, failure_message, is_failure
 from .globals import Globals
 from .layout import Layout
 from .messages import Setup
+from .modules import namespaces
 from .probes import Counters
 from .progress import open_for_appending
 
@@ -29,6 +32,7 @@ class Account:
     cpu: float = 0.0
     wall: float = 0.0
     details: dict[str, Any] = field(default_factory=dict)
+    uses: set[str] = field(default_factory=set)  # Only its first user sees what a fixture asks for by name.
 
 
 class Surveyor(Driver):
@@ -47,6 +51,8 @@ class Surveyor(Driver):
         self._fixtures: dict[Any, Account] = {}
         self._sources = [os.path.join(layout.project, path) for path in startup.state["sources"]]
         self._globals = None if job["reverse"] else Globals(frozenset(self._sources))
+        self._random_state = random.getstate
+        self._connections = Connections(lambda resource: self._open[-1].notes.add(("claim", resource)))
         self.databases.saves_template = not job["reverse"]
         self.databases.reuse = "migrate"
         self.databases.on_migrate = self._note_migration
@@ -76,6 +82,13 @@ class Surveyor(Driver):
         record |= {"kind": account.kind, "key": account.key, "cpu": account.cpu, "wall": account.wall}
         self._records.write(self._encode(record | account.details).encode() + b"\n")
 
+    def _chance(self) -> str:
+        """Stands for the state of the global random generators."""
+        numpy = getattr(sys.modules.get("numpy.random.mtrand"), "_rand", None)
+        state = numpy and numpy.get_state()
+        numpys = hash((*state[1].tolist(), state[2])) if type(state) is tuple else "-"
+        return f"{hash(self._random_state()[1])} {numpys}"
+
     def _note_migration(self) -> None:
         self._book()
         self._open[-1].notes.add(("migrates", ""))
@@ -88,14 +101,16 @@ class Surveyor(Driver):
     @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Wrapper:
         outcome = yield
-        if not outcome.excinfo and (report := outcome.get_result()).failed:
+        if not outcome.excinfo and (report := outcome.get_result()).skipped:
+            self._outside.notes.add(("skipped", collector.nodeid))
+        elif not outcome.excinfo and report.failed:
             details = {"id": collector.nodeid, "file": self.file_of(collector), "message": failure_message(report)}
             self._save(Account("collector", collector.nodeid, details=details | {"outcome": "failed"}))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Wrapper:
         self._note_libraries()
-        self._outside.notes.add(("collected", str(len(session.items))))
+        self._outside.notes.add(("chance-after", self._chance()))
         session.config.option.continue_on_collection_errors = True
         session.items = [item for item in session.items if self.key_of(item) not in self._job["skipped"]]
         if self._job["reverse"]:
@@ -115,11 +130,11 @@ class Surveyor(Driver):
         safe = set(startup.state.get("before_putenv", sys.modules))
         names = [
             name
-            for name, module in list(sys.modules.items())
+            for name, space in namespaces().items()
             if (name in safe or name.partition(".")[0] in sys.stdlib_module_names)
-            and isinstance(file := getattr(module, "__dict__", {}).get("__file__"), str)
+            and isinstance(file := space.get("__file__"), str)
             and not file.startswith(self.setup.scratch)
-            and getattr(module.__dict__.get("__spec__"), "name", None) == name
+            and getattr(space.get("__spec__"), "name", None) == name
         ]
         self._outside.notes.add(("libraries", " ".join(names)))
 
@@ -131,9 +146,13 @@ class Surveyor(Driver):
         for path in linecache.cache.keys() & self._sources:  # So that each test's reading of source shows.
             del linecache.cache[path]
         self.prepare(item)
+        self._connections.watch_loaded_drivers()
+        chance = self._chance()
         self._enter(test)
         yield
         self._leave(test)
+        if (left := self._chance()) != chance:
+            test.notes.update([("chance-before", chance), ("chance-after", left)])
         if self._globals:
             test.notes.update(("writes", name) for name in self._globals.changed())
             self._since = self._clocks[0](), self._clocks[1]()
@@ -142,7 +161,8 @@ class Surveyor(Driver):
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_teardown(self, item: Any) -> Wrapper:
         # The request also knows the fixtures that were asked for by name while the test ran.
-        names = getattr(getattr(item, "_request", None) or item, "fixturenames", ())
+        names = set(getattr(getattr(item, "_request", None) or item, "fixturenames", ()))
+        names.update(*(account.uses for fixture, account in self._fixtures.items() if fixture.argname in names))
         if self._test:
             used = [account.key for fixture, account in self._fixtures.items() if fixture.argname in names]
             self._test.details["fixtures"] += used
@@ -153,7 +173,7 @@ class Surveyor(Driver):
             return
         if is_failure(report):
             self._test.details |= {"outcome": "failed", "message": failure_message(report)}
-        elif report.skipped and report.when == "setup":
+        elif report.skipped and type(report) is pytest.TestReport and not _ran_and_xfailed(report):
             self._test.details["outcome"] = "skipped"
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -168,6 +188,7 @@ class Surveyor(Driver):
         self._enter(account)
         yield
         self._leave(account)
+        account.uses.update(getattr(request, "_fixture_defs", ()))
         fixturedef.addfinalizer(lambda: self._enter(account))  # The last added runs first.
 
     def pytest_fixture_post_finalizer(self, fixturedef: Any) -> None:
@@ -179,14 +200,19 @@ class Surveyor(Driver):
         """At exit, after the project's own exit handlers."""
         self._open = [self._outside]
         self._book()
-        for name in set(startup.state["sources"].values()) & sys.modules.keys():
-            file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
+        spaces = namespaces()
+        for name in set(startup.state["sources"].values()) & spaces.keys():
+            file = spaces[name].get("__file__")
             if isinstance(file, str) and not os.path.realpath(file).startswith(str(self.layout.project)):
                 self._outside.notes.add(("twin", f"{name} {file}"))
         kilobytes = linux.status_field("self", "VmPeak").partition(" ")[0]
         self._outside.notes.add(("memory", str(int(kilobytes or 0) * 1024)))
         for account in (*self._fixtures.values(), self._outside):
             self._save(account)
+
+
+def _ran_and_xfailed(report: pytest.TestReport) -> bool:
+    return report.when == "call" and hasattr(report, "wasxfail")
 
 
 def _decides_status(code: Any) -> bool:

@@ -14,12 +14,12 @@ from typing import Any, NoReturn
 import pytest
 
 from . import forking
-from .copies import remove
 from .driver import Driver, Wrapper, caching_bytecode, failure_message, is_failure
 from .layout import Layout
 from .locks import wait_for_lock
 from .messages import Briefing, Setup
-from .preloading import loaded_from, preload
+from .outside import restore_outside
+from .preloading import index_builtin_fixtures, loaded_from, preload
 from .spins import SpinWatch
 from .swapping import LiveCode
 from .wire import Wire
@@ -87,14 +87,14 @@ class Trier(Driver):
             self._limit(None)
             wait_for_lock(self.setup.lock)
             self._locked = True
-            for path in self._briefing.transient:  # The last holder may have been cut short, or never cleared up.
-                remove(path)
+            restore_outside(self._briefing.kept)  # The last holder was a mutant.
             self.reporter.tell("outside")
 
     def before_conftests(self) -> None:
         if self.route == "cold" and self._wire:
             code = str(self.layout.code)
             preload(self._briefing.preload, code, self._ours)
+            index_builtin_fixtures()
             loaded = loaded_from(code)
             refusal = "pytest imports the file as it starts"
             request = forking.serve(self._wire, self._ours, lambda asked: refusal if asked["path"] in loaded else "")

@@ -1,0 +1,2 @@
+def connect(n):
+    return n + 1

@@ -1,0 +1,2 @@
+def number(n):
+    return n + 1
