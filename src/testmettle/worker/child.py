@@ -4,6 +4,7 @@ import atexit
 import json
 import os
 import sys
+import traceback
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,11 @@ def main(job_path: str) -> None:
     plugin = _plugin(setup, layout, job)
     arguments = [*job["arguments"], "-o", f"cache_dir={layout.temporary / 'pytest-cache'}"]
     sys.argv = [str(Path(pytest.__file__).with_name("__main__.py")), *arguments]
-    status = int(pytest.main(arguments, [plugin]))
+    try:
+        status = int(pytest.main(arguments, [plugin]))
+    except Exception:  # A plugin that imports the project, as Django's does, lets its errors through.
+        traceback.print_exc()
+        status = 1
     if job.get("route") == "cold":
         plugin.leave(status)
     if job["kind"] == "trial":

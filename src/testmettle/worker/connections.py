@@ -1,9 +1,12 @@
 """Notices, in a survey, connections that database drivers make from C, where no audit event shows them."""
 
+import functools
 import hashlib
 import sys
 from collections.abc import Callable
 from typing import Any
+
+ADDRESS = ("conninfo", "dsn", "dbname", "database", "host", "port")
 
 
 class Connections:
@@ -13,17 +16,21 @@ class Connections:
 
     def watch_loaded_drivers(self) -> None:
         for name in ("psycopg", "psycopg2"):
-            if name not in self._watched and (driver := sys.modules.get(name)):
-                self._watched.add(name)
-                if hasattr(driver, "_connect"):
-                    vars(driver)["_connect"] = self._noting(driver._connect, 0)
-                elif base := getattr(driver, "BaseConnection", None):
-                    base._connect_gen = classmethod(self._noting(base._connect_gen.__func__, 1))
+            driver: Any = sys.modules.get(name)
+            if name in self._watched or not hasattr(driver, "connect"):
+                continue
+            self._watched.add(name)
+            driver.connect = self._noting(driver.connect)
+            for kind in (getattr(driver, "Connection", None), getattr(driver, "AsyncConnection", None)):
+                if connect := getattr(getattr(kind, "connect", None), "__func__", None):
+                    kind.connect = classmethod(self._noting(connect))  # type: ignore[union-attr]
 
-    def _noting(self, connect: Callable[..., Any], place: int) -> Callable[..., Any]:
+    def _noting(self, connect: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(connect)
         def noting(*arguments: Any, **options: Any) -> Any:
-            # The address may hold a password.
-            self._claim(f"database {hashlib.sha256(repr(arguments[place : place + 1]).encode()).hexdigest()[:6]}")
+            address = [word for word in arguments if isinstance(word, str)], [options.get(key) for key in ADDRESS]
+            # It may hold a password.
+            self._claim(f"database {hashlib.sha256(repr(address).encode()).hexdigest()[:6]}")
             return connect(*arguments, **options)
 
         return noting

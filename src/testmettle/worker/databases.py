@@ -25,7 +25,7 @@ class Databases:
         self.saves_template = False
         self.reuse = "template"
         self.edited = ""
-        self.on_migrate: Callable[[], None] = lambda: None
+        self.on_migrate: Callable[[], None] | None = None  # Set in a survey.
 
     def install(self) -> None:
         if not _is_in_use():
@@ -69,13 +69,16 @@ class Databases:
             connection.ensure_connection()
             return str(name)
         migrate()
+        if not self.on_migrate:
+            return str(name)
         self.on_migrate()
+        models = _models()  # In both passes of a survey: it runs the project's code, and their counts are compared.
         if self.saves_template:
             saved = str(stem.with_suffix(".sqlite3"))
             if connection.vendor == "postgresql":
                 saved = f"{name[:40]}_mettle_template{self._number}"
             self._save(connection, name, saved)
-            record.write_text(json.dumps({"name": saved, "models": _models(), "inputs": self._migration_inputs()}))
+            record.write_text(json.dumps({"name": saved, "models": models, "inputs": self._migration_inputs()}))
         return str(name)
 
     def _own_name(self, connection: Any, name: str) -> str:
