@@ -209,3 +209,26 @@ def test_a_worker_on_which_the_suite_fails_is_not_used(make_project):
 
     assert "Worker 2 is not used" in result.stderr
     assert list(caught_and_alive(project).values()) == [False] * 6
+
+
+def test_waits_that_cannot_end_in_time_are_not_waited_out_and_others_are(make_project):
+    source = """
+        import asyncio, threading
+
+        async def wait(n):
+            if n > 1:
+                await asyncio.Event().wait()
+            if n + 1 > 2:
+                threading.Event().wait(9000)
+            if n + 2 > 3:
+                await asyncio.to_thread(threading.Event().wait, 0.3)
+            if n + 3 > 4:
+                await asyncio.sleep(0.3)
+    """
+    test = "import asyncio\nfrom waits import wait\n\ndef test_wait():\n    assert asyncio.run(wait(1)) is None\n"
+    project = make_project({"waits.py": source, "tests/test_waits.py": test})
+
+    # Waiting out this limit would outlast the test's own.
+    project.mettle("run", "--operator", "shift_boundary", env={"METTLE_TIMEOUT": "3000"})
+
+    assert list(caught_and_alive(project).values()) == [True, True, False, False]

@@ -28,6 +28,7 @@ def test_a_declaration_is_no_subject(module, source):
         'def f():\n    if logger.isEnabledFor(10):\n        logger.debug("x")',
         "def f():\n    if typing.TYPE_CHECKING:\n        check(1)",
         'if __name__ == "__main__":\n    pass',
+        "if sys.version_info[:2] >= (3, 11):\n    import tomllib",
     ],
 )
 def test_nothing_is_mutated_in(module, source):
@@ -48,6 +49,7 @@ def test_type_parameters_and_aliases_are_left_alone(module):
         ("if TYPE_CHECKING:\n    x = n + 2\nelse:\n    x = n + 1", "x = n - 1"),
         ("if not TYPE_CHECKING:\n    x = n + 1\nelse:\n    x = n + 2", "x = n - 1"),
         ('if __name__ == "__main__":\n    main(n + 1)', "main(n - 1)"),
+        ("if sys.version_info >= (3, 10 + 1):\n    x = n + 1", "x = n - 1"),
         ('raise ValueError(f"{n + 1} is too many")', 'raise ValueError(f"{n - 1} is too many")'),
     ],
 )

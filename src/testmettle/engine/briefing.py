@@ -16,12 +16,13 @@ from testmettle.engine.workshop import Workshop
 from testmettle.project.settings import Settings
 from testmettle.worker.messages import Briefing, Order, Record
 
-CPU_LIMIT, WALL_LIMIT = 3.0, 8.0
+CPU_LIMIT, WALL_LIMIT, LONGEST_WALL_LIMIT = 3.0, 8.0, 60.0
 MEMORY_HEADROOM = 4 << 30
 LARGEST_KEPT = 64 << 20
 
 
 def brief(workshop: Workshop, survey: Survey, skipped: list[Record], settings: Settings) -> None:
+    suite = sum(test.own_wall for test in survey.tests)  # A suite that waits a lot has mutants that wait longer.
     briefing = Briefing(
         tests=survey.tests,
         skipped=[record.key for record in skipped if record.kind == "test"],
@@ -33,7 +34,7 @@ def brief(workshop: Workshop, survey: Survey, skipped: list[Record], settings: S
         kept=_keep(survey.shared - survey.logs, workshop.scratch),
         memory=(settings.memory_limit or 0) << 20 or survey.peak_memory + _headroom(len(workshop.workers)),
         cpu_limit=settings.timeout or CPU_LIMIT,
-        wall_limit=settings.timeout or WALL_LIMIT,
+        wall_limit=settings.timeout or min(max(WALL_LIMIT, 3 * suite), LONGEST_WALL_LIMIT),
     )
     try:
         (workshop.scratch / "briefing.json").write_text(json.dumps(asdict(briefing)))

@@ -54,6 +54,9 @@ def fields_left_alone(node: ast.AST) -> frozenset[str]:
         test = node.test
         if isinstance(test, ast.UnaryOp) and last_name(test.operand) == "TYPE_CHECKING":
             return frozenset({"test", "orelse"})
+        # No one run of the tests can tell where the limit between two versions of Python lies.
+        if isinstance(test, ast.Compare) and ast.unparse(test.left).startswith("sys.version_info"):
+            return frozenset({"test"})
     return TYPE_FIELDS
 
 

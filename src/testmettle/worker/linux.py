@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
-FUTEX_CALLS = {"x86_64": "202", "aarch64": "98"}
+WAITING_CALLS = {"x86_64": ["202", "232", "281"], "aarch64": ["98", "22"]}  # futex, then epoll_wait and epoll_pwait.
 FUTEX_COMMAND, FUTEX_WAIT_UNTIL, FUTEX_REAL_TIME = 0x7F, 9, 0x100
 # Modified, attributes changed, closed after writing, moved, created, deleted.
 CHANGES = 0x2 | 0x4 | 0x8 | 0x40 | 0x80 | 0x100 | 0x200 | 0x400 | 0x800
@@ -83,17 +83,36 @@ def status_field(process: int | str, name: str) -> str:
 
 def stuck_state(pid: int, seconds: float) -> tuple[str, ...] | None:
     """If no thread can wake in that time, a value that changes should one of them wake all the same."""
-    futex = FUTEX_CALLS.get(os.uname().machine) if sys.platform == "linux" else None
+    futex, *epolls = WAITING_CALLS.get(os.uname().machine, [""]) if sys.platform == "linux" else [""]
     state = []
     for thread in threads(pid):
         call = read_proc(f"{pid}/task/{thread}/syscall").split()
-        if len(call) < 5 or call[0] != futex or _wait_left(pid, int(call[2], 16), int(call[4], 16)) < seconds:
+        if len(call) < 5 or call[0] not in (futex, *epolls):
+            return None
+        first, second, _, timeout = (int(argument, 16) for argument in call[1:5])
+        if not (
+            _wait_left(pid, second, timeout) >= seconds if call[0] == futex else _is_idle_loop(pid, first, timeout)
+        ):
             return None
         state.append(status_field(f"{pid}/task/{thread}", "voluntary_ctxt_switches"))
     if not state:
         return None
     may_have_alarm = int(status_field(pid, "SigCgt") or "0", 16) >> (signal.SIGALRM - 1) & 1
     return None if may_have_alarm or read_proc(f"{pid}/timers") or children(pid) else tuple(state)
+
+
+def _is_idle_loop(pid: int, epoll: int, timeout: int) -> bool:
+    """An event loop with no timer, which listens only to the pair of sockets that it wakes itself with."""
+    watched = [line.split()[1] for line in read_proc(f"{pid}/fdinfo/{epoll}").splitlines() if line.startswith("tfd:")]
+    if timeout & 0xFFFFFFFF != 0xFFFFFFFF or len(watched) != 1:
+        return False
+    try:
+        files = {path.name: os.readlink(path) for path in Path(f"/proc/{pid}/fd").iterdir()}
+    except OSError:
+        return False
+    # The two ends of a pair are numbered in a row.
+    number = files.get(watched[0], "").removeprefix("socket:[").removesuffix("]")
+    return number.isdecimal() and f"socket:[{int(number) + 1}]" in files.values()
 
 
 def _wait_left(pid: int, operation: int, timeout_address: int) -> float:
