@@ -4,6 +4,7 @@ import resource
 import signal
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -123,7 +124,8 @@ def test_a_killed_process_is_replaced_and_is_never_a_kill(project, scratch, vict
     until(lambda: journalled(project) >= 2)
 
     for pid in [pid for pid, command in processes_of(scratch).items() if victim in command]:
-        subprocess.run(["kill", "-9", str(pid)], capture_output=True)
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
     run.communicate()
 
     assert list(caught_and_alive(project).values()) == RIGHT

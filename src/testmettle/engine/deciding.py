@@ -38,6 +38,7 @@ class Decision:
     mutation: Mutation
     edit: Edit
     plan: Plan
+    cpu_share: float
 
     def by(self, route: Route) -> Trial:
         """The deciding trial."""
@@ -141,7 +142,8 @@ class Decision:
         return trial
 
     def _run(self, route: Route, tests: Tests, hasty: bool = False, alone: bool = False) -> Trial:
-        order = Order(route, None if tests is None else list(tests), self.edit, hasty, self.plan.database)
+        places = None if tests is None else list(tests)
+        order = Order(route, places, self.edit, hasty, self.plan.database, self.cpu_share)
         trial = self.bench.run(self.worker, order, alone)
         if trial.refusal or trial.error:
             raise Unsound(trial)

@@ -18,6 +18,7 @@ class Inventory:
     mutations: list[Mutation] = field(default_factory=list)
     places: dict[Subject, int] = field(default_factory=dict)  # Among the subjects of its file.
     sites: dict[Subject | Mutation, list[int]] = field(default_factory=dict)  # Numbered within the file.
+    in_uncounted_loops: set[Mutation] = field(default_factory=set)
 
     @property
     def paths(self) -> list[str]:
@@ -53,16 +54,17 @@ def add_mutations(
     operators: Sequence[str],
     functions_only: bool,
 ) -> None:
-    def mutate(worker: Worker, subjects: list[Subject]) -> list[tuple[Mutation, list[int]]]:
+    def mutate(worker: Worker, subjects: list[Subject]) -> list[tuple[Mutation, dict[str, Any]]]:
         at = {inventory.places[subject]: subject for subject in subjects}
         answer: list[dict[str, Any]] = worker.ask(
             "mutations", path=subjects[0].path, places=list(at), operators=operators, functions_only=functions_only
         )
-        return [(_mutation(at[fields["subject"]], fields), fields["sites"]) for fields in answer]
+        return [(_mutation(at[fields["subject"]], fields), fields) for fields in answer]
 
     found = [pair for batch in share_out(workers, _batches(inventory.subjects), mutate) for pair in batch]
     selection.require_matches(list(inventory.places), [mutation for mutation, _ in found])
-    inventory.sites.update(found)
+    inventory.sites.update((mutation, fields["sites"]) for mutation, fields in found)
+    inventory.in_uncounted_loops = {mutation for mutation, fields in found if fields["in_uncounted_loop"]}
     inventory.mutations = [mutation for mutation, _ in found if selection.keeps(mutation)]
 
 

@@ -53,7 +53,8 @@ class Judge:
         if not (plan := self._planner.plan(mutation)):
             return None, True
         edit = self._edit(mutation.subject, mutation.source)
-        decision = Decision(self.bench, self._survey, self._planner, self._killers, worker, mutation, edit, plan)
+        share = self._planner.cpu_share(mutation)
+        decision = Decision(self.bench, self._survey, self._planner, self._killers, worker, mutation, edit, plan, share)
         for route in ROUTES[ROUTES.index(plan.route) :]:
             if holds(trial := self._neutral(worker, mutation.subject, route)):
                 try:

@@ -13,6 +13,7 @@ from testmettle.engine.survey import Survey
 # Choosing among the tests of a suite this small saves less than checking the choice costs.
 SMALL_SUITE_TESTS, SMALL_SUITE_SECONDS = 25, 1.0
 OVERHEAD: dict[Route, float] = {"warm": 0.008, "cold": 0.06, "process": 0.0}
+UNCOUNTED_LOOP_SHARE = 0.2
 USUAL_SURVIVAL = 0.2
 
 
@@ -70,6 +71,11 @@ class Planner:
         whole = ending or (self.fastest if is_stateful else None)
         suspects = sorted(reaching - survey.needs.keys())
         return Plan(self.fastest, suspects, self.in_order(reaching), self.in_order(readers), whole, database)
+
+    def cpu_share(self, mutation: Mutation) -> float:
+        """Spins are most of the time spent on limits, and most come from edits of loops that count nothing."""
+        is_exact = self._reference or self.is_small
+        return UNCOUNTED_LOOP_SHARE if mutation in self._inventory.in_uncounted_loops and not is_exact else 1
 
     def in_order(self, tests: Collection[int]) -> list[int]:
         """These tests, those that depend on them, and what all of them need before them."""

@@ -165,22 +165,29 @@ def _compare(forward: Pass, backward: Pass, users: Mapping[str, range], survey: 
         counts, other_counts = _mean_counts(records), _mean_counts(others)
         if differing := {site for site, _ in counts.items() ^ other_counts.items()}:
             survey.stateful |= differing
-            survey.sensitive.update([places[key]] if kind == "test" else users.get(key, ()))
+            # Where chance explains the difference, another order would be just another throw.
+            if not any(notes(records, "chance-after")) or _is_seeded_anywhere(records, others):
+                survey.sensitive.update([places[key]] if kind == "test" else users.get(key, ()))
+
+
+def _is_seeded_anywhere(ours: list[Record], theirs: list[Record]) -> bool:
+    return any(_agree(ours, theirs, kind) for kind in ("chance-before", "chance-after"))
+
+
+def _agree(one: list[Record], other: list[Record], kind: str) -> bool:
+    """Whether a random generator was in the same state in both passes."""
+    states = zip(" ".join(notes(one, kind)).split(), " ".join(notes(other, kind)).split(), strict=False)
+    return any(ours == theirs != "-" for ours, theirs in states)
 
 
 def _drawing_from_a_seed(forward: Pass, backward: Pass) -> Iterator[int]:
     """The tests whose random numbers are fixed by a seed that was set before them, and by the draws since."""
-
-    def agree(one: list[Record], other: list[Record], kind: str) -> bool:
-        states = zip(" ".join(notes(one, kind)).split(), " ".join(notes(other, kind)).split(), strict=False)
-        return any(ours == theirs != "-" for ours, theirs in states)
-
-    is_seeded = agree(of_kind(forward, "outside"), of_kind(backward, "outside"), "chance-after")
+    is_seeded = _agree(of_kind(forward, "outside"), of_kind(backward, "outside"), "chance-after")
     twins = {record.key: [record] for record in of_kind(backward, "test")}
     for place, record in enumerate(of_kind(forward, "test")):
         if any(notes([record], "chance-after")):
             twin = twins.get(record.key, [])
-            if agree([record], twin, "chance-after") and not agree([record], twin, "chance-before"):
+            if _agree([record], twin, "chance-after") and not _agree([record], twin, "chance-before"):
                 is_seeded = True  # It sets the seed itself.
             elif is_seeded:
                 yield place

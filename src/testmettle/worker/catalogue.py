@@ -9,13 +9,14 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
-from ..core.subjects import Mutation, Subject
+from ..core.subjects import Mutation, Position, Subject
 from ..mutation.compiling import Unit
 from ..mutation.generate import mutations_in
 from ..mutation.operators import select_operators
 from ..mutation.source import decode, parse, with_subject
 from ..mutation.subjects import subjects_in
 from .changes import changes_shape, replacements, walk
+from .loops import uncounted_loops
 from .messages import Edit
 from .sites import FUNCTIONS, Sites
 
@@ -42,6 +43,10 @@ class Module:
         return Sites(self.tree)
 
     @cached_property
+    def _uncounted_loops(self) -> list[tuple[Position, Position]]:
+        return uncounted_loops(self.tree)
+
+    @cached_property
     def _by_line(self) -> dict[int, list[CodeType]]:
         by_line = defaultdict(list)
         for code in list(walk(self.code))[1:]:
@@ -58,7 +63,9 @@ class Module:
         """The mutations of these subjects, each with the sites that must run for it to matter."""
         place_of = {self.subjects[place]: place for place in places}
         return [
-            {**vars(mutation), "subject": place_of[mutation.subject], "sites": self._sites_of(mutation)}
+            vars(mutation)
+            | {"subject": place_of[mutation.subject], "sites": self._sites_of(mutation)}
+            | {"in_uncounted_loop": any(start <= mutation.start < end for start, end in self._uncounted_loops)}
             for mutation in mutations_in(
                 self.file, self.tree, list(place_of), select_operators(operators), functions_only
             )

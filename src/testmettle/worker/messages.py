@@ -51,14 +51,14 @@ class Briefing:
     cpu_limit: float = 0.0
     wall_limit: float = 0.0
 
-    def limits(self, place: int | None, hasty: bool) -> tuple[float, float]:
+    def limits(self, place: int | None, hasty: bool, cpu_share: float = 1) -> tuple[float, float]:
         """The CPU and wall seconds for a test, or for the time outside tests."""
         test = None if place is None else self.tests[place]
         cpu, wall = (test.cpu, test.wall) if test else (self.startup, self.startup)
         # A test that is cut short does not clear up, which only does no harm inside the sandbox.
         if hasty and test and not test.exclusive:
             return round(HASTY_CPU_LIMIT + 3 * cpu, 3), round(HASTY_WALL_LIMIT + 5 * wall, 3)
-        return round(self.cpu_limit + 10 * cpu, 3), round(self.wall_limit + 10 * wall, 3)
+        return round(self.cpu_limit * cpu_share + 10 * cpu, 3), round(self.wall_limit + 10 * wall, 3)
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,7 @@ class Order:
     edit: Edit | None = None
     hasty: bool = False  # Give up on a test soon: the engine will come back to it.
     database: Literal["template", "check", "migrate"] = "template"
+    cpu_share: float = 1  # Of the usual allowance.
 
 
 @dataclass(frozen=True)

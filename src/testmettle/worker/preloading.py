@@ -14,7 +14,7 @@ from .wire import Wire
 def loaded_from(folder: str) -> set[str]:
     """The real paths of the modules that were imported from this folder."""
     files = (space.get("__file__") for space in namespaces().values())
-    paths = (os.path.realpath(file) for file in files if isinstance(file, str) and "-packages" not in file)
+    paths = (os.path.realpath(file) for file in files if isinstance(file, str) and "/site-packages/" not in file)
     return {path for path in paths if path.startswith(folder)}
 
 

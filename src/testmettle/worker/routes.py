@@ -101,6 +101,7 @@ class Routes:
         request = {
             "tests": order.tests,
             "hasty": order.hasty,
+            "cpu_share": order.cpu_share,
             "database": order.database,
             "path": os.path.join(sandbox.layout.project, *edit.path.split("/")) if edit else "",
             "swaps": module.swaps(edit) if module and edit and order.route == "warm" else [],
@@ -144,7 +145,7 @@ class Routes:
             failed=tuple(test for _, test, _ in failures),
             culprit=failures[0][0] if failures else progress.place,
             exceeded="spin" if progress.spun else exceeded,
-            limit=exceeded and self._briefing.limits(progress.place, is_early)[exceeded != "cpu"],
+            limit=exceeded and self._briefing.limits(progress.place, is_early, order.cpu_share)[exceeded != "cpu"],
             runtime=runtime,
             output="".join(f"FAILED {test}\n{message}\n" for _, test, message in failures),
             log=self._sandbox.read_log(),

@@ -40,7 +40,7 @@ class Trier(Driver):
         self.route, self.failed = job["route"], False
         self._briefing = briefing
         self._places = {test.key: place for place, test in enumerate(briefing.tests)}
-        self._request: forking.Request = {"tests": None, "hasty": False}
+        self._request: forking.Request = {"tests": None, "hasty": False, "cpu_share": 1}
         self._wanted: set[Path] | None = None
         self._locked = False
         self._set_timer = getattr(signal, "setitimer", None)
@@ -72,7 +72,8 @@ class Trier(Driver):
     def _limit(self, place: int | None) -> None:
         if self._set_timer:
             # The signal's default action ends the process, so neither a C loop nor an `except` can outlast it.
-            self._set_timer(signal.ITIMER_PROF, self._briefing.limits(place, self._request["hasty"])[0])
+            limit, _ = self._briefing.limits(place, self._request["hasty"], self._request["cpu_share"])
+            self._set_timer(signal.ITIMER_PROF, limit)
         if self._spins:
             usual = self._briefing.startup if place is None else self._briefing.tests[place].cpu
             self._spins.arm(SPIN_DELAY + 2 * usual, self._briefing.limits(place, hasty=False)[1])
