@@ -223,3 +223,23 @@ def test_the_example_in_the_readme_has_its_hole(tmp_path):
 
     assert result.exit_code == 0
     assert verdict_of(project, "src/shipping/__init__.py", ">= FREE_FROM", "> FREE_FROM") == "survived"
+
+
+def test_a_suite_that_draws_at_random_gets_the_same_verdicts_each_time(make_project):
+    limits = ", ".join(f"n >= {limit}" for limit in range(1, 13))
+    test = """
+        import random
+        from dice import reached
+
+        def test_some_throws():
+            for n in random.sample(range(1, 13), 6):
+                assert sum(reached(n)) == n
+    """
+    project = make_project({"dice.py": f"def reached(n):\n    return [{limits}]\n", "tests/test_dice.py": test})
+
+    project.mettle("run", "--operator", "shift_boundary")
+    first = caught_and_alive(project)
+    project.mettle("run", "--operator", "shift_boundary")
+
+    assert caught_and_alive(project) == first
+    assert sum(first.values()) == 6

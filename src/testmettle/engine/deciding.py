@@ -1,7 +1,7 @@
 """Takes one mutation through trials, cheapest first, until one gives the answer that plain pytest would."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from testmettle.core.subjects import Mutation
 from testmettle.core.trials import Route, Trial, Verdict, judge
@@ -14,7 +14,7 @@ from testmettle.worker.messages import Edit, Order
 
 FIRST_GUESSES = 6
 GUESSED_FILES = 2
-HANGS_PUT_OFF = 2
+MOST_PUT_OFF = 3
 
 
 class Unsound(Exception):
@@ -39,6 +39,7 @@ class Decision:
     edit: Edit
     plan: Plan
     cpu_share: float
+    _put_off: set[int] = field(default_factory=set)
 
     def by(self, route: Route) -> Trial:
         """The deciding trial."""
@@ -60,6 +61,8 @@ class Decision:
         stages: list[tuple[Route, Sequence[int], bool]] = [(route, guesses, True)] if guesses != plan.tests else []
         # The whole suite includes these tests. It is worth running them first only where that costs little.
         if route == "warm" or not plan.whole:
+            quick = self._quick_tests() if route == "warm" else []
+            stages += [(route, quick, True)]
             stages += [(route, plan.tests, False), (slower(route, "cold"), plan.readers, False)]
         return [stage for stage in stages if stage[1]]
 
@@ -71,6 +74,13 @@ class Decision:
             if (allowance := allowance - tests[test].own_wall) > 0:
                 guesses.append(test)
         return guesses
+
+    def _quick_tests(self) -> list[int]:
+        """Where a few slow tests take most of the time, the rest get their chance first."""
+        costs = {test: self.survey.tests[test].own_wall for test in self.plan.suspects}
+        total = sum(costs.values())
+        quick = [test for test, cost in costs.items() if cost < total / 20]
+        return quick if total > 0.1 and sum(map(costs.__getitem__, quick)) < total / 3 else []
 
     def _cold_guesses(self, ranked: list[int]) -> list[int]:
         """Collecting a file costs more than running its tests, so these are whole files' worth, in order."""
@@ -84,13 +94,16 @@ class Decision:
 
     def _search(self, route: Route, tests: Sequence[int], is_guess: bool) -> Trial | None:
         """A confirmed catch, or a trial in which all the tests passed. A guess may end in neither."""
-        hangs, remaining = 0, list(tests)
-        while remaining and hangs < HANGS_PUT_OFF:
+        remaining = [test for test in tests if test not in self._put_off]
+        while remaining and len(self._put_off) < MOST_PUT_OFF:
             trial = self._run(route, remaining, hasty=True)
-            if trial.exceeded in ("cpu", "wall") and not trial.failed and trial.culprit in remaining:
-                # Waiting out a limit is dear, and another test may simply fail.
-                hangs, remaining = hangs + 1, remaining[remaining.index(trial.culprit) + 1 :]
-            elif trial.passed and hangs:
+            is_hang = trial.exceeded in ("cpu", "wall") and not trial.failed
+            is_dear = is_hang or (not trial.passed and trial.culprit in self.survey.sensitive)
+            if is_dear and trial.culprit in remaining:
+                # That takes a long wait or the whole suite to confirm, and another test may simply fail.
+                self._put_off.add(trial.culprit)
+                remaining = remaining[remaining.index(trial.culprit) + 1 :]
+            elif trial.passed and not self._put_off.isdisjoint(tests):
                 break
             else:
                 return self._confirmed(route, remaining, trial)

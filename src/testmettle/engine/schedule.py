@@ -18,18 +18,19 @@ def stream(
     pending, taking, stopped = deque(mutations), threading.Lock(), threading.Event()
     arrivals: queue.SimpleQueue[Result | Exception | None] = queue.SimpleQueue()
 
-    def take() -> list[Mutation]:
+    def take(end: int) -> list[Mutation]:
         """A run of one subject's mutations, so that its killers are learned before they are needed."""
         with taking:
             share: list[Mutation] = []
             size = min(LONGEST_SHARE, 1 + len(pending) // (4 * len(workers)))
-            while pending and len(share) < size and (not share or pending[0].subject == share[0].subject):
-                share.append(pending.popleft())
+            while pending and len(share) < size and (not share or pending[end].subject == share[0].subject):
+                share.append(pending.pop() if end else pending.popleft())
             return share
 
     def work(worker: Worker) -> None:
         try:
-            while share := take():
+            # From both ends, so that two workers seldom wait for the same neutral mutation.
+            while share := take(-(workers.index(worker) % 2)):
                 for mutation in share:
                     if stopped.is_set():
                         return

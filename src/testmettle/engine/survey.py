@@ -74,6 +74,7 @@ def digest(forward: Pass, backward: Pass, contended: Collection[str]) -> Survey:
     survey = Survey([], forward.first_sites, startup=sum(record.wall for record in outside) + _launch(forward))
 
     exclusive = {place for place, record in enumerate(records) if record.key in contended}
+    claiming: set[int] = set()
     costs = [[record.cpu, record.wall] for record in records]
     for record, places in _credited(forward, users):
         for site in record.sites:
@@ -82,6 +83,8 @@ def digest(forward: Pass, backward: Pass, contended: Collection[str]) -> Survey:
             survey.readers[path].update(places)
         if not shared.isdisjoint(notes([record], "claim")):
             exclusive.update(places)
+        if any(notes([record], "claim")):
+            claiming.update(places)
         if any(notes([record], "foreign")):
             survey.opaque.update(places)
         if ["migrates", ""] in record.notes:
@@ -96,7 +99,9 @@ def digest(forward: Pass, backward: Pass, contended: Collection[str]) -> Survey:
             exclusive.add(place)
         # In one of the two orders, a test may have paid for an import or a cache that it would pay for alone.
         cpu, wall = max(costs[place][0], twin.cpu), max(costs[place][1], twin.wall)
-        survey.tests.append(Test(record.id, record.key, record.file, cpu, wall, place in exclusive, record.wall))
+        survey.tests.append(
+            Test(record.id, record.key, record.file, cpu, wall, place in exclusive, record.wall, place in claiming)
+        )
         survey.breadth.append(len(record.sites))
         for name in notes([record], "writes"):
             survey.writers[name].append(place)

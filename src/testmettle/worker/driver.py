@@ -12,6 +12,7 @@ from typing import Any
 import pytest
 
 from . import hypotheses
+from .chance import Chance
 from .databases import Databases
 from .layout import Layout
 from .messages import Setup
@@ -45,6 +46,7 @@ class Driver:
         self.setup, self.layout = setup, layout
         self.reporter = Reporter(layout.progress)
         self.databases = Databases(layout, setup.number)
+        self._fixed_chance = Chance()
         self.keys: dict[pytest.Item, str] = {}
         self._siblings: Counter[str] = Counter()
 
@@ -104,7 +106,8 @@ class Driver:
         finally:
             del config.workerinput
 
-    def prepare(self, item: pytest.Item) -> None:
+    def prepare(self, item: pytest.Item, seed: str | None) -> None:
+        self._fixed_chance.fix(seed)
         hypotheses.prepare(item)
 
 

@@ -9,15 +9,23 @@ CLOCKS = re.compile(r"time|clock|monotonic|counter|now|deadline|expire|sleep|ran
 
 
 def uncounted_loops(tree: ast.Module) -> list[tuple[Position, Position]]:
-    """The `while` loops that have no arithmetic, clock or stream to bring them to an end by slow degrees."""
+    """The `while` loops that have no counter, clock or stream to bring them to an end by slow degrees."""
     return [
         ((loop.test.lineno, loop.test.col_offset), (loop.end_lineno or 0, loop.end_col_offset or 0))
         for loop in ast.walk(tree)
-        if isinstance(loop, ast.While) and not any(map(_may_advance, ast.walk(loop)))
+        if isinstance(loop, ast.While) and not _may_advance(loop)
     ]
 
 
-def _may_advance(node: ast.AST) -> bool:
-    if isinstance(node, ast.Call):
-        return bool(CLOCKS.search(getattr(node.func, "attr", None) or getattr(node.func, "id", None) or ""))
-    return isinstance(node, (ast.BinOp, ast.AugAssign))
+def _may_advance(loop: ast.While) -> bool:
+    nodes = list(ast.walk(loop))
+    if any(isinstance(node, ast.Call) and CLOCKS.search(_name(node.func)) for node in nodes):
+        return True
+    asked = [part for node in nodes if isinstance(node, (ast.While, ast.If)) for part in ast.walk(node.test)]
+    counted = {_name(part) for node in nodes if isinstance(node, ast.AugAssign) for part in ast.walk(node.target)}
+    has_sums = any(isinstance(node, ast.BinOp) for node in nodes)
+    return has_sums or not (counted - {"", "self"}).isdisjoint(map(_name, asked))
+
+
+def _name(node: ast.AST) -> str:
+    return getattr(node, "attr", None) or getattr(node, "id", None) or ""

@@ -33,6 +33,7 @@ class Test:
     wall: float = 0.0
     exclusive: bool = False  # It uses something that two workers cannot share.
     own_wall: float = 0.0  # Without its wide fixtures, which `cpu` and `wall` include.
+    claims: bool = False  # It uses something outside the sandbox, fixed or not.
 
 
 @dataclass(frozen=True)

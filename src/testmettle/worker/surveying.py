@@ -145,7 +145,8 @@ class Surveyor(Driver):
         self.reporter.tell("test", None, details["id"])
         for path in linecache.cache.keys() & self._sources:  # So that each test's reading of source shows.
             del linecache.cache[path]
-        self.prepare(item)
+        # The passes differ, so that what is picked at random is not taken for fixed.
+        self.prepare(item, f"reversed {test.key}" if self._job["reverse"] else test.key)
         self._connections.watch_loaded_drivers()
         chance = self._chance()
         self._enter(test)

@@ -137,7 +137,8 @@ class Trier(Driver):
     def pytest_runtestloop(self, session: pytest.Session) -> Wrapper:
         skipped = set(self._briefing.skipped)
         session.items = [item for item in session.items if self.key_of(item) not in skipped]
-        self._collected = session.items  # Freeing this list in a fork would touch, and so copy, every item's page.
+        # Kept, as the index of live code is: freeing them in a fork would touch, and so copy, all their pages.
+        self._collected = session.items
         by_place = {self._places.get(self.key_of(item)): item for item in session.items}
         if self.route == "warm" and not self._serve_warm(session):
             session.items = []
@@ -165,7 +166,7 @@ class Trier(Driver):
             item.location  # noqa: B018  # Cached, so that no trial has to work it out.
         self.databases.disconnect()
         captures = _capture_descriptors(session.config)
-        live = LiveCode(str(self.layout.project))
+        self._live = live = LiveCode(str(self.layout.project))
         request = forking.serve(
             self._wire, self._ours | captures, lambda asked: live.refusal(asked["path"], asked["swaps"])
         )
@@ -225,7 +226,8 @@ class Trier(Driver):
         _report_briefly(item)
         if hasattr(item, "failfast") and not item.get_closest_marker("xfail"):
             item.failfast = True  # unittest then skips the subtests after a failing one.
-        self.prepare(item)
+        # With one seed, all workers would pick the same "random" port or file.
+        self.prepare(item, None if place is not None and self._briefing.tests[place].claims else self.key_of(item))
         self.reporter.tell("test", place, "")
         self._limit(place)
         yield
