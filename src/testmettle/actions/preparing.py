@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from testmettle.actions.opening import Project
+from testmettle.actions.suspects import known_suspects
 from testmettle.engine.inventory import Inventory, find_subjects
 from testmettle.engine.master import Master
 from testmettle.engine.survey import Survey
@@ -25,10 +26,17 @@ class Copied:
 def copied(project: Project) -> Iterator[Copied]:
     settings = project.settings
     with open_workshop(project.root, project.python, project.jobs) as workshop:
-        master = workshop.copy_project(settings.pytest_args, [results_path(project.root, settings)])
+        master = workshop.copy_project(settings, [results_path(project.root, settings)])
         workshop.read(master.project, project.modules)
         inventory = find_subjects(workshop.workers, project.paths, project.selection, workshop.version)
-        surveyor = Surveyor(workshop.workers, inventory.paths, project.modules, master.project, settings.skip_failing)
+        surveyor = Surveyor(
+            workshop.workers,
+            inventory.paths,
+            project.modules,
+            master.project,
+            known_suspects(project),
+            settings.skip_failing,
+        )
         yield Copied(workshop, master, inventory, surveyor)
 
 

@@ -49,6 +49,7 @@ class Wishes:
     fail_fast: bool = False
     verify: int = 0
     reuse: bool = True
+    matrix: bool = False
 
 
 @dataclass
@@ -61,6 +62,8 @@ class Outcome:
     detours: Counter[str]
     verified: int = 0
     disagreements: list[Disagreement] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)  # Sentences for the end of the run.
+    facts: dict[str, object] = field(default_factory=dict)  # More keys for `--json`.
 
 
 def run(project: Project, wishes: Wishes, listener: Listener) -> Outcome:
@@ -79,7 +82,16 @@ def run(project: Project, wishes: Wishes, listener: Listener) -> Outcome:
     results = attempt.evil_results()
     routes = Counter(result.trial.route for result in results if result.trial)
     return Outcome(
-        session, path, ending, attempt.reused, routes, attempt.judge.detours, attempt.verified, attempt.disagreements
+        session,
+        path,
+        ending,
+        attempt.reused,
+        routes,
+        attempt.judge.detours,
+        attempt.verified,
+        attempt.disagreements,
+        attempt.judge.remarks(),
+        {"hash_seed": int(hash_seed())},
     )
 
 
@@ -104,13 +116,20 @@ class Run:
         if not is_reference:
             find_needs(survey, workers, bench, route)
         self._planner = Planner(survey, inventory, route, is_reference)
-        self.judge = Judge(survey, inventory, self._planner, bench)
+        self.judge = Judge(survey, inventory, self._planner, bench, copies.surveyor.suspects, wishes.matrix)
         self._mutations = {mutation.identification: mutation for mutation in inventory.mutations}
         self.verified, self.disagreements = 0, list[Disagreement]()
 
-        fingerprint = _fingerprint(project, copies)
+        fingerprint = _fingerprint(project, copies, wishes)
         earlier = unfinished_results(project.root, fingerprint) if wishes.reuse else {}
-        self.journal = Journal(project.root, new_session_id(), fingerprint)
+        self.journal = Journal(
+            project.root,
+            new_session_id(),
+            fingerprint,
+            [test.id for test in survey.tests],
+            hash_seed=int(hash_seed()),
+            matrix=wishes.matrix,
+        )
         self._results = self.journal.entries.results
         self._adopt(earlier)
         self.reused = len(self.evil_results())
@@ -137,7 +156,11 @@ class Run:
         sound = {one.subject for one in earlier.values() if one.kind == "neutral" and one.verdict is Verdict.SURVIVED}
         for name, result in earlier.items():
             if result.subject in sound and (result.kind == "neutral" or name in self._mutations):
-                self.journal.record(result, self._mutations.get(name))
+                self._record(result)
+
+    def _record(self, result: Result) -> None:
+        mutation = self._mutations.get(result.identification)
+        self.journal.record(result, mutation, self._planner.reached_by(mutation) if mutation else None)
 
     def _untried(self) -> list[str]:
         return [name for name in self._mutations if name not in self._results]
@@ -150,12 +173,13 @@ class Run:
         return not self._untried()
 
     def try_all(self) -> None:
+        if not self.is_complete:
+            self.judge.begin(self._workers)
         if not (self._wishes.fail_fast and any(result.verdict in ALIVE for result in self.evil_results())):
             self._try(self._untried())
         if self.is_complete:
-            # A test may turn out to be unreliable beside other trials only after some of its kills were counted.
-            shaky = self.judge.bench.shaky
-            self._try([one.identification for one in self.evil_results() if one.trial and one.trial.culprit in shaky])
+            while again := self.judge.to_judge_again(self._workers, self.evil_results()):
+                self._try([result.identification for result in again])
         if self._wishes.verify and self.is_complete:
             self._verify()
 
@@ -165,7 +189,7 @@ class Run:
             for result in results:
                 name = result.identification
                 is_new = result.kind == "evil" and name not in self._results
-                self.journal.record(result, self._mutations.get(name))
+                self._record(result)
                 if is_new:
                     self._listener.judged(result, self._estimates[name])
                     if self._wishes.fail_fast and result.verdict in ALIVE:
@@ -188,7 +212,7 @@ class Run:
             first = self._results[name].verdict
             if replay.verdict is Verdict.INCONCLUSIVE or replay.verdict.is_caught != first.is_caught:
                 self.disagreements.append(Disagreement(name, first, replay.verdict))
-                self.journal.record(replay, self._mutations[name])
+                self._record(replay)
 
     def session(self, runtime: float) -> Session:
         ids = [test.id for test in self._survey.tests]
@@ -209,12 +233,13 @@ class Run:
         )
 
 
-def _fingerprint(project: Project, copies: Copied) -> str:
+def _fingerprint(project: Project, copies: Copied, wishes: Wishes) -> str:
     """Results carry over only between runs for which all this is the same."""
     settings, workshop = project.settings, copies.workshop
     facts = [
         [version("testmettle"), workshop.version, workshop.packages, copies.master.fingerprint, hash_seed()],
         [settings.pytest_args, settings.isolation, settings.skip_failing, settings.timeout, settings.memory_limit],
+        [settings.test_command, settings.env, wishes.matrix],
         [os.environ.get(name) for name in ("PYTEST_ADDOPTS", "PYTHONPATH", "DJANGO_SETTINGS_MODULE")],
         [mutation.identification for mutation in copies.inventory.mutations],
     ]

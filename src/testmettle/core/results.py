@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from .suspects import Control
 from .trials import Trial, Verdict, judge
 
 
@@ -14,6 +15,8 @@ class Result:
     trial: Trial | None  # The one that decided; none when no test reaches the mutation.
     trusted: bool = True
     runtime: float = 0.0  # Of all its trials.
+    killers: tuple[int, ...] | None = None  # With `--matrix`: the place in the suite of each test that catches it.
+    controls: tuple[Control, ...] = ()  # Of the suspects that failed.
 
     @property
     def identification(self) -> str:

@@ -34,6 +34,7 @@ class Trial:
     started: int = 0  # How many tests began.
     failed: tuple[TestId, ...] = ()
     culprit: int | None = None  # The place in the suite of the test that failed, or that never ended.
+    culprits: tuple[int, ...] = ()  # The places of all that failed and did not end the trial: see `Order.tolerated`.
     exceeded: Literal["cpu", "wall", "spin", "deadlock"] | None = None  # The last two would have, for certain.
     limit: float | None = None
     runtime: float = 0.0

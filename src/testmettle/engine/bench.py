@@ -88,4 +88,4 @@ def _trial(worker: Worker, order: Order) -> Trial:
     except WorkerFailed as failure:
         return Trial(order.route, worker.number, error=failure.error)
     error = fields["error"] and HarnessError(**fields["error"])
-    return Trial(**fields | {"failed": tuple(fields["failed"]), "error": error})
+    return Trial(**fields | {"failed": tuple(fields["failed"]), "culprits": tuple(fields["culprits"]), "error": error})

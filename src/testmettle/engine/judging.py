@@ -4,10 +4,11 @@ import hashlib
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from testmettle.core.results import Result
 from testmettle.core.subjects import Mutation, Subject
+from testmettle.core.suspects import Suspects
 from testmettle.core.trials import ROUTES, Route, Trial
 from testmettle.engine.bench import Bench, holds
 from testmettle.engine.deciding import Decision, Unsound
@@ -20,15 +21,18 @@ from testmettle.worker.messages import Edit, Order
 
 
 class Judge:
-    def __init__(self, survey: Survey, inventory: Inventory, planner: Planner, bench: Bench) -> None:
+    def __init__(
+        self, survey: Survey, inventory: Inventory, planner: Planner, bench: Bench, suspects: Suspects, matrix: bool
+    ) -> None:
         self._survey, self._inventory, self._planner, self.bench = survey, inventory, planner, bench
-        self._killers = Killers(survey)
+        self._killers, self._suspects, self._matrix = Killers(survey), suspects, matrix
         self.detours: Counter[str] = Counter()  # Why mutations left their planned route.
         self.mutations: defaultdict[Subject, list[Mutation]] = defaultdict(list)
         for mutation in inventory.mutations:
             self.mutations[mutation.subject].append(mutation)
         self._neutrals: dict[tuple[Subject, Route], Trial] = {}
         self._controlled: set[Subject] = set()
+        self._reviewed: set[int] = set()
         self._lock = threading.Lock()
 
     def results(self, worker: Worker, mutation: Mutation) -> Iterator[Result]:
@@ -41,6 +45,20 @@ class Judge:
         started = time.monotonic()
         trial, trusted = self._decide(worker, mutation)
         yield Result("evil", mutation.subject.identification, mutation.code, trial, trusted, time.monotonic() - started)
+
+    def begin(self, workers: Sequence[Worker]) -> None:
+        """Before the first trial."""
+
+    def is_suspect(self, test: int) -> bool:
+        return test in self.bench.shaky or self._suspects(self._survey.tests[test].id) is not None
+
+    def to_judge_again(self, workers: Sequence[Worker], results: Sequence[Result]) -> list[Result]:
+        """A test may turn out to be unreliable only after some of its kills were counted."""
+        new, self._reviewed = self.bench.shaky - self._reviewed, set(self.bench.shaky)
+        return [one for one in results if one.trial and one.trial.culprit in new]
+
+    def remarks(self) -> list[str]:
+        return []
 
     def replay(self, worker: Worker, mutation: Mutation) -> Result:
         """By the reference: the whole suite, in order, in a fresh interpreter."""

@@ -25,6 +25,7 @@ class Plan:
     readers: Sequence[int] = ()  # And these, in a fresh import: they see the source, not the running code.
     whole: Route | None = None  # And the whole suite, by this route.
     database: Literal["template", "check", "migrate"] = "template"
+    reached_by: Sequence[int] | None = None
 
 
 class Planner:
@@ -66,11 +67,18 @@ class Planner:
         ending = cold if survey.ending_decides else None
         if self.is_small:
             route = cold if readers else ending or self.fastest
-            return Plan(route, (), (), whole=route, database=database)
+            return Plan(route, (), (), whole=route, database=database, reached_by=sorted(reaching))
         is_stateful = not (survey.stateful.isdisjoint(sites) and self._touching_globals.isdisjoint(self.sites(subject)))
         whole = ending or (self.fastest if is_stateful else None)
         suspects = sorted(reaching - survey.needs.keys())
-        return Plan(self.fastest, suspects, self.in_order(reaching), self.in_order(readers), whole, database)
+        return Plan(
+            self.fastest, suspects, self.in_order(reaching), self.in_order(readers), whole, database, sorted(reaching)
+        )
+
+    def reached_by(self, mutation: Mutation) -> Sequence[int] | None:
+        """The tests that run the mutated code. None where it runs at import, so that any test may see its effect."""
+        plan = self.plan(mutation)
+        return plan.reached_by if plan else ()
 
     def cpu_share(self, mutation: Mutation) -> float:
         """Spins are most of the time spent on limits, and most come from edits of loops that count nothing."""

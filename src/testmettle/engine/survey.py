@@ -26,6 +26,7 @@ class Survey:
     read_at_import: set[str] = field(default_factory=set)
     opaque: set[int] = field(default_factory=set)  # They fail with probes, or start another Python: no reach is known.
     sensitive: set[int] = field(default_factory=set)  # What they run depends on what ran before.
+    wavering: set[int] = field(default_factory=set)  # They passed in one run of the suite and failed in another.
     fail_reversed: set[int] = field(default_factory=set)
     needs: dict[int, frozenset[int]] = field(default_factory=dict)  # The tests without which one fails.
     writers: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))  # Of each global variable.

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from testmettle.core.suspects import Suspects
 from testmettle.core.trials import TestId
 from testmettle.engine.baseline import is_sound, ran_to_the_end, require_own_source, why_unsound
 from testmettle.engine.survey import Survey, digest, failures, notes, of_kind
@@ -13,6 +14,7 @@ from testmettle.engine.workers import Worker, on_each
 from testmettle.worker.messages import Pass, Record
 
 SKIPPING_ROUNDS = 4
+SECOND_CHANCES, MOST_DOUBTED = 5, 5
 GRACE = 20.0
 
 
@@ -22,11 +24,13 @@ class Surveyor:
     probed: Sequence[str]
     modules: Mapping[str, str]
     folder: Path
+    suspects: Suspects
     skip_failing: bool = False
     serial_tests: list[TestId] = field(default_factory=list)
     skipped: list[Record] = field(default_factory=list)
     contended: set[str] = field(default_factory=set)
     is_blind: bool = False
+    _passes: list[Pass] = field(default_factory=list)
 
     def survey(self) -> Survey:
         forward, backward = self._side_by_side()
@@ -43,6 +47,8 @@ class Surveyor:
             still_failing = (*failures(forward), *failures(backward), *self.skipped)
             self.contended = side_by_side_failures - {record.key for record in still_failing}
         survey = digest(forward, backward, self.contended)
+        failed = {record.key for run in self._passes for record in failures(run)}
+        survey.wavering = {place for place, test in enumerate(survey.tests) if test.key in failed}
         if self.is_blind:
             survey.first_sites = dict.fromkeys(self.probed, 0)
             survey.read_at_import.update(self.probed)
@@ -89,28 +95,65 @@ class Surveyor:
         for _ in range(SKIPPING_ROUNDS):
             bare = self._pass(worker, probes=False)
             new = [record for record in failures(bare) if record.key not in self._skipped_keys()]
+            if ran_to_the_end(bare):
+                new = self._always_failing(new)
+                self.skipped += [record for record in new if self.suspects(record.id)]
+                new = [record for record in new if not self.suspects(record.id)]
             if not (self.skip_failing and new and ran_to_the_end(bare)):
                 break
             self.skipped += new
         if new or not ran_to_the_end(bare):
             raise why_unsound(bare)
-        alone = self._pass(worker, patience=10 * bare.wall + GRACE)
+        for _ in range(SECOND_CHANCES):
+            alone = self._pass(worker, patience=10 * bare.wall + GRACE)
+            # A test that has passed with probes can do so again, and only then is all its reach known.
+            if not self._ever_passed(failures(alone), with_probes=True):
+                break
         collects = all(record.kind == "test" or record.key in self._skipped_keys() for record in failures(alone))
         self.is_blind = not (ran_to_the_end(alone) and collects)
         return bare if self.is_blind else alone
 
+    def _always_failing(self, failed: list[Record]) -> list[Record]:
+        """A test that only fails now and then is no reason to stop."""
+        worker = self.workers[0]
+        doubted = {record.key: record for record in failed if record.kind == "test"}
+        if sum(not self.suspects(record.id) for record in doubted.values()) > MOST_DOUBTED:
+            return failed
+        for _ in range(SECOND_CHANCES):
+            if never := [key for key, record in doubted.items() if not self._ever_passed([record])]:
+                self._pass(worker, probes=False, only=never)
+        hopeful, cleared = {key for key, record in doubted.items() if self._ever_passed([record])}, set[str]()
+        for _ in range(SECOND_CHANCES):  # By itself or reversed is not enough: an earlier test may pollute it.
+            if hopeful - cleared:
+                cleared |= _passing(self._pass(worker, probes=False)).keys()
+        return [record for record in failed if record.key not in hopeful & cleared]
+
+    def _ever_passed(self, records: list[Record], with_probes: bool = False) -> bool:
+        passes = [_passing(run) for run in self._passes if run.first_sites or not with_probes]
+        return any(record.key in passing for passing in passes for record in records)
+
     def _skipped_keys(self) -> list[str]:
         return [record.key for record in self.skipped]
 
-    def _pass(self, worker: Worker, reverse: bool = False, probes: bool = True, patience: float | None = None) -> Pass:
+    def _pass(
+        self,
+        worker: Worker,
+        reverse: bool = False,
+        probes: bool = True,
+        patience: float | None = None,
+        only: Sequence[str] = (),
+    ) -> Pass:
         timer = _after(patience, worker) if patience else None
         try:
-            job = {"reverse": reverse, "skipped": self._skipped_keys()}
+            # The first pass draws the random numbers that trials will.
+            salt = f"{reverse} {len(self._passes)} " if reverse or self._passes else ""
+            job = {"reverse": reverse, "skipped": self._skipped_keys(), "only": only, "salt": salt}
             fields = worker.ask("survey", probed=self.probed if probes and not self.is_blind else [], job=job)
         finally:
             if timer:
                 timer.cancel()
-        return Pass(**fields | {"records": [Record(**record) for record in fields["records"]]})
+        self._passes.append(done := Pass(**fields | {"records": [Record(**record) for record in fields["records"]]}))
+        return done
 
 
 def _passing(run: Pass) -> dict[str, TestId]:

@@ -3,7 +3,7 @@
 import itertools
 import os
 import tempfile
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -12,6 +12,7 @@ from testmettle.core.errors import UserError
 from testmettle.engine.master import Master, take_master
 from testmettle.engine.workers import Worker, WorkerFailed, disk_full, on_each
 from testmettle.project.root import hidden_folder
+from testmettle.project.settings import Settings
 from testmettle.worker.copies import remove
 from testmettle.worker.locks import try_lock
 from testmettle.worker.messages import Setup
@@ -30,8 +31,8 @@ class Workshop:
         """Have the workers take their source from this folder."""
         on_each(self.workers, lambda worker: worker.set_up("open", folder=str(folder), sources=modules))
 
-    def copy_project(self, pytest_args: Sequence[str], unwanted: Collection[Path]) -> Master:
-        if not self.has_pytest:
+    def copy_project(self, settings: Settings, unwanted: Collection[Path]) -> Master:
+        if not (self.has_pytest or settings.test_command):
             python = self.workers[0].python
             raise UserError(
                 f"pytest is not installed for {python}.",
@@ -50,8 +51,10 @@ class Workshop:
                 inside=master.inside,
                 left_out=master.left_out,
                 lock=str(lock),
-                pytest_args=list(pytest_args),
+                pytest_args=list(settings.pytest_args),
                 hash_seed=hash_seed(),
+                environment=settings.env,
+                command=list(settings.test_command),
             )
             worker.set_up("prepare", setup=asdict(setup))
 

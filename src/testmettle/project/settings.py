@@ -29,6 +29,8 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="
     jobs: Annotated[int, msgspec.Meta(ge=1, le=512)] | None = None
     python: PathText | None = None
     pytest_args: tuple[str, ...] = ()
+    test_command: tuple[str, ...] = ()
+    env: dict[str, str] = {}
     isolation: Literal["auto", "process"] = "auto"
     skip_failing: bool = False
     fail_under: Annotated[float, msgspec.Meta(ge=0, le=100)] | None = None

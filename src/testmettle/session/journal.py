@@ -2,9 +2,9 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,21 @@ import msgspec
 
 from testmettle.core.errors import UserError
 from testmettle.core.results import Result
-from testmettle.core.subjects import Mutation
-from testmettle.core.trials import Verdict
+from testmettle.core.subjects import Mutation, Position
+from testmettle.core.trials import TestId, Verdict
 from testmettle.project.root import hidden_folder
 
 FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Details:
+    """What a session file has no key for, about an evil mutation."""
+
+    operator: str
+    line: int
+    span: tuple[Position, Position]  # Of the node that the operator changed.
+    reached_by: Sequence[int] | None = None  # The places of the tests that run it. None is all, or not known.
 
 
 @dataclass
@@ -26,19 +36,31 @@ class Entries:
     session_id: str
     fingerprint: str  # Of all that verdicts depend on.
     results: dict[str, Result] = field(default_factory=dict)  # By identification. A later line replaces an earlier.
+    details: dict[str, Details] = field(default_factory=dict)  # By identification.
+    tests: list[TestId] = field(default_factory=list)  # The suite in its order: a place is an index here.
+    facts: dict[str, Any] = field(default_factory=dict)  # About the run as a whole, such as its hash seed.
     ending: str | None = None  # "complete", "stopped" or "interrupted"; None after a kill, or while it runs.
 
 
 class Journal:
-    def __init__(self, root: Path, session_id: str, fingerprint: str) -> None:
+    def __init__(self, root: Path, session_id: str, fingerprint: str, tests: list[TestId], **facts: Any) -> None:
         self.path = hidden_folder(root, ".mettle", "sessions") / f"{session_id}.jsonl"
-        self.entries = Entries(session_id, fingerprint)
-        self._append({"format": FORMAT, "session_id": session_id, "fingerprint": fingerprint})
+        self.entries = Entries(session_id, fingerprint, tests=tests, facts=facts)
+        self._reaches: dict[tuple[int, ...], int] = {}
+        self._append({"format": FORMAT, "session_id": session_id, "fingerprint": fingerprint, "facts": facts})
+        self._append({"tests": tests})
 
-    def record(self, result: Result, mutation: Mutation | None) -> None:
+    def record(self, result: Result, mutation: Mutation | None, reached_by: Sequence[int] | None = None) -> None:
         line: dict[str, Any] = {"result": asdict(result), "verdict": result.verdict.value}
         if mutation:
             line |= {"operator": mutation.operator, "line": mutation.line, "span": [mutation.start, mutation.end]}
+            details = Details(mutation.operator, mutation.line, (mutation.start, mutation.end), reached_by)
+            self.entries.details[result.identification] = details
+        if reached_by is not None:  # Written once for all the mutations that share it.
+            if (reach := tuple(reached_by)) not in self._reaches:
+                self._reaches[reach] = len(self._reaches)
+                self._append({"reach": self._reaches[reach], "places": reach})
+            line["reach"] = self._reaches[reach]
         self.entries.results[result.identification] = result
         self._append(line)
 
@@ -64,11 +86,19 @@ def read_journal(path: Path, fingerprint: str | None = None) -> Entries | None:
     if header.get("format") != FORMAT or fingerprint not in (None, header.get("fingerprint")):
         return None
     entries = Entries(str(header.get("session_id")), str(header.get("fingerprint")))
+    entries.facts, reaches = header.get("facts", {}), dict[int | None, list[int]]()
     for line in lines:
         entries.ending = line.get("ending", entries.ending)
-        with suppress(KeyError, msgspec.ValidationError, UnicodeError):
-            result = msgspec.convert(line["result"], Result)
-            entries.results[result.identification] = result
+        with suppress(KeyError, TypeError, msgspec.ValidationError, UnicodeError):
+            if "tests" in line:
+                entries.tests = msgspec.convert(line["tests"], list[TestId])
+            elif "places" in line:
+                reaches[line["reach"]] = msgspec.convert(line["places"], list[int])
+            else:
+                result = msgspec.convert(line["result"], Result)
+                entries.results[result.identification] = result
+                details = msgspec.convert(line, Details)
+                entries.details[result.identification] = replace(details, reached_by=reaches.get(line.get("reach")))
     return entries
 
 

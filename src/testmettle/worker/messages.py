@@ -22,6 +22,8 @@ class Setup:
     lock: str
     pytest_args: list[str]
     hash_seed: str
+    environment: dict[str, str]  # What the settings add.
+    command: list[str]  # What stands in for pytest, if anything.
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,9 @@ class Order:
     hasty: bool = False  # Give up on a test soon: the engine will come back to it.
     database: Literal["template", "check", "migrate"] = "template"
     cpu_share: float = 1  # Of the usual allowance.
+    tolerated: list[int] | None = None  # Their failures only go into `Trial.culprits`, and the trial goes on.
+    fresh_chance: bool = False  # Seed `random` afresh, and not by the test's name.
+    environment: dict[str, str] | None = None  # Variables to set. Only a fresh interpreter can have them.
 
 
 @dataclass(frozen=True)

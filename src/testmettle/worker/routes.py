@@ -103,6 +103,8 @@ class Routes:
             "hasty": order.hasty,
             "cpu_share": order.cpu_share,
             "database": order.database,
+            "tolerated": order.tolerated or [],
+            "fresh_chance": order.fresh_chance,
             "path": os.path.join(sandbox.layout.project, *edit.path.split("/")) if edit else "",
             "swaps": module.swaps(edit) if module and edit and order.route == "warm" else [],
         }
@@ -113,7 +115,8 @@ class Routes:
         try:
             if host and (refusal := host.fork(request)):
                 return Trial(order.route, number, refusal=refusal)
-            running = host or sandbox.start({"kind": "trial", "route": "process", "request": request})
+            job = {"kind": "trial", "route": "process", "request": request}
+            running = host or sandbox.start(job, variables=order.environment)
             trial = self._observe(order, running, progress)
         except (EOFError, BrokenPipeError):
             self._hosts.pop(order.route).close()
@@ -144,6 +147,7 @@ class Routes:
             started=progress.started,
             failed=tuple(test for _, test, _ in failures),
             culprit=failures[0][0] if failures else progress.place,
+            culprits=tuple(progress.tolerated),
             exceeded="spin" if progress.spun else exceeded,
             limit=exceeded and self._briefing.limits(progress.place, is_early, order.cpu_share)[exceeded != "cpu"],
             runtime=runtime,

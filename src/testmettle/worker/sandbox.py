@@ -63,7 +63,8 @@ class Sandbox:
 
     def _make_environment(self) -> dict[str, str]:
         layout = self.layout
-        environment = {name: value for name, value in os.environ.items() if name != "PYTHONPYCACHEPREFIX"}
+        environment = {**os.environ, **self.setup.environment}
+        environment.pop("PYTHONPYCACHEPREFIX", None)
         for name in ("PATH", "PYTHONPATH"):
             if name in environment:
                 environment[name] = os.pathsep.join(map(startup.redirected, environment[name].split(os.pathsep)))
@@ -79,7 +80,9 @@ class Sandbox:
     def pytest_args(self) -> list[str]:
         return [argument.replace(self.setup.root, str(self.layout.project)) for argument in self.setup.pytest_args]
 
-    def start(self, job: dict[str, Any], descriptors: Sequence[int] = ()) -> Process:
+    def start(
+        self, job: dict[str, Any], descriptors: Sequence[int] = (), variables: dict[str, str] | None = None
+    ) -> Process:
         path = self.layout.control / "job.json"
         path.write_text(json.dumps(job | {"setup": asdict(self.setup), "arguments": self.pytest_args}))
         number = self.setup.number
@@ -92,7 +95,9 @@ class Sandbox:
         if self.is_serial:
             as_worker = {"METTLE_WORKER": str(number)}
         command = [str(self.python), "-c", LAUNCH, str(path)]
-        return self.spawn(command, str(self.layout.project), self.environment | as_worker, descriptors)
+        return self.spawn(
+            command, str(self.layout.project), self.environment | as_worker | (variables or {}), descriptors
+        )
 
     def spawn(
         self, command: list[str], folder: str, environment: dict[str, str], descriptors: Sequence[int] = ()

@@ -113,6 +113,8 @@ class Surveyor(Driver):
         self._outside.notes.add(("chance-after", self._chance()))
         session.config.option.continue_on_collection_errors = True
         session.items = [item for item in session.items if self.key_of(item) not in self._job["skipped"]]
+        if self._job["only"]:
+            session.items = [item for item in session.items if self.key_of(item) in self._job["only"]]
         if self._job["reverse"]:
             session.items.reverse()
         if self._globals:
@@ -146,7 +148,7 @@ class Surveyor(Driver):
         for path in linecache.cache.keys() & self._sources:  # So that each test's reading of source shows.
             del linecache.cache[path]
         # The passes differ, so that what is picked at random is not taken for fixed.
-        self.prepare(item, f"reversed {test.key}" if self._job["reverse"] else test.key)
+        self.prepare(item, self._job["salt"] + test.key)
         self._connections.watch_loaded_drivers()
         chance = self._chance()
         self._enter(test)

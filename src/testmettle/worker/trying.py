@@ -43,6 +43,8 @@ class Trier(Driver):
         self._request: forking.Request = {"tests": None, "hasty": False, "cpu_share": 1}
         self._wanted: set[Path] | None = None
         self._locked = False
+        self._tolerated: set[int] = set()
+        self._place: int | None = None
         self._set_timer = getattr(signal, "setitimer", None)
         self._spins: SpinWatch | None = None
         self._wire = Wire(*job["wire"]) if "wire" in job else None
@@ -51,7 +53,7 @@ class Trier(Driver):
             self._begin(job["request"])
 
     def _begin(self, request: forking.Request) -> None:
-        self._request = request
+        self._request, self._tolerated = request, set(request["tolerated"])
         self.reporter.take_over()
         self.databases.reuse, self.databases.edited = request["database"], request["path"]
         if resource and self._briefing.memory:
@@ -220,20 +222,25 @@ class Trier(Driver):
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
-        place = self._places.get(self.key_of(item))
+        self._place = place = self._places.get(self.key_of(item))
         if place is not None and self._briefing.tests[place].exclusive:
             self._lock()
         _report_briefly(item)
         if hasattr(item, "failfast") and not item.get_closest_marker("xfail"):
             item.failfast = True  # unittest then skips the subtests after a failing one.
         # With one seed, all workers would pick the same "random" port or file.
-        self.prepare(item, None if place is not None and self._briefing.tests[place].claims else self.key_of(item))
+        is_fresh = self._request["fresh_chance"] or (place is not None and self._briefing.tests[place].claims)
+        self.prepare(item, None if is_fresh else self.key_of(item))
         self.reporter.tell("test", place, "")
         self._limit(place)
         yield
 
+    @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if is_failure(report):
+        if is_failure(report) and self._place in self._tolerated:
+            self.reporter.tell("tolerated", self._place)
+            report.outcome = "passed"  # Before pytest counts it.
+        elif is_failure(report):
             self._fail(report)
 
     def _fail(self, report: pytest.TestReport | pytest.CollectReport) -> None:
