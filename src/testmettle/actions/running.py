@@ -8,7 +8,7 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Protocol
@@ -20,17 +20,21 @@ from testmettle.core.results import Result
 from testmettle.core.trials import Route, Verdict
 from testmettle.engine.bench import Bench
 from testmettle.engine.briefing import brief, fastest_route, unfit_workers
+from testmettle.engine.budget import time_limit
 from testmettle.engine.inventory import add_mutations
 from testmettle.engine.judging import Judge
 from testmettle.engine.needs import find_needs
 from testmettle.engine.plan import Planner
 from testmettle.engine.schedule import stream
+from testmettle.engine.workers import Closed
 from testmettle.engine.workshop import hash_seed
 from testmettle.report.runs import Disagreement, Outlook
 from testmettle.session.files import new_session_id, results_folder, write_session
 from testmettle.session.journal import Journal, unfinished_results
 from testmettle.session.recording import subject_results
-from testmettle.session.schema import OUR_TOOL, Session
+from testmettle.session.sampling import Sample, spread
+from testmettle.session.schema import OUR_TOOL, Session, SubjectResult
+from testmettle.session.shards import Shard
 
 ALIVE = (Verdict.SURVIVED, Verdict.UNREACHED)
 
@@ -50,6 +54,9 @@ class Wishes:
     verify: int = 0
     reuse: bool = True
     matrix: bool = False
+    budget: float | None = None  # Seconds.
+    shard: Shard | None = None
+    scheduler: str | None = None
 
 
 @dataclass
@@ -64,19 +71,40 @@ class Outcome:
     disagreements: list[Disagreement] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)  # Sentences for the end of the run.
     facts: dict[str, object] = field(default_factory=dict)  # More keys for `--json`.
+    sample: Sample | None = None  # When the budget left mutations untried.
+    had_nothing_to_do: bool = False
+
+
+class NothingToDo(Exception):
+    """The flags left this run no mutation, which is no fault. The message says why."""
+
+    def __init__(self, reason: str, **facts: object) -> None:
+        super().__init__(reason)
+        self.facts = facts  # For the journal.
 
 
 def run(project: Project, wishes: Wishes, listener: Listener) -> Outcome:
     started = time.monotonic()
     folder = results_folder(project.root, project.settings)
-    with copied(project) as copies:
-        attempt = Run(project, wishes, listener, copies)
+    with copied(project) as copies, time_limit(wishes.budget, started, copies.workshop.stop):
+        try:
+            attempt = Run(project, wishes, listener, copies)
+        except NothingToDo as excuse:
+            return _idle(project, _session(copies, new_session_id(), [], time.monotonic() - started), excuse)
+        except Closed as closed:
+            raise UserError(
+                "The budget ran out before the first trial, so nothing was measured.",
+                "Give `--budget` more time: the unmutated tests must run first.",
+            ) from closed
         try:
             attempt.try_all()
             ending = "complete" if attempt.is_complete else "stopped"
+        except Closed:
+            attempt.doubt_unreviewed_kills()
+            ending = "complete" if attempt.is_complete else "out of time"
         except KeyboardInterrupt:
             ending = "interrupted"
-        session = attempt.session(time.monotonic() - started)
+        session = _session(copies, attempt.journal.entries.session_id, attempt.subjects(), time.monotonic() - started)
         path = write_session(folder, session)
         attempt.journal.end(ending)
     results = attempt.evil_results()
@@ -92,12 +120,33 @@ def run(project: Project, wishes: Wishes, listener: Listener) -> Outcome:
         attempt.disagreements,
         attempt.judge.remarks(),
         {"hash_seed": int(hash_seed())},
+        sample=attempt.sample() if ending == "out of time" else None,
+    )
+
+
+def _idle(project: Project, session: Session, excuse: NothingToDo) -> Outcome:
+    """An empty session is still written, since a later step of CI will look for it."""
+    path = write_session(results_folder(project.root, project.settings), session)
+    Journal(project.root, session.session_id, "", [], **excuse.facts).end("complete")
+    return Outcome(session, path, "complete", 0, Counter(), Counter(), remarks=[str(excuse)], had_nothing_to_do=True)
+
+
+def _session(copies: Copied, session_id: str, subjects: list[SubjectResult], runtime: float) -> Session:
+    values = (one.mutation_result.isolation_result.value for done in subjects for one in done.coverage_results)
+    return Session(
+        killtime=sum(value.runtime for value in values if value),
+        mutant_version=f"{OUR_TOOL} {version('testmettle')}",
+        pid=os.getpid(),
+        ruby_version=f"python {copies.workshop.version}",
+        runtime=runtime,
+        session_id=session_id,
+        subject_results=subjects,
     )
 
 
 class Run:
     def __init__(self, project: Project, wishes: Wishes, listener: Listener, copies: Copied) -> None:
-        self._wishes, self._listener, self._workshop = wishes, listener, copies.workshop
+        self._wishes, self._listener = wishes, listener
         settings, inventory, workers = project.settings, copies.inventory, copies.workshop.workers
         add_mutations(inventory, workers, project.selection, settings.operators, settings.functions_only)
         if not inventory.mutations:
@@ -105,11 +154,19 @@ class Run:
                 "There is nothing to mutate in the selected code, so there is nothing to measure.",
                 "Select more code (`mettle list subjects` shows what there is), or use `--operator all`.",
             )
+        facts: dict[str, object] = {"hash_seed": int(hash_seed()), "matrix": wishes.matrix}
+        if shard := wishes.shard:
+            facts["shard"] = shard.facts(inventory.mutations)
+            inventory.mutations = shard.take(inventory.mutations)
+            if not inventory.mutations:
+                raise NothingToDo(f"Shard {shard} has nothing to do: there are fewer mutations than shards.", **facts)
+        if wishes.scheduler is not None:
+            copies.workshop.join_cluster(wishes.scheduler)
         listener.surveying()
         self._survey = survey = survey_of(copies)
         brief(copies.workshop, survey, copies.surveyor.skipped, settings)
         is_reference, bench = settings.isolation == "process", Bench()
-        workers = list(copies.surveyor.workers)
+        workers = copies.workshop.trial_workers(copies.surveyor.workers)
         route, refusals = fastest_route(workers) if not is_reference else ("process", {})
         unfit = unfit_workers(workers, survey, bench, route)
         self._workers = workers = [worker for worker in workers if worker not in unfit]
@@ -122,14 +179,7 @@ class Run:
 
         fingerprint = _fingerprint(project, copies, wishes)
         earlier = unfinished_results(project.root, fingerprint) if wishes.reuse else {}
-        self.journal = Journal(
-            project.root,
-            new_session_id(),
-            fingerprint,
-            [test.id for test in survey.tests],
-            hash_seed=int(hash_seed()),
-            matrix=wishes.matrix,
-        )
+        self.journal = Journal(project.root, new_session_id(), fingerprint, [test.id for test in survey.tests], **facts)
         self._results = self.journal.entries.results
         self._adopt(earlier)
         self.reused = len(self.evil_results())
@@ -148,6 +198,7 @@ class Run:
                 unfit={worker.number: test for worker, test in unfit.items()},
                 serial_tests=copies.surveyor.serial_tests,
                 skipped=[record.id for record in copies.surveyor.skipped],
+                shard=wishes.shard,
             )
         )
 
@@ -185,6 +236,8 @@ class Run:
 
     def _try(self, names: Sequence[str]) -> None:
         mutations = [self._mutations[name] for name in names]
+        if self._wishes.budget:
+            mutations = spread(mutations, random.Random(0))
         with closing(stream(self._workers, mutations, self.judge.results)) as results:
             for result in results:
                 name = result.identification
@@ -194,6 +247,17 @@ class Run:
                     self._listener.judged(result, self._estimates[name])
                     if self._wishes.fail_fast and result.verdict in ALIVE:
                         return
+
+    def doubt_unreviewed_kills(self) -> None:
+        """There is no time left to judge again what a test killed before it proved unreliable."""
+        for result in self.evil_results():
+            if result.trial and result.trial.culprit in self.judge.bench.shaky and not result.controls:
+                self._record(replace(result, trusted=False))
+
+    def sample(self) -> Sample:
+        judged = (result for result in self.evil_results() if result.verdict is not Verdict.INCONCLUSIVE)
+        is_caught = {result.identification: result.verdict.is_caught for result in judged}
+        return Sample(is_caught, frozenset(self._estimates.keys() & self._results.keys()), len(self._untried()))
 
     def _verify(self) -> None:
         """Caught and alive verdicts take turns, so that the rarer kind is checked as well."""
@@ -214,23 +278,13 @@ class Run:
                 self.disagreements.append(Disagreement(name, first, replay.verdict))
                 self._record(replay)
 
-    def session(self, runtime: float) -> Session:
+    def subjects(self) -> list[SubjectResult]:
         ids = [test.id for test in self._survey.tests]
         tests = {
             subject: ids if (places := self._planner.tests_of(mutations)) is None else [ids[place] for place in places]
             for subject, mutations in self.judge.mutations.items()
         }
-        subjects = subject_results(self.judge.mutations, tests, self._results.values())
-        values = (one.mutation_result.isolation_result.value for done in subjects for one in done.coverage_results)
-        return Session(
-            killtime=sum(value.runtime for value in values if value),
-            mutant_version=f"{OUR_TOOL} {version('testmettle')}",
-            pid=os.getpid(),
-            ruby_version=f"python {self._workshop.version}",
-            runtime=runtime,
-            session_id=self.journal.entries.session_id,
-            subject_results=subjects,
-        )
+        return subject_results(self.judge.mutations, tests, self._results.values())
 
 
 def _fingerprint(project: Project, copies: Copied, wishes: Wishes) -> str:

@@ -13,7 +13,11 @@ from testmettle.cli import options
 from testmettle.cli.ending import end_run
 from testmettle.cli.output import json_option, tell
 from testmettle.cli.progress import Display
+from testmettle.engine.budget import parse_time
 from testmettle.report.runs import skipped_files
+from testmettle.session.shards import Shard
+
+WISHES = ("fail_fast", "verify", "matrix", "budget", "shard", "scheduler")
 
 
 @click.command("run", cls=options.WithPytestArgs)
@@ -32,17 +36,19 @@ from testmettle.report.runs import skipped_files
 @click.option("--verify", type=click.IntRange(0), default=0, metavar="N", help="Replay N verdicts by the reference.")
 @click.option("--no-cache", is_flag=True, help="Reuse no result of an earlier run.")
 @click.option("--matrix", is_flag=True, help="Run every reaching test on every mutation, to learn what each is worth.")
+@click.option("--budget", type=parse_time, metavar="TIME", help="Stop after 90s, 10m, ... and estimate the score.")
+@click.option("--shard", type=Shard.parse, metavar="K/N", help="Try only the Kth of N parts. See `session merge`.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run the trials on this Dask cluster.")
 @options.python_option
 @json_option
-def command(
-    targets: tuple[str, ...], fail_fast: bool, verify: int, no_cache: bool, matrix: bool, as_json: bool, **flags: Any
-) -> None:
+def command(targets: tuple[str, ...], no_cache: bool, as_json: bool, **flags: Any) -> None:
     """Find the edits to your code that no test notices."""
+    wishes = Wishes(reuse=not no_cache, **{name: flags.pop(name) for name in WISHES})
     if math.isnan(flags["fail_under"] or 0):
         raise click.BadParameter("it must be a number from 0 to 100.", param_hint="--fail-under")
     project = open_project(Path.cwd(), targets, **flags)
     for line in skipped_files(project.discovery.skipped):
         tell(line)
     with options.interruptible(), closing(Display()) as display:
-        outcome = run(project, Wishes(fail_fast, verify, reuse=not no_cache, matrix=matrix), display)
+        outcome = run(project, wishes, display)
     raise SystemExit(end_run(project, outcome, as_json))

@@ -3,7 +3,7 @@
 import itertools
 import os
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -26,6 +26,19 @@ class Workshop:
     packages: list[str]
     has_pytest: bool
     scratch: Path
+
+    def join_cluster(self, address: str) -> None:
+        """Have trials run on a Dask cluster. Fails now, before any survey, if it cannot be used."""
+        raise UserError("This version cannot use a cluster.", "Leave out `--scheduler`.")
+
+    def trial_workers(self, local: Sequence[Worker]) -> list[Worker]:
+        """Once they are briefed: the cluster's workers if there is one, else these."""
+        return list(local)
+
+    def stop(self) -> None:
+        """From any thread. Whatever waits for a worker, or asks one later, gets `Closed`."""
+        for worker in self.workers:
+            worker.close()
 
     def read(self, folder: Path, modules: dict[str, str]) -> None:
         """Have the workers take their source from this folder."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from testmettle.core.trials import ROUTES, Route, TestId, Verdict
 from testmettle.project.sources import Skipped
 from testmettle.report.text import counted, duration
+from testmettle.session.shards import Shard
 
 NAMED = 3
 
@@ -24,6 +25,7 @@ class Outlook:
     skipped: Sequence[TestId]
     unfit: Mapping[int, str]  # Workers that are not used, with what fails on each.
     serial_tests: Sequence[TestId]
+    shard: Shard | None
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ def outlook_lines(outlook: Outlook) -> Iterator[str]:
         yield f"Worker {number} is not used: {test} fails there unmutated."
     if outlook.serial_tests:
         yield f"Using one worker, since these only pass without PYTEST_XDIST_WORKER: {some(outlook.serial_tests)}."
-    yield (
+    yield (f"Shard {outlook.shard}: " if outlook.shard else "") + (
         f"{counted(outlook.mutations, 'mutation')} of {counted(outlook.subjects, 'subject')}, "
         f"judged by {counted(outlook.tests, 'test')} on {counted(outlook.jobs, 'worker')}. "
         f"Estimated time: {duration(outlook.work / outlook.jobs)}."

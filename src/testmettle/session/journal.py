@@ -39,7 +39,7 @@ class Entries:
     details: dict[str, Details] = field(default_factory=dict)  # By identification.
     tests: list[TestId] = field(default_factory=list)  # The suite in its order: a place is an index here.
     facts: dict[str, Any] = field(default_factory=dict)  # About the run as a whole, such as its hash seed.
-    ending: str | None = None  # "complete", "stopped" or "interrupted"; None after a kill, or while it runs.
+    ending: str | None = None  # "complete", "stopped", "out of time" or "interrupted"; None until then.
 
 
 class Journal:

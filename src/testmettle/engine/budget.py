@@ -1,0 +1,38 @@
+"""Ends a run on time."""
+
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+UNITS = {"h": 3600, "m": 60, "s": 1}
+AMOUNT = r"([0-9]*\.?[0-9]+)\s*(h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?)\s*"
+LONGEST = 365 * 24 * 3600
+
+
+def parse_time(text: str) -> float:
+    """Seconds, from `90`, `90s`, `10m` or `1h30m`."""
+    text = text.strip().lower()
+    text += "s" if re.fullmatch(r"[0-9.]+", text) else ""
+    if re.fullmatch(f"(?:{AMOUNT})+", text):
+        seconds = sum(float(amount) * UNITS[unit[0]] for amount, unit in re.findall(AMOUNT, text))
+        if 0 < seconds <= LONGEST:
+            return seconds
+    raise ValueError("write a time above zero and within a year, such as 90s, 10m or 1h30m.")
+
+
+@contextmanager
+def time_limit(budget: float | None, started: float, stop: Callable[[], None]) -> Iterator[None]:
+    """Calls `stop`, from another thread, early enough for the session to be written within the budget."""
+    if budget is None:
+        yield
+        return
+    winding_up = min(budget / 6, 2 + budget / 100)
+    timer = threading.Timer(started + budget - winding_up - time.monotonic(), stop)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
