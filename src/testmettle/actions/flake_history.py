@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,14 +10,18 @@ from pathlib import Path
 
 from testmettle.actions.flake_workspace import Workspace
 from testmettle.core.errors import UserError
-from testmettle.core.test_ids import is_node
+from testmettle.core.findings import Finding
+from testmettle.core.suspects import Suspicion
+from testmettle.core.test_ids import history_id, is_node, junit_names
 from testmettle.flake.bundle.writing import bundle_text
 from testmettle.flake.history import History
+from testmettle.flake.judging.chances import interval
 from testmettle.flake.judging.standing import Detail, Standing, detail, ranked
 from testmettle.flake.judging.status import judge
 from testmettle.flake.model import DAY, Test
 from testmettle.flake.store import pruning
 from testmettle.flake.store.database import reading
+from testmettle.flake.store.findings import read_findings
 from testmettle.flake.store.importing import BUNDLE_EXTRA, read_test_extras
 from testmettle.flake.store.loading import Loader
 from testmettle.flake.store.rows import read_note
@@ -30,16 +35,18 @@ class Listing:
     history: History
     standings: list[Standing]  # Costliest first.
     unlabelled: list[str]  # Tests that disagree between jobs that no label tells apart.
+    findings: list[Finding]
 
 
 def list_tests(workspace: Workspace, with_stable: bool = False) -> Listing:
     with reading(workspace.address) as connection:
         loader = Loader(connection)
         history = _history(workspace, loader, loader.tests())
+        findings = read_findings(connection)
     judged = [(series, judge(history, series)) for series in history.series]
     listed = [pair for pair in judged if with_stable or pair[1].status != "stable"]
     unlabelled = [series.test.test_id for series, judgement in judged if judgement.missing_label]
-    return Listing(history, ranked(history, listed), unlabelled)
+    return Listing(history, ranked(history, listed), unlabelled, findings)
 
 
 def show_test(workspace: Workspace, name: str) -> tuple[History, Detail]:
@@ -50,6 +57,36 @@ def show_test(workspace: Workspace, name: str) -> tuple[History, Detail]:
         history = _history(workspace, loader, {key: tests[key]})
         [attempts] = loader.attempts(history.series)
     return history, detail(history, history.series[0], attempts)
+
+
+def stored_findings(workspace: Workspace) -> list[Finding]:
+    if not workspace.may_have_history:
+        return []
+    with reading(workspace.address) as connection:
+        return read_findings(connection)
+
+
+def suspected(workspace: Workspace) -> dict[str, Suspicion]:
+    """The tests that are flaky or that a hunt has found, by each end of their ids that a node id might give."""
+    if not workspace.may_have_history:
+        return {}
+    listing = list_tests(workspace)
+    known: dict[str, Suspicion] = {}
+
+    def add(ending: str, reason: str, rate: float | None) -> None:
+        earlier = known.get(ending, Suspicion(reason))
+        known[ending] = Suspicion(earlier.reason, max(rate or 0, earlier.rate or 0) or None)
+
+    for standing in listing.standings:
+        if standing.judgement.status == "flaky":
+            # This machine may be like the context in which it fails most.
+            rates = [interval(one.failed_runs, one.runs)[1] for one in standing.measures.contexts if one.failed_runs]
+            for separator in re.finditer("(?=::)", standing.test.test_id):
+                add(standing.test.test_id[separator.start() :], "is flaky in the history", max(rates, default=None))
+    for finding in listing.findings:
+        rate = interval(finding.failures, finding.runs)[1] if finding.cause == "random" else None
+        add(history_id("", *junit_names(finding.test)), "was found flaky by a hunt", rate)
+    return known
 
 
 def bundle(workspace: Workspace, merged_versions: Sequence[str] = ()) -> Iterator[str]:
@@ -90,7 +127,7 @@ def save(pieces: Iterable[str], path: Path) -> None:
 
 
 def prune(workspace: Workspace) -> pruning.Pruned:
-    if (file := workspace.address.file) and not file.exists():
+    if not workspace.may_have_history:
         return pruning.Pruned()
     with workspace.writing() as connection:
         return pruning.prune(connection, time.time() - workspace.settings.retention_days * DAY)

@@ -31,9 +31,16 @@ class Workspace:
         """Flags that are not None overrule the settings of the same name."""
         root = find_root(Path.cwd())
         given = {name: value for name, value in flags.items() if value is not None}
+        return cls.of(root, msgspec.structs.replace(load_settings(root).flake, **given), db)
+
+    @classmethod
+    def of(cls, root: Path, settings: FlakeSettings, db: str | None = None) -> "Workspace":
         db = db or os.environ.get("METTLE_DB")
-        address = Address.parse(db) if db else Address.of_file(root / ".mettle" / "history.db")
-        return cls(root, msgspec.structs.replace(load_settings(root).flake, **given), address)
+        return cls(root, settings, Address.parse(db) if db else Address.of_file(root / ".mettle" / "history.db"))
+
+    @property
+    def may_have_history(self) -> bool:
+        return not self.address.file or self.address.file.exists()
 
     @property
     def secrets(self) -> set[str]:

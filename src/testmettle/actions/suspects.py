@@ -1,8 +1,89 @@
 """What the flake half knows that a mutation run must allow for."""
 
+import hashlib
+import json
+import os
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
 from testmettle.actions.opening import Project
-from testmettle.core.suspects import Suspects
+from testmettle.core.errors import UserError
+from testmettle.core.suspects import Suspects, Suspicion
+from testmettle.core.test_ids import history_id, junit_names
+from testmettle.core.trials import TestId
+from testmettle.project.root import hidden_folder
+
+_SQLITE_HEADER = 100  # Bytes. They include a counter of the file's changes.
+
+Known = dict[str, Suspicion]  # By each end of a test's id in the history that starts with `::`.
+
+
+class _Remembered(msgspec.Struct):
+    file: str
+    key: str
+    known: Known
 
 
 def known_suspects(project: Project) -> Suspects:
-    return lambda test: None
+    known = _from_history(project)
+    entries = []
+    if os.path.lexists(project.root / "mettle-quarantine.toml"):
+        from testmettle.flake.quarantine.file import read_quarantine
+
+        entries = read_quarantine(project.root)
+
+    @cache
+    def suspicion(test: TestId) -> Suspicion | None:
+        if known and (found := known.get(history_id("", *junit_names(test)))):
+            return found
+        return Suspicion("is quarantined") if any(entry.names_node(test) for entry in entries) else None
+
+    return suspicion
+
+
+def _from_history(project: Project) -> Known:
+    """Loading the database's libraries takes as long as a cached run, so an unchanged file is only judged once."""
+    if not os.environ.get("METTLE_DB") and not (project.root / ".mettle" / "history.db").exists():
+        return {}
+    memory = project.root / ".mettle" / "cache" / "suspects.json"
+    with suppress(OSError, ValueError, RecursionError, msgspec.ValidationError):
+        remembered = msgspec.convert(json.loads(memory.read_bytes()), _Remembered)
+        if remembered.key == _key(project, Path(remembered.file)):
+            return remembered.known
+
+    from testmettle.actions.flake_history import suspected
+    from testmettle.actions.flake_workspace import Workspace
+
+    workspace = Workspace.of(project.root, project.settings.flake)
+    file = workspace.address.file
+    key = file and _key(project, file)  # Before reading: a change meanwhile must not go unseen.
+    try:
+        known = suspected(workspace)
+    except UserError as error:
+        way_out = "Unset METTLE_DB" if os.environ.get("METTLE_DB") else "Move the file away"
+        remedy = f"{error.remedy} {way_out} to run without knowing which tests are flaky."
+        raise UserError(error.problem, remedy, error.detail) from None
+    if key:
+        with suppress(OSError, UserError):
+            hidden_folder(project.root, ".mettle", "cache")
+            draft = memory.with_suffix(f".{os.getpid()}")
+            draft.write_text(json.dumps(msgspec.to_builtins(_Remembered(str(file), key, known))))
+            draft.replace(memory)
+    return known
+
+
+def _key(project: Project, file: Path) -> str:
+    """Of all that the judgement depends on. Empty for a file that cannot be read."""
+    address = os.environ.get("METTLE_DB")
+    files = [file, Path(__file__), *filter(Path.exists, [file.with_name(f"{file.name}-wal")])]
+    try:
+        with file.open("rb") as database:
+            header = database.read(_SQLITE_HEADER)
+        states = [(found.st_ino, found.st_size, found.st_mtime_ns) for found in map(os.stat, files)]
+    except OSError:
+        return ""
+    facts = address, address and os.getcwd(), project.root, project.settings.flake, header, states
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()

@@ -134,7 +134,7 @@ def _scope(history: History) -> str:
 def _rate(measures: Measures) -> str:
     low, high = measures.failure_rate_interval
     retried = f" ({measures.passed_on_retry:,} passed on retry)" if measures.passed_on_retry else ""
-    rate = f"{_percent(measures.failure_rate or 0)}, 95% interval {_percent(low)} to {_percent(high)}"
+    rate = f"{percent(measures.failure_rate or 0)}, 95% interval {percent(low)} to {percent(high)}"
     return f"failed in {measures.failed_runs:,} of {counted(measures.runs, 'recent run')}{retried}: {rate}"
 
 
@@ -160,7 +160,7 @@ def _short(revision: str | None) -> str:
     return revision[:12] if revision and _HASH.fullmatch(revision) else str(revision)
 
 
-def _percent(rate: float) -> str:
+def percent(rate: float) -> str:
     return f"{rate:.1%}" if 0 < rate < 0.1 or 0.99 < rate < 1 else f"{rate:.0%}"
 
 

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import msgspec
 from sqlalchemy import BigInteger, Column, ForeignKey, Integer, LargeBinary, MetaData, Table, Text
 
-REVISION = "1"
+REVISION = "2"
 VERSION_TABLE = "mettle_version"
 
 Document = TypeVar("Document")
@@ -69,6 +69,9 @@ attempts = Table(  # Only for results that failed or took several attempts.
 )
 notes = Table(
     "mettle_notes", metadata, Column("name", Text, primary_key=True), Column("document", Text, nullable=False)
+)
+findings = Table(  # Of hunts, whose runs are no part of the history.
+    "mettle_findings", metadata, Column("id", Integer, primary_key=True), Column("document", Text, nullable=False)
 )
 
 

@@ -1,0 +1,1 @@
+"""Tests whose known failures do not fail CI, and the gate that checks that."""

@@ -1,0 +1,75 @@
+"""What each test is worth, in words and as JSON."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from testmettle.report.text import counted
+from testmettle.session.matrix import Catch, Loss, Matrix, idle_tests, redundant_tests, sole_catches
+
+_TESTS_SHOWN = 20
+_NAMES_SHOWN = 3
+
+
+def matrix_json(matrix: Matrix) -> dict[str, object]:
+    return {
+        "caught_by_one_test": [
+            {"test_id": test, "mutations": [catch.mutation for catch in catches]}
+            for test, catches in sole_catches(matrix).items()
+        ],
+        "catch_nothing": idle_tests(matrix),
+        "redundant": [{"test_id": test, "covered_by": others} for test, others in redundant_tests(matrix).items()],
+    }
+
+
+def matrix_lines(matrix: Matrix) -> Iterator[tuple[str, str | None]]:
+    sole, idle, redundant = sole_catches(matrix), idle_tests(matrix), redundant_tests(matrix)
+    so_far = "" if matrix.is_complete else " tried so far"
+    yield "", None
+    yield f"What each test is worth, by the {counted(matrix.mutations, 'mutation')}{so_far} of this run", None
+    yield from _section(
+        f"Mutations that only one test catches: {sum(map(len, sole.values())):,}",
+        [f"{test}  {len(catches):,} in {_places(catches)}" for test, catches in sole.items()],
+    )
+    yield from _section(f"Tests that catch nothing: {len(idle):,}", idle)
+    together = ". Without all of them, the same mutations are caught" if len(redundant) > 1 else ""
+    yield from _section(
+        f"Tests that others make redundant: {len(redundant):,}{together}",
+        [f"{test}  covered by {_some(others)}" for test, others in redundant.items()],
+    )
+
+
+def loss_sentence(loss: Loss) -> str:
+    if not loss.alone:
+        sentence = "No mutation is caught by this test alone"
+    else:
+        files = _some([path for path, _ in Counter(catch.path for catch in loss.alone).most_common()])
+        verb = "is" if len(loss.alone) == 1 else "are"
+        sentence = f"{counted(len(loss.alone), 'mutation')} in {files} {verb} caught by this test alone"
+    if loss.shared:
+        verb = "is" if len(loss.shared) == 1 else "are"
+        sentence += f", and {len(loss.shared):,} {verb} caught only by it and other quarantined tests"
+    return f"{sentence}."
+
+
+def loss_json(loss: Loss | None) -> dict[str, object]:
+    """Null when no matrix knows the test."""
+    return {
+        "caught_alone": loss and [catch.mutation for catch in loss.alone],
+        "caught_only_in_quarantine": loss and [catch.mutation for catch in loss.shared],
+    }
+
+
+def _section(title: str, lines: Sequence[str]) -> Iterator[tuple[str, str | None]]:
+    yield title, None
+    yield from (("  " + line.replace("\n", "\\n"), None) for line in lines[:_TESTS_SHOWN])
+    if len(lines) > _TESTS_SHOWN:
+        yield f"  and {counted(len(lines) - _TESTS_SHOWN, 'more test')}, which --json lists", None
+
+
+def _places(catches: Sequence[Catch]) -> str:
+    return _some(list(dict.fromkeys(f"{catch.path}:{catch.line}" if catch.line else catch.path for catch in catches)))
+
+
+def _some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
+    return ", ".join(names[:_NAMES_SHOWN]) + more
