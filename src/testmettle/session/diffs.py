@@ -1,6 +1,7 @@
 """The difference between a subject and its mutation. One edit makes one hunk."""
 
 import difflib
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 LONGEST_ALIGNED = 200  # Aligning takes quadratic time, so a longer change is shown as a block out and a block in.
@@ -18,8 +19,8 @@ def find_hunk(source: str, mutated: str, context: int) -> Hunk | None:
         return None
     # Not `splitlines`, which also breaks at form feeds and other characters that do not end a line of Python.
     old, new = source.split("\n"), mutated.split("\n")
-    head = _shared_length(old, new)
-    tail = _shared_length(old[head:][::-1], new[head:][::-1])
+    head = shared_length(old, new)
+    tail = shared_length(old[head:][::-1], new[head:][::-1])
     start, old_end, new_end = max(head - context, 0), len(old) - tail, len(new) - tail
     lines = [
         *_marked(" ", old[start:head]),
@@ -40,7 +41,7 @@ def unified_diff(source: str, mutated: str) -> str | None:
     return "\n".join([header, *hunk.lines, ""])
 
 
-def _shared_length(old: list[str], new: list[str]) -> int:
+def shared_length(old: Sequence[str], new: Sequence[str]) -> int:
     differing = (index for index, (one, other) in enumerate(zip(old, new, strict=False)) if one != other)
     return next(differing, min(len(old), len(new)))
 

@@ -21,6 +21,8 @@ class Tally:
     inconclusive: int
     failed_controls: int
     complete: bool
+    accepted: int = 0  # Of the alive ones. Only a review knows these two.
+    accepted_inconclusive: int = 0
 
     @property
     def caught(self) -> int:
@@ -35,10 +37,20 @@ class Tally:
         return self.caught + self.alive + self.inconclusive
 
     @property
+    def open(self) -> int:
+        """The alive and inconclusive mutations that are not accepted."""
+        return self.alive + self.inconclusive - self.accepted - self.accepted_inconclusive
+
+    @property
+    def scored(self) -> int:
+        return self.caught + self.alive - self.accepted
+
+    @property
     def score(self) -> float | None:
-        """In percent. None when nothing was judged."""
-        judged = self.caught + self.alive
-        return 100 * self.caught / judged if judged else None
+        """In percent. None when nothing was judged; 100 when all that was is accepted."""
+        if not self.scored:
+            return 100.0 if self.accepted else None
+        return 100 * self.caught / self.scored
 
 
 def tally(session: Session) -> Tally:

@@ -1,0 +1,38 @@
+"""Loads a session together with its journal and the accepted list."""
+
+from pathlib import Path
+
+from testmettle.actions.sessions import find_session
+from testmettle.core.errors import UserError
+from testmettle.project.settings import Settings
+from testmettle.session.accepted import read_accepted
+from testmettle.session.files import OnDamage, read_session
+from testmettle.session.journal import read_journal
+from testmettle.session.review import Review
+from testmettle.session.schema import Session
+
+
+def load_review(root: Path, settings: Settings, which: str | Path | None, on_damage: OnDamage) -> Review:
+    """`which` is a session's file, its id or the start of that, or None for the newest."""
+    if which is None or (isinstance(which, str) and not _names_file(which)):
+        return review_of(root, find_session(root, settings, which, on_damage))
+    path = Path(which)
+    if not path.exists():
+        raise UserError(f"There is no file {path}.", "Give a session's file, or an id from `mettle session list`.")
+    return review_of(root, read_session(path), beside=path)
+
+
+def review_of(root: Path, session: Session, beside: Path | None = None) -> Review:
+    """The journal is the project's, or lies with a session's file that was brought from elsewhere."""
+    name = f"{session.session_id.lower()}.jsonl"
+    paths = [root / ".mettle" / "sessions" / name]
+    if beside:
+        folder = beside.absolute().parent
+        paths += [folder / name, beside.with_suffix(".jsonl"), folder.parent.parent / ".mettle" / "sessions" / name]
+    journals = (read_journal(path) for path in paths if session.is_ours)
+    journal = next((one for one in journals if one and one.session_id == session.session_id.lower()), None)
+    return Review(session, journal, read_accepted(root))
+
+
+def _names_file(text: str) -> bool:
+    return bool(set(text.lower()) - set("0123456789abcdef-")) and (Path(text).exists() or bool(set(text) & set("./\\")))
