@@ -10,7 +10,7 @@ from testmettle.actions.flake_workspace import Workspace
 from testmettle.core.errors import UserError
 from testmettle.core.test_ids import spelled_out
 from testmettle.flake.intake import Intake
-from testmettle.flake.model import Context, Counts, Run
+from testmettle.flake.model import Context, Counts, Run, without_credentials
 from testmettle.flake.readers.files import find_files
 from testmettle.flake.readers.report_file import KINDS, ReportFile
 from testmettle.flake.readers.shelf import Shelf
@@ -21,7 +21,6 @@ from testmettle.project.ci import read_job
 from testmettle.project.git import read_checkout
 
 _SIZE_OF_A_PIPE = 2**28  # Unknown, so allow for a large report.
-_CREDENTIALS = re.compile(r"(?<=://)[^/]*@|(?<=[?&])\w*(?:token|password)=[^&#]*&?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -90,7 +89,7 @@ def _origin(given: Given, reports: Sequence[Path], root: Path) -> tuple[Origin, 
         job=job.name,
         execution=given.run_id or job.execution,
         pipeline_id=int(pipeline) if re.fullmatch("[0-9]{1,15}", pipeline) else None,
-        pipeline_url=link and _CREDENTIALS.sub("", link).rstrip("?&"),
+        pipeline_url=link and without_credentials(link),
         runner_id=job.runner,
     )
     return origin, edited

@@ -10,24 +10,21 @@ from typing import TYPE_CHECKING, Any
 import click
 import msgspec
 
+from testmettle.cli.flake_options import (
+    DAYS,
+    context_option,
+    db_option,
+    find_workspace,
+    main_branch_option,
+    window_option,
+)
 from testmettle.cli.output import json_option, say, say_json, tell, warn
-from testmettle.project.flake_settings import MOST_DAYS
 from testmettle.report.text import counted
 
 if TYPE_CHECKING:
     from testmettle.actions.flake_registry import Exchange
-    from testmettle.actions.flake_workspace import Workspace
     from testmettle.flake.history import History
 
-DAYS = click.IntRange(1, MOST_DAYS)
-
-db_option = click.option(
-    "--db", metavar="URL", help="The history: a PostgreSQL URL or an SQLite file. [env: METTLE_DB]"
-)
-main_branch_option = click.option("--main-branch", metavar="NAME", help="[default: the history's commonest]")
-window_option = click.option(
-    "--window-days", type=DAYS, metavar="N", help='How far "lately" reaches back from the newest run. [default: 30]'
-)
 url_option = click.option("--url", metavar="URL", help="The GitLab server. [default: the job's own]")
 project_option = click.option("--project", metavar="ID", help="The project's id or path. [default: the job's own]")
 
@@ -41,17 +38,6 @@ def command(context: click.Context) -> None:
     gc.set_threshold(200_000)
 
 
-def _labels(_context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
-    labels: dict[str, str] = {}
-    for pair in pairs:
-        name, _, value = (part.strip() for part in pair.partition("="))
-        if not name or "=" not in pair:
-            raise click.BadParameter(f"{pair!r} is not KEY=VALUE, as in os=linux.")
-        if labels.setdefault(name, value) != value:
-            raise click.BadParameter(f"{name!r} is given two values. Keep one.")
-    return {name: value for name, value in labels.items() if value}  # A matrix may leave a variable unset.
-
-
 @command.command()
 @click.argument("files", metavar="FILE ...", nargs=-1, required=True)
 @click.option("--run-id", metavar="ID", help="Names the run. Jobs that share one are taken to have run side by side.")
@@ -59,9 +45,7 @@ def _labels(_context: click.Context, _option: click.Parameter, pairs: tuple[str,
 @click.option("--branch", metavar="B", help="Its branch.")
 @click.option("--link", metavar="URL", help="The run's page in your CI system.")
 @click.option("--suite", metavar="S", help="The suite of every test. [default: as each report names it]")
-@click.option(
-    "--context", "labels", metavar="KEY=VALUE", multiple=True, callback=_labels, help="A label, such as os=linux."
-)
+@context_option
 @db_option
 @json_option
 def ingest(files: tuple[str, ...], labels: dict[str, str], db: str | None, as_json: bool, **facts: str | None) -> None:
@@ -74,7 +58,7 @@ def ingest(files: tuple[str, ...], labels: dict[str, str], db: str | None, as_js
     from testmettle.report.flake_text import LABEL_REMEDY, counts_line, run_line
 
     given = flake_ingest.Given(labels=labels, **{name: (text or "").strip() or None for name, text in facts.items()})
-    done = flake_ingest.ingest(_workspace(db), files, given)
+    done = flake_ingest.ingest(find_workspace(db), files, given)
     for name, kind in done.skipped_files.items():
         warn(f"Skipped {name}, which is not a test report: it is {kind}.")
     if done.runs and done.edited:
@@ -113,7 +97,7 @@ def list_tests(with_stable: bool, as_json: bool, **options: Any) -> None:
     from testmettle.report.flake_json import standing_json
     from testmettle.report.flake_text import LABEL_REMEDY, list_lines, one_line
 
-    listing = flake_history.list_tests(_workspace(**options), with_stable)
+    listing = flake_history.list_tests(find_workspace(**options), with_stable)
     if as_json:
         say_json(list(map(standing_json, listing.standings)))
     else:
@@ -140,7 +124,7 @@ def show(test: str, as_json: bool, **options: Any) -> None:
     from testmettle.report.flake_json import detail_json
     from testmettle.report.flake_text import show_lines
 
-    history, detail = flake_history.show_test(_workspace(**options), test)
+    history, detail = flake_history.show_test(find_workspace(**options), test)
     if as_json:
         say_json(detail_json(history, detail))
     else:
@@ -157,7 +141,7 @@ def prune(as_json: bool, **options: Any) -> None:
     """Forget runs that are older than the retention."""
     from testmettle.actions import flake_history
 
-    workspace = _workspace(**options)
+    workspace = find_workspace(**options)
     pruned = flake_history.prune(workspace)
     if as_json:
         say_json(dataclasses.asdict(pruned))
@@ -175,7 +159,7 @@ def bundle(output: str, **options: Any) -> None:
     """Write the history as GitLabViz's flake-history bundle."""
     from testmettle.actions import flake_history
 
-    pieces = flake_history.bundle(_workspace(**options))
+    pieces = flake_history.bundle(find_workspace(**options))
     if output == "-":
         sys.stdout.writelines(pieces)
     else:
@@ -197,7 +181,7 @@ def publish(url: str | None, project: str | None, as_json: bool, **options: Any)
     """
     from testmettle.actions import flake_registry
 
-    done = flake_registry.publish(_workspace(**options), flake_registry.connect(url, project))
+    done = flake_registry.publish(find_workspace(**options), flake_registry.connect(url, project))
     deleted = f", and deleted {counted(done.deleted, 'old version')}" if done.deleted else ""
     _report(
         done, as_json, f"Published version {done.published}{deleted}.", version=done.published, deleted=done.deleted
@@ -216,15 +200,9 @@ def pull(url: str | None, project: str | None, db: str | None, as_json: bool) ->
     """
     from testmettle.actions import flake_registry
 
-    done = flake_registry.pull(_workspace(db), flake_registry.connect(url, project))
+    done = flake_registry.pull(find_workspace(db), flake_registry.connect(url, project))
     found = f"Pulled {counted(done.new_runs, 'new run')} from {counted(len(done.merged), 'version')}."
     _report(done, as_json, found if done.merged else "Nothing has been published yet.")
-
-
-def _workspace(db: str | None, **flags: object) -> "Workspace":
-    from testmettle.actions.flake_workspace import Workspace
-
-    return Workspace.find(db, **flags)
 
 
 def _report(exchange: "Exchange", as_json: bool, sentence: str, **fields: object) -> None:

@@ -46,6 +46,9 @@ class Bundle:
     extra: Fields = field(default_factory=dict)
     test_extras: dict[int, Fields] = field(default_factory=dict)
     merged_versions: list[str] = field(default_factory=list)
+    generated_at: float = 0
+    main_branch: str | None = None  # These two are as the history was judged, if we wrote the bundle.
+    window_days: int | None = None
 
     def count_into(self, counts: Counts) -> None:
         """Each test counts once, by its latest result."""
@@ -105,7 +108,8 @@ class BundleReader:
         unlisted = sorted({run_id for by_run in bundle.results.values() for run_id in by_run} - listed)
         earliest = min((run.happened_at for run in bundle.runs), default=generated_at)
         bundle.runs[:0] = [_run({"run_id": run_id, "status": "unknown"}, 0, earliest) for run_id in unlisted]
-        bundle.merged_versions = header.mettle.merged_versions
+        bundle.merged_versions, bundle.generated_at = header.mettle.merged_versions, generated_at
+        bundle.main_branch, bundle.window_days = header.mettle.main_branch, header.mettle.window_days
         bundle.extra = _unknown(members, (*shape.Header.__struct_fields__, "runs", "tests")) | _without_empty(
             generator=_unknown(header.generator, shape.GENERATOR_FIELDS),
             window=_unknown(header.window, shape.WINDOW_FIELDS),

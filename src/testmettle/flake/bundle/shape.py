@@ -84,6 +84,8 @@ class TestEntry(msgspec.Struct):
 
 class OurHeader(msgspec.Struct):
     merged_versions: list[str] = []
+    main_branch: str | None = None
+    window_days: Annotated[int, msgspec.Meta(ge=1, le=36_500)] | None = None
 
 
 class Header(msgspec.Struct):

@@ -72,12 +72,17 @@ def red_runs(history: History, series: Series) -> list[str]:
 
 
 def group_messages(attempts: Iterable[Attempt]) -> list[MessageGroup]:
-    """Commonest first, from attempts given oldest first. Numbers, addresses and ids do not tell failures apart."""
+    """Commonest first, from attempts given oldest first."""
     groups: defaultdict[str, list[str]] = defaultdict(list)
     for attempt in attempts:
         if attempt.outcome == FAILED and attempt.message:
-            groups[" ".join(_VARYING.sub("#", attempt.message).split())].append(attempt.message)
+            groups[kind_of(attempt.message)].append(attempt.message)
     return sorted((MessageGroup(group[-1], len(group)) for group in groups.values()), key=lambda group: -group.count)
+
+
+def kind_of(message: str) -> str:
+    """Numbers, addresses and ids do not tell failures apart."""
+    return " ".join(_VARYING.sub("#", message).split())
 
 
 def _tied_to(contexts: list[ContextRate]) -> dict[str, str]:
