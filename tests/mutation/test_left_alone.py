@@ -2,6 +2,8 @@ import sys
 
 import pytest
 
+from testmettle.core.errors import UserError
+
 
 @pytest.mark.parametrize(
     "source",
@@ -114,22 +116,75 @@ def test_a_pragma_on_the_first_or_last_line_protects_the_statement(module):
     assert module("A = [  # pragma: no mutate\n    1,\n]\nB = [\n    2,\n]  # pragma: no mutate").subjects == []
 
 
-def test_a_pragma_on_a_header_protects_the_block(module):
+def test_a_plain_pragma_on_a_header_leaves_the_body_to_be_mutated(module):
+    found = module("""
+        def work(n=1):  # pragma: no mutate
+            if n > 2:  # pragma: no mutate
+                use(3)
+    """)
+
+    assert {mutation.line for mutation in found.mutations("all")} == {3}
+
+
+def test_a_block_pragma_on_a_header_protects_its_clause(module):
     found = module("""
         @retry(1)
-        def skipped():  # pragma: no mutate
+        def skipped():  # pragma: no mutate block
             return 2
-        class Skipped:  # pragma: no mutate
+        class Skipped:  # pragma: no mutate: block
             def method(self): return 3
         @retry(4)  # pragma: no mutate
         def kept():
-            if n > 5:  # pragma: no mutate
+            if n > 5:  # pragma: no mutate block
                 use(6)
             elif n > 7:
                 use(8)
-            else:  # pragma: no mutate
+            else:  # pragma: no mutate block
                 use(9)
     """)
 
     assert [subject.name for subject in found.subjects] == ["kept"]
     assert {mutation.line for mutation in found.mutations("all")} == {10, 11}
+
+
+def test_a_block_pragma_on_its_own_line_protects_the_rest_of_the_block(module):
+    found = module("""
+        def work():
+            for n in rows:
+                use(1)
+                # pragma: no mutate block
+                if n:
+                    use(2)
+                use(3)
+            use(4)
+    """)
+
+    assert {mutation.line for mutation in found.mutations("increment_number")} == {3, 8}
+
+
+def test_pragmas_may_mark_a_stretch_and_name_operators(module):
+    found = module("""
+        def work():
+            # pragma: no mutate start -- tuned by hand
+            use(1)
+            use(2)  # pragma: no mutate end
+            use(3)  # pragma: no mutate[increment_number]
+            # pragma: no mutate[remove_call, drop_not] start
+            use(4)
+            # pragma: no mutate end
+            use(5)  # pragma: no mutate [a remark]
+    """)
+
+    assert {(one.line, one.operator) for one in found.mutations("default")} == {
+        (5, "remove_call"),
+        (7, "increment_number"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("comment", "message"),
+    [("start", ":1: `no mutate start` has no end"), ("end", "has no start"), ("block[drop_knot]", "mean `drop_not`")],
+)
+def test_a_wrong_pragma_is_refused(module, comment, message):
+    with pytest.raises(UserError, match=message):
+        module(f"A = 1  # pragma: no mutate {comment}\nB = 2").mutations("all")

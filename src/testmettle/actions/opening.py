@@ -2,19 +2,21 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from testmettle.core.errors import UserError
 from testmettle.engine.interpreter import choose_python
 from testmettle.engine.workshop import usable_cores
 from testmettle.mutation.operators import select_operators
 from testmettle.project.root import find_root
-from testmettle.project.selection import Selection, parse_selection
+from testmettle.project.selection import MUTATION_ID, SHORT_ID, Selection, parse_selection
 from testmettle.project.settings import Settings, load_settings
 from testmettle.project.sources import Discovery, find_sources
+from testmettle.session.accepted import read_accepted
 
 # Their values are expressions, even when a file has the same name.
 EXPRESSION_FLAGS = ("-k", "-m", "-p", "-o", "-W")
@@ -29,7 +31,7 @@ class Project:
 
     @property
     def python(self) -> str:
-        return choose_python(self.root, self.settings.python)
+        return choose_python(self.root, self.settings.python, needs_pytest=not self.settings.test_command).path
 
     @property
     def jobs(self) -> int:
@@ -49,14 +51,31 @@ def open_project(cwd: Path, targets: Sequence[str], pytest_args: Sequence[str] =
     root = find_root(cwd)
     settings = load_settings(root)
     given = {name: value for name, value in flags.items() if value is not None and value != () and value is not False}
-    arguments = (*settings.pytest_args, *_from_root(pytest_args, cwd.resolve(), root))
+    arguments = (*settings.pytest_args, *from_root(pytest_args, cwd.resolve(), root))
     settings = msgspec.structs.replace(settings, **given, pytest_args=arguments)
+    selection = parse_selection(targets, root, cwd) if targets else _from_setting("match", settings.match, root)
+    selection = replace(selection, ignored=_from_setting("ignore", settings.ignore, root).terms)
+    if any(SHORT_ID.fullmatch(target) or MUTATION_ID.fullmatch(target) for target in targets):
+        from testmettle.actions.recalling import with_recalled_mutations
+
+        selection, operators = with_recalled_mutations(root, settings, selection)
+        if operators and "operators" not in given:
+            settings = msgspec.structs.replace(settings, operators=operators)
     select_operators(settings.operators)
-    selection = parse_selection(targets, root, cwd)
-    return Project(root, settings, selection, find_sources(root, settings, selection))
+    read_accepted(root)  # A fault in it must not show only when the run is over.
+    plugins = [name for name in settings.plugins if name.endswith(".py")]
+    searched = msgspec.structs.replace(settings, exclude=(*settings.exclude, *plugins))
+    return Project(root, settings, selection, find_sources(root, searched, selection))
 
 
-def _from_root(arguments: Sequence[str], cwd: Path, root: Path) -> list[str]:
+def _from_setting(key: str, patterns: Sequence[str], root: Path) -> Selection:
+    try:
+        return parse_selection(patterns, root, root)
+    except UserError as error:
+        raise UserError(f"`{key}` in [tool.mettle] is wrong: {error.problem}", error.remedy) from error
+
+
+def from_root(arguments: Sequence[str], cwd: Path, root: Path) -> list[str]:
     """Pytest runs in the root of a copy, so the paths that it is given must start there."""
     rebased = []
     for before, argument in zip(("", *arguments), arguments, strict=False):

@@ -1,11 +1,14 @@
 """Printing and exit statuses. Users' text goes through `printable` on its way out."""
 
 import json
+import os
 from enum import IntEnum
 
 import click
 
 from testmettle.report.text import printable
+
+QUIET = "mettle.quiet"
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else, on standard output.")
 
@@ -20,12 +23,25 @@ class ExitCode(IntEnum):
 
 def say(text: str = "", colour: str | None = None) -> None:
     """A result, on standard output."""
-    click.secho(printable(text), fg=colour)
+    click.secho(printable(text), fg=colour, color=_wants_colour())
 
 
 def tell(text: str, colour: str | None = None) -> None:
-    """Progress or a remark, on standard error."""
-    click.secho(printable(text), fg=colour, err=True)
+    """Progress or a remark, on standard error. Under `--quiet`, only one that is worth a colour."""
+    if colour or not is_quiet():
+        click.secho(printable(text), fg=colour, err=True, color=_wants_colour())
+
+
+def is_quiet() -> bool:
+    context = click.get_current_context(silent=True)
+    return bool(context and context.meta.get(QUIET))
+
+
+def _wants_colour() -> bool | None:
+    """None leaves it to whether the stream is a terminal."""
+    if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        return False
+    return True if os.environ.get("FORCE_COLOR", "0") not in ("", "0") else None
 
 
 def warn(text: str) -> None:

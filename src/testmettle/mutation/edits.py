@@ -7,6 +7,7 @@ import ast
 import re
 from typing import Any, NamedTuple
 
+from .nodes import Written
 from .places import Place
 from .precedence import Binding, binding, is_parenthesised, needed
 from .removals import Splice, cut_case, cut_decorator, cut_item, cut_slice_part, is_bare
@@ -49,6 +50,8 @@ class Edit(NamedTuple):
 
 def edit_for(place: Place, new: Any, text: Text) -> Edit:
     old: Any = place.node
+    if isinstance(new, Written):
+        return Edit(old, [Splice(text.start(old), text.end(old), _fitted(place, new, text))])
     if hasattr(new, "lineno"):
         return Edit(old, [_hoisted(place, new, text)])
     if isinstance(old, ast.AugAssign) and isinstance(new, ast.Assign):
@@ -115,6 +118,16 @@ def _hoisted(place: Place, inner: ast.expr, text: Text) -> Splice:
     elif written[0] == "{" == text.text[start - 1]:  # In an f-string, two braces are one brace.
         written = f" {written}"
     return Splice(start, text.end(place.node), written)
+
+
+def _fitted(place: Place, new: Written, text: Text) -> str:
+    start = text.start(place.node)
+    if isinstance(place.node, ast.stmt):
+        return new.text.replace("\n", "\n" + text.before(start)[: -len(text.before(start).lstrip()) or None])
+    is_bare_tuple = isinstance(new.tree, ast.Tuple) and new.tree.elts
+    if is_bare_tuple or binding(new.tree) < needed(place.owner, place.field):
+        return f"({new.text})"
+    return f" {new.text}" if new.text[0] == "{" == text.text[start - 1] else new.text
 
 
 def _stands_alone(expression: str) -> bool:

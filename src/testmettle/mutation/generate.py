@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ..core.subjects import Mutation, Subject
 from .edits import Edit, applied, edit_for
 from .nodes import in_scope
-from .operators import OPERATORS, Operator
+from .operators import OPERATORS, Operator, require_operators
 from .places import Place, places_in
 from .screening import Screen
 from .source import SourceFile
@@ -31,21 +31,26 @@ def mutations_in(
     subjects: Sequence[Subject],
     operators: Sequence[Operator],
     functions_only: bool = False,
+    ignore_calls: Sequence[str] = (),
 ) -> Iterator[Mutation]:
     """The subjects' mutations in file order. Each compiles, and differs in effect from the original and the others."""
     regions = outline(file, tree).regions
+    for protection in outline(file, tree).protections:
+        require_operators(protection.operators, f"{file.path}:{protection.line}: ")
     for subject in sorted(subjects, key=lambda subject: subject.first_line):
         if subject.is_function or not functions_only:
-            candidates = candidates_in(regions[subject.first_line], operators, functions_only)
+            candidates = candidates_in(regions[subject.first_line], operators, functions_only, ignore_calls)
             yield from (mutation for mutation, _ in screened(file, tree, subject, candidates))
 
 
-def candidates_in(region: Region, operators: Sequence[Operator], functions_only: bool = False) -> list[Candidate]:
+def candidates_in(
+    region: Region, operators: Sequence[Operator], functions_only: bool = False, ignore_calls: Sequence[str] = ()
+) -> list[Candidate]:
     """All that the operators propose, with those first that should be kept over their equals."""
     by_type: dict[type, list[Operator]] = {}
     found: list[Candidate] = []
     in_tables: dict[tuple[ast.AST, Operator], list[Candidate]] = defaultdict(list)
-    for place in places_in(region):
+    for place in places_in(region, ignore_calls):
         kind = type(place.node)
         if functions_only and not _in_body(place):
             continue
@@ -65,12 +70,16 @@ def screened(
 ) -> list[tuple[Mutation, Candidate]]:
     if not candidates:
         return []
-    text, protected = file.layout, outline(file, tree).protected
+    text, marked = file.layout, outline(file, tree)
+    protected_from: dict[str, frozenset[int]] = defaultdict(lambda: marked.protected)
+    for protection in marked.protections:
+        for name in protection.operators:
+            protected_from[name] = protected_from[name].union(protection.lines)
     offset, screen = text.offset(subject.first_line), Screen(file, tree, subject)
     codes: set[str] = set()
     kept = []
     for candidate in candidates:
-        edit = edit_for(candidate.place, candidate.new, text)
+        edit, protected = edit_for(candidate.place, candidate.new, text), protected_from[candidate.operator.name]
         lines = (range(text.line_at(start), text.line_at(max(start, end - 1)) + 1) for start, end, _ in edit.splices)
         if (protected and not all(map(protected.isdisjoint, lines))) or _ends_generator(candidate):
             continue
@@ -100,7 +109,7 @@ def _ends_generator(candidate: Candidate) -> bool:
     if place.scope is None or not place.scope.yields:
         return False
     lost = _yields(place.node)
-    return lost == place.scope.yields and not _yields(candidate.new)
+    return lost == place.scope.yields and not _yields(getattr(candidate.new, "tree", candidate.new))
 
 
 def _yields(node: ast.AST) -> int:

@@ -2,8 +2,10 @@
 
 import ast
 import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
 
-from .nodes import Function, is_none, is_text, last_name, targets_of
+from .nodes import Function, dotted_name, is_none, is_text, last_name, targets_of
 
 TYPE_FIELDS = frozenset({"annotation", "returns", "type_params"})
 
@@ -44,6 +46,16 @@ def is_left_alone(node: ast.AST) -> bool:
     if isinstance(node, Function):
         return any(last_name(decorator) == "overload" for decorator in node.decorator_list)
     return isinstance(node, _INERT) or type(node).__name__ == "TypeAlias"
+
+
+def is_ignored_call(node: ast.AST, patterns: Sequence[str]) -> bool:
+    """Whether it is a call, or a statement of nothing else, whose dotted name ends as one of the patterns does."""
+    while isinstance(node, ast.Expr | ast.Await):
+        node = node.value
+    if not isinstance(node, ast.Call):
+        return False
+    name = dotted_name(node)
+    return any(fnmatchcase(name, pattern) or fnmatchcase(name, f"*.{pattern}") for pattern in patterns)
 
 
 def fields_left_alone(node: ast.AST) -> frozenset[str]:

@@ -10,6 +10,13 @@ Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 Display = ast.List | ast.Tuple | ast.Set | ast.Dict
 
 
+class Written(ast.AST):
+    """New code, given as text."""
+
+    def __init__(self, text: str, tree: ast.AST) -> None:
+        self.text, self.tree = text, tree
+
+
 def changed(node: Node, **fields: Any) -> Node:
     """A copy with other values in some fields. It shares the rest, and has no position: that marks it as new."""
     return type(node)(**{**dict(ast.iter_fields(node)), **fields})
@@ -32,6 +39,16 @@ def last_name(node: ast.AST | None) -> str:
     if isinstance(node, ast.Subscript):
         node = node.value
     return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
+
+
+def dotted_name(node: ast.AST) -> str:
+    """`a.b.c` for `a.b.c`, `a.b(...).c` and `a[...].b.c(...)`."""
+    names = []
+    while isinstance(node, ast.Call | ast.Subscript | ast.Attribute):
+        if isinstance(node, ast.Attribute):
+            names.append(node.attr)
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return ".".join([node.id if isinstance(node, ast.Name) else "", *reversed(names)])
 
 
 def is_none(node: ast.AST | None) -> bool:

@@ -2,12 +2,12 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from ..core.subjects import Position
-from .left_alone import fields_left_alone, is_cast, is_left_alone
+from .left_alone import fields_left_alone, is_cast, is_ignored_call, is_left_alone
 from .nodes import Function, in_scope, is_text, last_name, targets_of
 from .subjects import Region
 from .tables import is_table
@@ -73,7 +73,7 @@ class Place:
         return Place(node, self, field, scope, in_message, table or (node if is_table(node) else None))
 
 
-def places_in(region: Region) -> Iterator[Place]:
+def places_in(region: Region, ignore_calls: Sequence[str] = ()) -> Iterator[Place]:
     """Parents come before their children. A loop, since a long chain of `+` or `elif` is a deep tree."""
     around = Place(region.blocks[-1].owner) if region.blocks else None
     pending = [Place(statement, around, "body") for statement in reversed(region.statements)]
@@ -82,7 +82,7 @@ def places_in(region: Region) -> Iterator[Place]:
         pending += [child for child in _children(header) if not isinstance(child.node, ast.stmt)]
     while pending:
         place = pending.pop()
-        if not is_left_alone(place.node):
+        if not is_left_alone(place.node) and not (ignore_calls and is_ignored_call(place.node, ignore_calls)):
             yield place
             pending += reversed(list(_children(place)))
 

@@ -9,7 +9,7 @@ from typing import Any
 from ..core.subjects import Subject
 from .left_alone import fields_left_alone, is_left_alone
 from .nodes import Definition, Function, targets_of
-from .pragmas import protected_lines
+from .pragmas import Protection, protections_in
 from .source import SourceFile
 
 _BLOCK_FIELDS = ("body", "handlers", "cases", "orelse", "finalbody")
@@ -36,7 +36,8 @@ class Region:
 @dataclass(frozen=True)
 class Outline:
     regions: dict[int, Region]  # By first line.
-    protected: frozenset[int]
+    protected: frozenset[int]  # From every operator.
+    protections: list[Protection]  # From some.
 
 
 def subjects_in(file: SourceFile, tree: ast.Module) -> list[Subject]:
@@ -45,13 +46,14 @@ def subjects_in(file: SourceFile, tree: ast.Module) -> list[Subject]:
 
 @lru_cache(maxsize=16)
 def outline(file: SourceFile, tree: ast.Module) -> Outline:
-    protected = protected_lines(file.text)
+    protections = protections_in(file.text, file.path)
+    protected = frozenset(line for one in protections if not one.operators for line in one.lines)
     regions = {
         region.subject.first_line: region
         for region in _Divider(file).body(tree.body, ())
         if not protected.issuperset(range(region.subject.first_line, region.subject.last_line + 1))
     }
-    return Outline(regions, protected)
+    return Outline(regions, protected, [one for one in protections if one.operators])
 
 
 class _Divider:

@@ -10,14 +10,16 @@ from pathlib import Path, PurePosixPath
 
 from testmettle.core.errors import UserError
 from testmettle.core.subjects import Mutation, Subject
+from testmettle.mutation.identity import short_id
 
 IDENTIFICATION = r"(?P<module>[^:]+):(?P<name>[^:]+):(?P<path>.+\.py):(?P<line>\d{1,9})"
 SUBJECT_ID = re.compile(IDENTIFICATION)
 MUTATION_ID = re.compile(rf"(?P<type>evil|neutral|noop):{IDENTIFICATION}:(?P<code>[^:]+)")
 IN_FILE = re.compile(r"(?P<path>.+\.py)::?(?:(?P<line>\d{1,9})|(?P<name>[^\d].*))")
 EXPRESSION = re.compile(r"(?P<module>[\w.*?-]+)(?::(?P<name>[^:]+))?")
+SHORT_ID = re.compile(r"[0-9a-f]{4,8}")
 
-FORMS = "Give a path, a module (`pkg.mod`, `pkg.mod*`), a subject (`pkg.mod:Class.method`) or a mutation's full id."
+FORMS = "Give a path, a module (`pkg.mod`, `pkg.mod*`), a subject (`pkg.mod:Class.method`) or a mutation's id."
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Term:
     line: int | None = None
     subject_id: str | None = None
     code: str | None = None
+    short_id: str | None = None  # Of a mutation that no session has, so that all code must be searched.
 
     def covers(self, path: str, module: str) -> bool:
         if self.path is not None and (not self.path.parts or f"{path}/".startswith(f"{self.path}/")):
@@ -48,7 +51,20 @@ class Term:
         )
 
     def keeps(self, mutation: Mutation) -> bool:
-        return self.code in (None, mutation.code) and self.matches(mutation.subject)
+        subject = mutation.subject
+        if self.short_id and self.short_id != short_id(subject.expression, subject.path, mutation.code):
+            return False
+        return self.code in (None, mutation.code) and self.matches(subject)
+
+    def ignores(self, subject: Subject) -> bool:
+        """In `ignore`, a dot may stand for the colon: `*.__repr__`."""
+        is_dotted = self.module is not None and self.name is None
+        return self.matches(subject) or (is_dotted and is_within(f"{subject.module}.{subject.name}", self.argument))
+
+    def insists_on(self, subject: Subject, ignoring: "Term") -> bool:
+        """Whoever names the very thing that a setting ignores means it."""
+        is_exact = self.line is not None or self.subject_id is not None or self.name == subject.name
+        return is_exact or self.argument == ignoring.argument
 
 
 @dataclass(frozen=True)
@@ -56,13 +72,22 @@ class Selection:
     """All that any of its terms selects; with none, everything."""
 
     terms: tuple[Term, ...] = ()
+    ignored: tuple[Term, ...] = ()
 
     @property
     def is_everything(self) -> bool:
         return not self.terms
 
+    @property
+    def names_only_mutations(self) -> bool:
+        return bool(self.terms) and all(term.code or term.short_id for term in self.terms)
+
     def matches(self, subject: Subject) -> bool:
-        return self.is_everything or any(term.matches(subject) for term in self.terms)
+        ignoring = [term for term in self.ignored if term.ignores(subject)]
+        if self.is_everything:
+            return not ignoring
+        terms = (term for term in self.terms if term.matches(subject))
+        return any(all(term.insists_on(subject, other) for other in ignoring) for term in terms)
 
     def keeps(self, mutation: Mutation) -> bool:
         return self.is_everything or any(term.keeps(mutation) for term in self.terms)
@@ -75,8 +100,13 @@ class Selection:
                 if term.argument.endswith("__init__.py") and any(map(self.matches, subjects)):
                     continue
                 raise _no_subject(term, [subject for subject in subjects if term.covers(subject.path, subject.module)])
-            if term.code and mutations is not None and not any(map(term.keeps, mutations)):
+            if (term.code or term.short_id) and mutations is not None and not any(map(term.keeps, mutations)):
                 raise _no_mutation(term, mutations)
+        if self.ignored and subjects and not any(map(self.matches, subjects)):
+            raise UserError(
+                "`ignore` in [tool.mettle] leaves out all the selected code.",
+                "Narrow it, or name a subject in full: `pkg.mod:function`.",
+            )
 
 
 def parse_selection(arguments: Sequence[str], root: Path, cwd: Path) -> Selection:
@@ -159,6 +189,11 @@ def _no_subject(term: Term, nearby: list[Subject]) -> UserError:
 
 
 def _no_mutation(term: Term, mutations: Sequence[Mutation]) -> UserError:
+    if not term.subject_id:
+        return UserError(
+            f"No mutation matches `{term.argument}`. Its subject has changed, or its operator is not in use.",
+            "`mettle run` gives the ids of the code as it is now.",
+        )
     siblings = {mutation.code: mutation.identification for mutation in mutations if term.matches(mutation.subject)}
     options = [siblings[code] for code in closest(term.code or "", siblings)]
     return UserError(

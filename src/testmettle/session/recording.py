@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from testmettle.core.results import Result
 from testmettle.core.subjects import Mutation, Subject
 from testmettle.core.trials import TestId, Trial, Verdict
+from testmettle.project.settings import Criteria
 from testmettle.session.diffs import unified_diff
 from testmettle.session.schema import (
     CoverageCriteria,
@@ -19,27 +20,39 @@ from testmettle.session.schema import (
     TestResult,
 )
 
+ALL_CRITERIA = Criteria()
+
 
 def subject_results(
-    planned: Mapping[Subject, Sequence[Mutation]], tests: Mapping[Subject, list[TestId]], results: Iterable[Result]
+    planned: Mapping[Subject, Sequence[Mutation]],
+    tests: Mapping[Subject, list[TestId]],
+    results: Iterable[Result],
+    criteria: Criteria = ALL_CRITERIA,
 ) -> list[SubjectResult]:
     by_subject: defaultdict[str, dict[tuple[str, str], Result]] = defaultdict(dict)
     for result in results:
         by_subject[result.subject][result.kind, result.code] = result
     return [
-        _subject_result(subject, mutations, tests[subject], by_subject[subject.identification])
+        _subject_result(subject, mutations, tests[subject], by_subject[subject.identification], criteria)
         for subject, mutations in planned.items()
     ]
 
 
 def _subject_result(
-    subject: Subject, mutations: Sequence[Mutation], tests: list[TestId], results: dict[tuple[str, str], Result]
+    subject: Subject,
+    mutations: Sequence[Mutation],
+    tests: list[TestId],
+    results: dict[tuple[str, str], Result],
+    criteria: Criteria,
 ) -> SubjectResult:
-    controls = [_coverage(result, subject, subject.source) for result in results.values() if result.kind != "evil"]
+    controls = [
+        _coverage(result, subject, subject.source, criteria) for result in results.values() if result.kind != "evil"
+    ]
     tried = [mutation for mutation in mutations if ("evil", mutation.code) in results]
     return SubjectResult(
         amount_mutations=len(mutations) + max(len(controls), 1),
-        coverage_results=controls + [_coverage(results["evil", one.code], subject, one.source) for one in tried],
+        coverage_results=controls
+        + [_coverage(results["evil", one.code], subject, one.source, criteria) for one in tried],
         expression_syntax=subject.expression,
         identification=subject.identification,
         source=subject.source,
@@ -48,7 +61,7 @@ def _subject_result(
     )
 
 
-def _coverage(result: Result, subject: Subject, source: str) -> CoverageResult:
+def _coverage(result: Result, subject: Subject, source: str, criteria: Criteria) -> CoverageResult:
     verdict = result.verdict
     return CoverageResult(
         mutation_result=MutationResult(
@@ -61,8 +74,8 @@ def _coverage(result: Result, subject: Subject, source: str) -> CoverageResult:
         ),
         criteria_result=CoverageCriteria(
             test_result=verdict is (Verdict.KILLED if result.kind == "evil" else Verdict.SURVIVED),
-            timeout=verdict is Verdict.TIMED_OUT,
-            process_abort=verdict is Verdict.CRASHED,
+            timeout=criteria.timeout and verdict is Verdict.TIMED_OUT,
+            process_abort=criteria.process_abort and verdict is Verdict.CRASHED,
         ),
     )
 

@@ -5,12 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 from testmettle.core.results import Result
 from testmettle.core.suspects import Control
 from testmettle.core.trials import TestId
 from testmettle.mutation.explaining import explain
-from testmettle.mutation.identity import identity, short_id, site_of, sites_in
+from testmettle.mutation.identity import identity, short_id
 from testmettle.session.accepted import Acceptance
 from testmettle.session.diffs import find_hunk, shared_length, unified_diff
 from testmettle.session.journal import Details, Entries
@@ -188,22 +189,20 @@ class Review:
         alive = sum(mutant.is_alive for mutant in accepted)
         return replace(tally(self.session), accepted=alive, accepted_inconclusive=len(accepted) - alive)
 
+    @property
+    def facts(self) -> dict[str, Any]:
+        return self.journal.facts if self.journal else {}
+
     @cached_property
     def stale(self) -> list[tuple[Acceptance, str]]:
-        """Entries for this session's subjects that are no longer needed, each with the reason."""
-        sites, is_caught = defaultdict(set), dict[str, bool]()
-        for subject in self.session.subject_results:
-            if (expression := subject.expression_syntax) in self.reasons:
-                sites[expression].update(sites_in(expression, subject.source))
+        """The entries for the code that this session selected which are no longer needed, each with the reason."""
+        is_caught: dict[str, bool] = {}
         for mutant in self.mutants:
             if mutant.expression in self.reasons:
                 is_caught[mutant.identity] = mutant.is_caught and is_caught.get(mutant.identity, True)
-        return [
-            (entry, "it is caught now" if is_caught.get(entry.identity) else "its code has changed")
-            for entry in self.accepted
-            if is_caught.get(entry.identity)
-            or (entry.subject in sites and site_of(entry.identity) not in sites[entry.subject])
-        ]
+        whys = dict.fromkeys(self.facts.get("gone", ()), "its code has changed or gone")
+        whys |= {name: "it is caught now" for name, caught in is_caught.items() if caught}
+        return [(entry, whys[entry.identity]) for entry in self.accepted if entry.identity in whys]
 
     def new_since(self, base: "Review") -> list[Mutant]:
         """The open mutations that `base` had caught, or did not have."""

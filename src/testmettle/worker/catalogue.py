@@ -12,12 +12,14 @@ from typing import Any
 from ..core.subjects import Mutation, Position, Subject
 from ..mutation.compiling import Unit
 from ..mutation.generate import mutations_in
-from ..mutation.operators import select_operators
+from ..mutation.operators import add_operator, select_operators
+from ..mutation.operators.foreign import foreign_operator
 from ..mutation.source import decode, parse, with_subject
 from ..mutation.subjects import subjects_in
 from .changes import changes_shape, replacements, walk
 from .loops import uncounted_loops
 from .messages import Edit
+from .plugins import Plugins, installed_plugins
 from .sites import FUNCTIONS, Sites
 
 Swap = tuple[CodeType, CodeType | None, list[CodeType]]
@@ -27,7 +29,8 @@ RESHAPING = (ast.Yield, ast.YieldFrom, ast.Await, ast.Import, ast.ImportFrom, as
 
 
 class Module:
-    def __init__(self, folder: Path, path: str, name: str) -> None:
+    def __init__(self, folder: Path, path: str, name: str, ignore_calls: Sequence[str], plugins: Plugins) -> None:
+        self._ignore_calls, self._plugins = ignore_calls, plugins
         self.file = decode(path, name, (folder / path).read_bytes())
         self.tree = parse(self.file)
         # Some errors, such as a `return` outside a function, only show when compiling.
@@ -67,9 +70,16 @@ class Module:
             | {"subject": place_of[mutation.subject], "sites": self._sites_of(mutation)}
             | {"in_uncounted_loop": any(start <= mutation.start < end for start, end in self._uncounted_loops)}
             for mutation in mutations_in(
-                self.file, self.tree, list(place_of), select_operators(operators), functions_only
+                self.file, self.tree, list(place_of), select_operators(operators), functions_only, self._ignore_calls
             )
+            if not self._is_ignored(mutation)
         ]
+
+    def _is_ignored(self, mutation: Mutation) -> bool:
+        subject = mutation.subject
+        where = {"path": subject.path, "subject": subject.expression, "line": mutation.line}
+        what = {"operator": mutation.operator, "source": subject.source, "mutated": mutation.source}
+        return any(self._plugins.call("mettle_ignore_mutation", **where, **what))
 
     def _sites_of(self, mutation: Mutation) -> list[int]:
         site, subject = self.sites.around(mutation.start, mutation.end), mutation.subject
@@ -129,10 +139,25 @@ class Catalogue:
     def __init__(self, folder: Path, names: dict[str, str]) -> None:
         self._folder, self.names = folder, names
         self._modules: dict[str, Module] = {}
+        self._ignore_calls: Sequence[str] = ()
+        self._operators: list[dict[str, str]] = []
+        self.plugins = Plugins((), folder)
+
+    def extend(self, plugins: Sequence[str], ignore_calls: Sequence[str], operators: Sequence[str]) -> None:
+        """Before any file is read. Only now can the names of the chosen operators be checked."""
+        self._ignore_calls, self.plugins = ignore_calls, Plugins([*installed_plugins(), *plugins], self._folder)
+        for answer in self.plugins.call("mettle_operators"):
+            for operator in map(foreign_operator, answer if isinstance(answer, list | tuple) else [answer]):
+                add_operator(operator)
+                self._operators.append({"name": operator.name, "summary": operator.summary})
+        select_operators(operators)
+
+    def extensions(self) -> dict[str, Any]:
+        return {"fingerprint": self.plugins.fingerprint, "operators": self._operators}
 
     def __getitem__(self, path: str) -> Module:
         if path not in self._modules:
-            self._modules[path] = Module(self._folder, path, self.names[path])
+            self._modules[path] = Module(self._folder, path, self.names[path], self._ignore_calls, self.plugins)
         return self._modules[path]
 
     def subjects(self, path: str) -> dict[str, Any]:
