@@ -47,6 +47,11 @@ class Workspace:
         found = [*self.address.secrets, *(os.environ.get(name, "").strip() for name in TOKEN_VARIABLES)]
         return {secret for secret in found if len(secret) >= _SHORTEST_SECRET}
 
+    def blanked(self, text: str) -> str:
+        for secret in sorted(self.secrets, key=len, reverse=True):
+            text = text.replace(secret, "***")
+        return text
+
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         if (file := self.address.file) and file.parent == self.root / ".mettle":

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 import msgspec
 
+from testmettle.cli import flake_hunt
 from testmettle.cli.flake_options import (
     DAYS,
     context_option,
@@ -217,3 +218,6 @@ def _report(exchange: "Exchange", as_json: bool, sentence: str, **fields: object
 def _check_main_branch(history: "History") -> None:
     if history.columns and not any(column.on_main for column in history.columns):
         warn(f"No run is on the main branch, {history.main_branch}, so no test can be broken. Check its name.")
+
+
+command.add_command(flake_hunt.command)

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from testmettle.core.findings import Finding
+from testmettle.core.findings import Finding, Hunted
 from testmettle.flake.judging.chances import interval
 from testmettle.report.flake_text import Line, one_line, percent
 from testmettle.report.text import counted
 
 _VARIABLES = {"hash_seed": "PYTHONHASHSEED", "timezone": "TZ"}
 _CULPRITS_SHOWN = 5
+_TESTS_SHOWN = 50
 
 
 def finding_sentence(finding: Finding) -> str:
@@ -22,15 +23,54 @@ def finding_sentence(finding: Finding) -> str:
     culprits = ", ".join(finding.culprits[:_CULPRITS_SHOWN])
     if len(finding.culprits) > _CULPRITS_SHOWN:
         culprits += f" and {len(finding.culprits) - _CULPRITS_SHOWN:,} more"
+    after = f"after {culprits}" if "::" in culprits else f"once pytest has imported {culprits}"
     if finding.relation == "needs":
-        return f"fails by itself, and passes after {culprits}"
-    return f"passes by itself, and fails after {culprits}"
+        return f"fails by itself, and passes {after}"
+    often = f" in {finding.failures:,} of {counted(finding.runs, 'run')}" if finding.failures < finding.runs else ""
+    return f"passes by itself, and fails{often} {after}"
 
 
 def finding_lines(finding: Finding) -> Iterator[Line]:
     yield f"{finding.cause:11}{one_line(finding.test)}", "yellow"
-    details = [finding_sentence(finding), finding.message.strip().partition("\n")[0][:200], finding.command]
+    details = [finding_sentence(finding), _headline(finding.message), finding.command]
     yield from ((f"{'':11}{one_line(detail)}", None) for detail in details if detail)
+
+
+def hunt_lines(hunted: Hunted) -> Iterator[Line]:
+    """What follows the findings."""
+    for test, message in list(hunted.failing.items())[:_TESTS_SHOWN]:
+        yield f"{'failing':11}{one_line(test)}", "red"
+        yield f"{'':11}never passed: {_headline(message) if '::' in test else 'it cannot be collected'}", None
+    if len(hunted.failing) > _TESTS_SHOWN:
+        yield f"{'failing':11}{counted(len(hunted.failing) - _TESTS_SHOWN, 'more test')}", "red"
+    for test in hunted.unexplained:
+        yield f"{'unclear':11}{one_line(test)}", "yellow"
+        yield f"{'':11}passed and failed, and no cause held up. Hunt it by name, with -j 1 and more --rounds", None
+    for finding in hunted.lapsed:
+        yield f"{'cleared':11}{one_line(finding.test)}", "green"
+        yield f"{'':11}the code has changed, and its earlier finding ({finding.cause}) no longer shows", None
+    for finding in hunted.kept:
+        yield f"{'kept':11}{one_line(finding.test)}", None
+        yield f"{'':11}its earlier finding ({finding.cause}) did not show, but stands until the code changes", None
+    if hunted.findings or hunted.failing or hunted.unexplained or hunted.lapsed or hunted.kept:
+        yield "", None
+    effort = counted(hunted.rounds, "round") if hunted.rounds else counted(hunted.runs, "run")
+    others = {"failing": len(hunted.failing), "unclear": len(hunted.unexplained), "skipped": hunted.skipped}
+    counts = [f"{len(hunted.findings):,} flaky", *(f"{count:,} {word}" for word, count in others.items() if count)]
+    yield f"{counted(hunted.tests, 'test')} in {effort}: {', '.join(counts)}.", None
+    if hunted.not_alone:
+        yield (
+            f"There was no time to run {hunted.not_alone:,} of them by themselves. Name a test to hunt it fully.",
+            None,
+        )
+    if hunted.went_serial:
+        yield "Tests failed beside another worker and passed without it, so one worker did the rest.", None
+    if not hunted.is_complete:
+        yield "Interrupted, so these findings are incomplete. They are stored.", "yellow"
+
+
+def _headline(message: str) -> str:
+    return message.strip().partition("\n")[0][:200]
 
 
 def finding_json(finding: Finding) -> dict[str, object]:

@@ -50,6 +50,10 @@ def _plugin(setup: Setup, layout: Layout, job: dict[str, Any]) -> Any:
         from .cleaning import Cleaner
 
         return Cleaner(setup, layout)
+    if job["kind"] == "hunt":
+        from .hunting import Hunter
+
+        return Hunter(setup, layout, job)
     from .trying import Trier
 
     return Trier(setup, layout, read_briefing(layout), job)

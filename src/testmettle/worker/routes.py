@@ -28,11 +28,13 @@ def can_fork() -> bool:
 class Host:
     """The worker's end of a process that forks trials."""
 
-    def __init__(self, sandbox: Sandbox, route: Route, patience: float, stop: threading.Event) -> None:
+    def __init__(
+        self, sandbox: Sandbox, route: Route, patience: float, stop: threading.Event, kind: str = "trial"
+    ) -> None:
         (its_reading, our_writing), (our_reading, its_writing) = os.pipe(), os.pipe()
         self.wire, its = Wire(our_reading, our_writing), (its_reading, its_writing)
         sandbox.reset(sandbox.pristine)
-        self.process = sandbox.start({"kind": "trial", "route": route, "wire": its}, its)
+        self.process = sandbox.start({"kind": kind, "route": route, "wire": its}, its)
         Wire(*its).close()
         deadline = time.monotonic() + patience
         while not self._has_news(TICK) and time.monotonic() < deadline:

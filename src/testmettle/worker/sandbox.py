@@ -84,7 +84,7 @@ class Sandbox:
         self, job: dict[str, Any], descriptors: Sequence[int] = (), variables: dict[str, str] | None = None
     ) -> Process:
         path = self.layout.control / "job.json"
-        path.write_text(json.dumps(job | {"setup": asdict(self.setup), "arguments": self.pytest_args}))
+        path.write_text(json.dumps({"setup": asdict(self.setup), "arguments": self.pytest_args} | job))
         number = self.setup.number
         as_worker = {
             "METTLE_WORKER": str(number),

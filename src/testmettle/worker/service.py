@@ -18,6 +18,7 @@ from .catalogue import Catalogue
 from .child import read_briefing
 from .copies import remove
 from .databases import made_databases
+from .grounds import Grounds
 from .messages import Edit, Order, Setup
 from .overlay import site_folders
 from .passes import plain_pytest, survey_pass
@@ -35,6 +36,7 @@ class Service:
         self._stop = stop
         self._sandbox: Sandbox | None = None
         self._routes: Routes | None = None
+        self._grounds: Grounds | None = None
 
     def hello(self) -> dict[str, Any]:
         packages = sorted(name for folder in site_folders() for name in os.listdir(folder) if name.endswith("-info"))
@@ -76,6 +78,11 @@ class Service:
         trial = self._briefed().run(Order(edit=Edit(**edit) if edit else None, **order))
         return vars(trial) | {"error": trial.error and asdict(trial.error)}
 
+    def hunt(self, **request: Any) -> dict[str, Any]:
+        assert self._sandbox
+        self._grounds = self._grounds or Grounds(self._sandbox, self._stop)
+        return self._grounds.run(**request)
+
     def _briefed(self) -> Routes:
         assert self._sandbox
         if not self._routes:
@@ -85,7 +92,9 @@ class Service:
     def _close_routes(self) -> None:
         if self._routes:
             self._routes.close()
-        self._routes = None
+        if self._grounds:
+            self._grounds.close()
+        self._routes = self._grounds = None
 
     def _close(self) -> None:
         """Leave nothing behind, also when the engine was killed and cannot clear up itself."""

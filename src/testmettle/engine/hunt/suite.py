@@ -1,0 +1,73 @@
+"""The tests of a hunt, and the conditions that they can be run under. Pure."""
+
+import difflib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from testmettle.core.errors import UserError
+from testmettle.core.test_ids import history_id, is_node, junit_names
+from testmettle.core.trials import TestId
+
+HASH_SEED, TIMEZONE = "PYTHONHASHSEED", "TZ"
+
+Outcome = Literal["passed", "failed", "skipped"]
+Variables = tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True)
+class Test:
+    id: TestId
+    key: str
+    file: str  # From the project's root, which need not be where its id starts.
+
+    @property
+    def argument(self) -> str:
+        """What names it on pytest's command line."""
+        _, separator, inside = self.id.partition("::")
+        return self.file.replace("\\", "/") + separator + inside
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """All that a hunt varies for a test. Tests are given by their places in the suite."""
+
+    after: tuple[int, ...] = ()
+    variables: Variables = ()  # Besides, or instead of, the usual ones.
+    plain: bool = False  # A fresh interpreter is given just these tests, as the finding's command will be.
+    imports: tuple[int, ...] = ()  # Tests that such an interpreter also collects, and runs later.
+
+
+@dataclass(frozen=True)
+class Suite:
+    tests: list[Test]
+    uncollectable: dict[str, str]  # With the error.
+    arguments: list[str]  # What plain pytest needs to run tests as the hunt does.
+    has_generators: bool  # Forks of one process may draw the same "random" numbers.
+
+    def named(self, names: Sequence[str]) -> list[int]:
+        return sorted({place for name in names for place in self._named(name)})
+
+    def _named(self, name: str) -> list[int]:
+        """By node id, file or folder; else by an id in the history; else by the end of an id; else by any part."""
+        starts = (f"{name}::", f"{name}[", f"{name.rstrip('/')}/")
+        ways: list[Callable[[Test], bool]] = [
+            lambda test: name in (test.id, test.argument, ".") or test.id.startswith(starts),
+            lambda test: test.argument.startswith(starts),
+            lambda test: is_node(name, test.id) or is_node(f"::{name}", test.id),
+            lambda test: test.id.endswith(f"::{name}") or f"::{name}[" in test.id,
+            lambda test: name in test.id or name in history_id("", *junit_names(test.id)),
+        ]
+        for fits in ways:
+            if places := [place for place, test in enumerate(self.tests) if fits(test)]:
+                return places
+        by_name = {test.id.rpartition("::")[2]: test.id for test in self.tests}
+        close = difflib.get_close_matches(name.rpartition("::")[2], by_name, n=1)
+        if broken := [file for file in self.uncollectable if name.startswith(file)]:
+            raise UserError(f"{broken[0]} cannot be collected.", "Fix that first.", self.uncollectable[broken[0]])
+        raise UserError(
+            f"pytest collects no test `{name}`.",
+            f"Did you mean {by_name[close[0]]}?"
+            if close
+            else "`pytest --collect-only -q` lists the tests. Arguments for pytest go after `--`.",
+        )
