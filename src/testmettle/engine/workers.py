@@ -7,7 +7,8 @@ import signal
 import subprocess
 import tempfile
 import threading
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -19,6 +20,7 @@ from testmettle.worker import linux
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
+Request = tuple[str, dict[str, Any]]
 
 # The worker's code gets a name of its own, so that it can test a project that is or uses `testmettle`.
 BOOT = """
@@ -51,11 +53,38 @@ class Closed(Exception):
     """The run is ending."""
 
 
-class Worker:
+class Worker(ABC):
+    """Answers the requests of `worker/service.py`, wherever it runs."""
+
     def __init__(self, python: str, number: int) -> None:
         self.python, self.number = python, number
-        self._standing: list[tuple[str, dict[str, Any]]] = []
-        self._backlog: list[tuple[str, dict[str, Any]]] = []
+        self.standing: list[Request] = []
+
+    def set_up(self, name: str, **arguments: Any) -> None:
+        """A request that a replacement must be sent too."""
+        self.ask(name, **arguments)
+        self.standing.append((name, arguments))
+
+    @abstractmethod
+    def ask(self, name: str, **arguments: Any) -> Any:
+        """A worker that dies is replaced, and asked again. `WorkerFailed` says that there is no answer."""
+
+    @abstractmethod
+    def give_up(self) -> None:
+        """End the pass that is running."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """From any thread. Whoever waits for an answer, or asks later, gets `Closed`."""
+
+
+class LocalWorker(Worker):
+    """A process on this machine."""
+
+    def __init__(self, python: str, number: int, environment: Mapping[str, str] = os.environ) -> None:
+        super().__init__(python, number)
+        self._environment = environment
+        self._backlog: list[Request] = []
         self._tag = os.urandom(8).hex()
         self._writing = threading.Lock()
         self._is_closed = False
@@ -69,7 +98,7 @@ class Worker:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._errors,
-                env=os.environ | {TAG: self._tag},
+                env={**self._environment, TAG: self._tag},
                 # Out of reach of the terminal's Ctrl-C: a worker ends, and clears up, when its input closes.
                 start_new_session=True,
                 creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
@@ -77,13 +106,7 @@ class Worker:
         except OSError as error:
             raise UserError(f"Cannot start {self.python}: {error.strerror}.", "Check `--python`.") from error
 
-    def set_up(self, name: str, **arguments: Any) -> None:
-        """A request that a replacement must be sent too."""
-        self.ask(name, **arguments)
-        self._standing.append((name, arguments))
-
     def ask(self, name: str, **arguments: Any) -> Any:
-        """A worker that dies is replaced, and asked again."""
         for _ in range(TRIES):
             try:
                 while self._backlog:
@@ -96,7 +119,6 @@ class Worker:
         raise WorkerFailed(HarnessError("WorkerLost", "its process died each time.", tuple(dict.fromkeys(last_words))))
 
     def give_up(self) -> None:
-        """End the pass that is running."""
         with suppress(BrokenPipeError, Closed):
             self._send("give up", {})
 
@@ -120,6 +142,8 @@ class Worker:
         answer = json.loads(line)
         if answer.get("errno") in (errno.ENOSPC, errno.EDQUOT):
             raise disk_full(tempfile.gettempdir())
+        if answer.get("is_users"):
+            raise UserError(*answer["error"])
         if "error" in answer:
             kind, message, backtrace = answer["error"]
             raise WorkerFailed(HarnessError(kind, message, tuple(backtrace)))
@@ -130,7 +154,7 @@ class Worker:
             if self._is_closed:
                 raise Closed
             self._end()
-            self._process, self._backlog = self._start(), list(self._standing)
+            self._process, self._backlog = self._start(), list(self.standing)
 
     def _end(self) -> None:
         self._process.kill()
@@ -174,7 +198,7 @@ def share_out(workers: Sequence[Worker], items: Sequence[Item], do: Callable[[Wo
 
 
 def on_each(workers: Sequence[Worker], do: Callable[[Worker], Answer]) -> list[Answer]:
-    pool = ThreadPoolExecutor(len(workers))
+    pool = ThreadPoolExecutor(len(workers) or 1)
     try:
         return list(pool.map(do, workers))
     finally:

@@ -1,5 +1,6 @@
 """The workers of one command and their scratch folder, from start to clean end."""
 
+import importlib.util
 import itertools
 import os
 import tempfile
@@ -7,15 +8,19 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from testmettle.core.errors import UserError
 from testmettle.engine.master import Master, take_master
-from testmettle.engine.workers import Worker, WorkerFailed, disk_full, on_each
+from testmettle.engine.workers import LocalWorker, Worker, WorkerFailed, disk_full, on_each
 from testmettle.project.root import hidden_folder
 from testmettle.project.settings import Settings
 from testmettle.worker.copies import remove
 from testmettle.worker.locks import try_lock
 from testmettle.worker.messages import Setup
+
+if TYPE_CHECKING:
+    from testmettle.engine.cluster.client import Cluster
 
 
 @dataclass
@@ -26,19 +31,36 @@ class Workshop:
     packages: list[str]
     has_pytest: bool
     scratch: Path
+    cluster: "Cluster | None" = None
 
     def join_cluster(self, address: str) -> None:
         """Have trials run on a Dask cluster. Fails now, before any survey, if it cannot be used."""
-        raise UserError("This version cannot use a cluster.", "Leave out `--scheduler`.")
+        if not importlib.util.find_spec("distributed"):
+            raise UserError(
+                "`--scheduler` needs Dask, which is not installed.", "Run `pip install 'testmettle[dask]'`."
+            )
+        from testmettle.engine.cluster.client import Cluster
+
+        self.cluster = Cluster(address, self.root, self.workers[0], max(one.number for one in self.workers) + 1)
+        self.cluster.connect()
 
     def trial_workers(self, local: Sequence[Worker]) -> list[Worker]:
         """Once they are briefed: the cluster's workers if there is one, else these."""
-        return list(local)
+        return self.cluster.enlist(local[0], self.scratch) if self.cluster else list(local)
+
+    def leave_cluster(self) -> None:
+        if self.cluster:
+            self.cluster.leave()
+
+    def remarks(self) -> list[str]:
+        return self.cluster.remarks() if self.cluster else []
 
     def stop(self) -> None:
         """From any thread. Whatever waits for a worker, or asks one later, gets `Closed`."""
         for worker in self.workers:
             worker.close()
+        if self.cluster:
+            self.cluster.stop()
 
     def read(self, folder: Path, modules: dict[str, str]) -> None:
         """Have the workers take their source from this folder."""
@@ -98,9 +120,9 @@ def open_workshop(root: Path, python: str, jobs: int, runs_tests: bool = True) -
             raise disk_full("the temporary folder") from error
         stack.callback(remove, scratch)
         numbers = _free_numbers(root, stack) if runs_tests else itertools.count()
-        workers: list[Worker] = []
+        workers: list[LocalWorker] = []
         try:
-            workers.extend(Worker(python, number) for number in itertools.islice(numbers, jobs))
+            workers.extend(LocalWorker(python, number) for number in itertools.islice(numbers, jobs))
             try:
                 hello = workers[0].ask("hello")
             except WorkerFailed as failure:
@@ -109,7 +131,9 @@ def open_workshop(root: Path, python: str, jobs: int, runs_tests: bool = True) -
                     "Name a Python 3.10 or later with `--python`.",
                     failure.detail,
                 ) from failure
-            yield Workshop(root, workers, scratch=scratch, **hello)
+            workshop = Workshop(root, list(workers), scratch=scratch, **hello)
+            stack.callback(workshop.leave_cluster)
+            yield workshop
         finally:
             for worker in workers:
                 worker.close()

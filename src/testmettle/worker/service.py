@@ -13,6 +13,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from ..core.errors import UserError
 from . import linux
 from .catalogue import Catalogue
 from .child import read_briefing
@@ -45,6 +46,14 @@ class Service:
 
     def open(self, folder: str, sources: dict[str, str]) -> None:
         self._catalogue = Catalogue(Path(folder), sources)
+
+    def extend(self, plugins: list[str], ignore_calls: list[str], operators: list[str]) -> None:
+        self._catalogue.extend(plugins, ignore_calls, operators)
+        if sandbox := self._sandbox:
+            self._catalogue.plugins.set_up_worker(sandbox.setup.number, sandbox.environment)
+
+    def extensions(self) -> dict[str, Any]:
+        return self._catalogue.extensions()
 
     def subjects(self, path: str) -> dict[str, Any]:
         return self._catalogue.subjects(path)
@@ -109,6 +118,9 @@ class Service:
                 cleaner = sandbox.start({"kind": "clean-up"})
                 end_group(cleaner.pid, is_running=cleaner.status_within(CLEAN_UP_PATIENCE) is None)
                 end_strays(())
+        if hasattr(self, "_catalogue"):
+            with suppress(Exception):  # A plugin's fault must not leave the copy behind.
+                self._catalogue.plugins.tear_down_worker()
         remove(sandbox.layout.folder)
         if not any(Path(sandbox.setup.scratch).glob("w*")):
             with suppress(OSError):
@@ -129,6 +141,8 @@ def main() -> None:
                 answer = {"result": getattr(service, request["name"])(**request["arguments"])}
             except Stopped:
                 break
+            except UserError as error:
+                answer = {"error": [error.problem, error.remedy, error.detail], "is_users": True}
             except Exception as error:
                 answer = {"error": [type(error).__name__, str(error), traceback.format_tb(error.__traceback__)]}
                 answer["errno"] = getattr(error, "errno", None)
