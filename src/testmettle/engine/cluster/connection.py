@@ -13,7 +13,7 @@ from distributed import Client, KilledWorker
 from testmettle.core.errors import UserError
 from testmettle.engine.workers import Closed
 
-CONNECTING_PATIENCE = 10
+CLOSING_PATIENCE = 10
 POLL = 0.25
 ROLL_CALL_AGE = 1.0
 TIMEOUTS = (StillRunning, TimeoutError)
@@ -29,7 +29,7 @@ class Connection:
         try:
             if not address.strip():  # Dask would start a cluster of its own.
                 raise ValueError("the address is empty")
-            self._client = Client(address.strip(), timeout=CONNECTING_PATIENCE, set_as_default=False, name="mettle")
+            self._client = Client(address.strip(), set_as_default=False, name="mettle")
         except (OSError, ValueError, TypeError, RuntimeError, AssertionError) as error:
             raise UserError(
                 f"Cannot reach a Dask scheduler at `{address}`: {str(error).rstrip('.')}.",
@@ -84,7 +84,7 @@ class Connection:
 
     def close(self) -> None:
         with suppress(OSError, *TIMEOUTS):
-            self._client.close(CONNECTING_PATIENCE)
+            self._client.close(CLOSING_PATIENCE)
 
     def _guarded(self, call: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
         try:
