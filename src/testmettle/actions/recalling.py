@@ -55,13 +55,13 @@ class Memory:
                 return found[0]
         return None
 
-    def latest(self, wanted: Callable[[Mutant], bool]) -> list[Mutant]:
+    def latest(self, wanted: Callable[[Mutant], bool], may_be_empty: bool = False) -> list[Mutant]:
         """From the newest run that has any, as brought up to date by later runs of single mutations."""
         found: dict[str, Mutant] = {}
         for review in self.reviews():
             mutants = {mutant.id: mutant for mutant in review.mutants if wanted(mutant)}
             found = mutants | found
-            if mutants and not review.facts.get("retry"):
+            if (mutants or may_be_empty) and not review.is_retry:
                 break
         return list(found.values())
 

@@ -1,55 +1,46 @@
 """`mettle config`: the settings in force."""
 
-import json
-import re
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import click
 import msgspec
 
+from testmettle.cli import options
 from testmettle.cli.output import json_option, say, say_json
+from testmettle.core.errors import UserError
+from testmettle.engine.interpreter import choose_python
+from testmettle.engine.workshop import usable_cores
 from testmettle.project.root import find_root
-from testmettle.project.settings import load_settings
-
-# Up to the last `@`, since people do not escape the ones in a password.
-PASSWORD = re.compile(r"(://[^:/]*:).*(?=@)", re.DOTALL)
-PASSWORD_PARAMETER = re.compile(r"([?&;][\w-]*(?:password|passwd|pwd|secret|token)=)[^&]*", re.IGNORECASE)
+from testmettle.project.settings import Settings, load_settings, origins
+from testmettle.report.settings import all_origins, as_toml, without_secrets
 
 
 @click.command("config")
+@options.python_option
 @json_option
-def command(as_json: bool) -> None:
-    """Show the settings in force: the environment, over [tool.mettle] in pyproject.toml, over the defaults."""
+def command(python: str | None, as_json: bool) -> None:
+    """Show the settings in force, and where each came from. Secrets are hidden."""
     root = find_root(Path.cwd())
-    settings = _without_passwords(msgspec.to_builtins(load_settings(root)))
+    settings, sources = load_settings(root), origins(root)
+    if python:
+        settings, sources["python"] = msgspec.structs.replace(settings, python=python), "--python"
+    values = without_secrets(msgspec.to_builtins(settings))
+    sources = all_origins(values, sources)
+    found, remarks = _found(root, settings)
     if as_json:
-        say_json({"root": str(root), "settings": settings})
+        say_json({"root": str(root), "settings": values, "origins": sources, "found": found})
         return
     say(f"# The project's root is {root}")
-    for line in _as_toml(settings, "tool.mettle"):
+    for line in as_toml(values, {key: origin + remarks.get(key, "") for key, origin in sources.items()}):
         say(line)
 
 
-def _without_passwords(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_passwords(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_without_passwords(item) for item in value]
-    if isinstance(value, str):
-        return PASSWORD.sub(r"\1***", PASSWORD_PARAMETER.sub(r"\1***", value))
-    return value
-
-
-def _as_toml(table: dict[str, Any], title: str) -> Iterator[str]:
-    yield ""
-    yield f"[{title}]"
-    for key, value in table.items():
-        if value is None:
-            yield f"# {key} is not set"
-        elif not isinstance(value, dict):
-            yield f"{key} = {json.dumps(value, ensure_ascii=False)}"
-    for key, value in table.items():
-        if isinstance(value, dict):
-            yield from _as_toml(value, f"{title}.{key}")
+def _found(root: Path, settings: Settings) -> tuple[dict[str, object], dict[str, str]]:
+    """What a run would use for the settings that depend on the machine, and a remark on each."""
+    jobs = settings.jobs or usable_cores()
+    remarks = {} if settings.jobs else {"jobs": f": {jobs}, the usable cores"}
+    try:
+        python, origin = choose_python(root, settings.python, needs_pytest=not settings.test_command)
+    except UserError as error:
+        return {"jobs": jobs, "python": None}, remarks | {"python": f". {error.problem}"}
+    return {"jobs": jobs, "python": python}, remarks | {"python": f": {python}" + ("" if settings.python else f", {origin}")}

@@ -1,36 +1,78 @@
 """How `mettle run` ends: its report, its remarks and its exit status."""
 
 import os
+from collections.abc import Iterator
+from dataclasses import asdict
 
+from testmettle.actions.applying import applied_mutations
 from testmettle.actions.opening import Project
+from testmettle.actions.reviewing import review_of
 from testmettle.actions.running import Outcome
-from testmettle.cli.output import ExitCode, say, say_json, tell
+from testmettle.cli.output import ExitCode, say, say_json, tell, warn
+from testmettle.report.estimates import estimate_lines
+from testmettle.report.matrix import matrix_json, matrix_lines
 from testmettle.report.runs import route_counts
-from testmettle.report.sessions import findings, percent, summary
+from testmettle.report.sessions import BLANK, Line, findings, percent, place, summary
 from testmettle.report.text import counted
-from testmettle.session.tally import Tally, tally
+from testmettle.session.findings import by_telling
+from testmettle.session.matrix import Matrix, matrix_of
+from testmettle.session.review import Review
+from testmettle.session.sampling import Estimate
+from testmettle.session.tally import Tally
+
+RETRIES_NAMED = 10
 
 
 def end_run(project: Project, outcome: Outcome, as_json: bool) -> ExitCode:
-    counts = tally(outcome.session)
+    review, fail_under = review_of(project.root, outcome.session), project.settings.fail_under
+    matrix = matrix_of(review.journal) if review.journal else None
+    estimate = None
+    if outcome.sample:
+        estimate = outcome.sample.estimate({one.identification for one in review.mutants if one.accepted is not None})
     if as_json:
-        say_json(_as_json(outcome, counts))
-    else:
-        for text, colour in (*findings(outcome.session), *summary(outcome.session)):
+        say_json(_as_json(outcome, review, estimate) | ({"matrix": matrix_json(matrix)} if matrix else {}))
+    elif not outcome.had_nothing_to_do:
+        for text, colour in _report(review, matrix):
             say(text, colour)
+    for line in estimate_lines(estimate, fail_under) if estimate else ():
+        (tell if as_json else say)(line)
     _remarks(outcome)
-    return _exit_code(outcome, counts, project.settings.fail_under)
+    if review.open and not as_json:
+        lead = by_telling(review.open)[0].id
+        tell(f"Next: `mettle show {lead}` for the tests that missed one, or `mettle accept {lead} --reason TEXT`.")
+    for record in applied_mutations(project.root):
+        warn(f"The mutation {record.id} is still in {record.path}. `mettle apply --revert` takes it out.")
+    return _exit_code(outcome, review.tally, estimate, fail_under)
 
 
-def _as_json(outcome: Outcome, counts: Tally) -> dict[str, object]:
+def _report(review: Review, matrix: Matrix | None) -> Iterator[Line]:
+    yield from findings(review)
+    # Whoever tries one mutation again wants to hear of just that one.
+    for mutant in review.mutants[:RETRIES_NAMED] if review.is_retry else ():
+        if not mutant.is_open:
+            fate = f"accepted: {mutant.accepted}" if mutant.accepted else mutant.killer and f"by {mutant.killer}"
+            words = [place(mutant.path, mutant.line), mutant.verdict.replace("_", " "), mutant.id, fate]
+            yield "  ".join(filter(None, words)), "green"
+    if matrix:
+        yield from matrix_lines(matrix)
+        yield BLANK
+    yield from summary(review)
+
+
+def _as_json(outcome: Outcome, review: Review, estimate: Estimate | None) -> dict[str, object]:
+    counts = review.tally
     return {
         "session_id": outcome.session.session_id,
         "mutations": counts.mutations,
         "caught": counts.caught,
         "alive": counts.alive,
         "inconclusive": counts.inconclusive,
+        "accepted": counts.accepted + counts.accepted_inconclusive,
+        "open": counts.open,
+        "stale": [entry.identity for entry, _ in review.stale],
         "reused": outcome.reused,
         "score": counts.score,
+        "estimate": asdict(estimate) if estimate else None,
         "complete": outcome.ending == "complete",
         "routes": dict(outcome.routes),
         "verified": outcome.verified,
@@ -56,17 +98,24 @@ def _remarks(outcome: Outcome) -> None:
         tell("Interrupted, so these results are incomplete. The same command carries on from here.", "yellow")
 
 
-def _exit_code(outcome: Outcome, counts: Tally, fail_under: float | None) -> ExitCode:
+def _exit_code(outcome: Outcome, counts: Tally, estimate: Estimate | None, fail_under: float | None) -> ExitCode:
     if outcome.ending == "interrupted":
         return ExitCode.INTERRUPTED
     if outcome.disagreements:
         return ExitCode.CANNOT_JUDGE
+    if outcome.had_nothing_to_do:
+        return ExitCode.FINE
+    if counts.score is None and outcome.ending == "out of time":
+        tell("The budget ran out before any mutation was judged. Give `--budget` more time.", "red")
+        return ExitCode.BAD_INPUT
     if counts.score is None:
         tell("No mutation could be judged: the tests failed unmutated too. `mettle test` shows how.", "red")
         return ExitCode.CANNOT_JUDGE
-    if fail_under is None:
-        return ExitCode.FINDINGS if counts.alive or counts.inconclusive else ExitCode.FINE
-    if counts.score < fail_under:
-        tell(f"The score of {percent(counts.score)} is under the required {fail_under:g}%.", "red")
+    if outcome.ending == "stopped":  # At a finding, so that no score is known.
         return ExitCode.FINDINGS
-    return ExitCode.FINE if outcome.ending == "complete" else ExitCode.FINDINGS
+    if fail_under is None:
+        return ExitCode.FINDINGS if counts.open else ExitCode.FINE
+    if (score := estimate.score if estimate else counts.score) < fail_under:
+        tell(f"The score of {percent(score)} is under the required {fail_under:g}%.", "red")
+        return ExitCode.FINDINGS
+    return ExitCode.FINE

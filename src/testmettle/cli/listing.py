@@ -10,6 +10,7 @@ from testmettle.actions.opening import Project, open_project
 from testmettle.cli import options
 from testmettle.cli.output import json_option, say, say_json, tell
 from testmettle.core.subjects import Mutation
+from testmettle.mutation.identity import short_id
 from testmettle.mutation.operators import OPERATORS
 from testmettle.report.runs import skipped_files
 from testmettle.session.diffs import unified_diff
@@ -55,15 +56,20 @@ def mutations(targets: tuple[str, ...], as_json: bool, **flags: Any) -> None:
         say_json([_mutation_json(mutation) for mutation in found])
         return
     for mutation in found:
-        say(f"{mutation.subject.path}:{mutation.line}  {mutation.operator}  {mutation.identification}")
+        say(f"{mutation.subject.path}:{mutation.line}  {mutation.operator}  {_short(mutation)}  {mutation.identification}")
         for line in (unified_diff(mutation.subject.source, mutation.source) or "").split("\n"):
             if line.startswith(("-", "+")):
                 say(f"  {line}", "red" if line[0] == "-" else "green")
 
 
+def _short(mutation: Mutation) -> str:
+    return short_id(mutation.subject.expression, mutation.subject.path, mutation.code)
+
+
 def _mutation_json(mutation: Mutation) -> dict[str, object]:
     return {
         "id": mutation.identification,
+        "short_id": _short(mutation),
         "expression": mutation.subject.expression,
         "path": mutation.subject.path,
         "line": mutation.line,

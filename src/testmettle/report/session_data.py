@@ -1,20 +1,28 @@
-"""Sessions as plain data: what `mettle session` prints with `--json`, and makes its tables from."""
+"""Sessions as plain data: what `mettle session` and `mettle show` print with `--json`."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
-from testmettle.session.findings import LocatedResult, located_findings
 from testmettle.session.ids import started_at
-from testmettle.session.schema import Session, SubjectResult, log_text
-from testmettle.session.tally import tally, unflagged, untried
+from testmettle.session.review import Mutant, Review
+from testmettle.session.schema import MutationResult, Session, SubjectResult, log_text
+from testmettle.session.tally import is_failed_control, unflagged, untried
 
 Data = dict[str, Any]
 
 
-def session_data(session: Session) -> Data:
+def as_review(source: Session | Review) -> Review:
+    return source if isinstance(source, Review) else Review(source)
+
+
+def session_data(source: Session | Review) -> Data:
     """`alive` and `mutations` count as mutant does, controls included. `verdicts` and `score` count evil mutations."""
-    subjects, counts, started = session.subject_results, tally(session), started_at(session.session_id)
+    review = as_review(source)
+    session, counts = review.session, review.tally
+    subjects, started = session.subject_results, started_at(session.session_id)
     return {
         "session_id": session.session_id,
         "alive": sum(map(unflagged, subjects)),
@@ -28,6 +36,7 @@ def session_data(session: Session) -> Data:
         "complete": counts.complete,
         "failed_controls": counts.failed_controls,
         "score": counts.score,
+        "accepted": counts.accepted + counts.accepted_inconclusive,
         "verdicts": {
             "killed": counts.killed,
             "timed_out": counts.timed_out,
@@ -39,43 +48,69 @@ def session_data(session: Session) -> Data:
     }
 
 
-def findings_data(session: Session, *, verbose: bool) -> list[Data]:
-    return [_finding_data(found, verbose) for found in located_findings(session)]
+def findings_data(source: Session | Review, *, verbose: bool) -> list[Data]:
+    """Failed controls and all that was not caught, accepted or not, in the order of the source."""
+    found = (data for _, data in _findings(as_review(source), verbose))
+    return sorted(found, key=lambda data: (data["path"], data["line"] or 0))
 
 
-def subjects_data(session: Session, *, verbose: bool) -> list[Data]:
-    """The most alive first."""
-    subjects = sorted(session.subject_results, key=unflagged, reverse=True)
-    return [_subject_data(subject, session, verbose) for subject in subjects]
+def subjects_data(source: Session | Review, *, verbose: bool | None) -> list[Data]:
+    """The most alive first. With `verbose` None, the findings are not worked out."""
+    review, findings = as_review(source), defaultdict(list)
+    for subject, data in () if verbose is None else _findings(review, verbose):
+        findings[subject.identification].append(data)
+    return [
+        {
+            "expression": subject.expression_syntax,
+            "identification": subject.identification,
+            "path": subject.source_path,
+            "line": subject.first_line,
+            "alive": unflagged(subject),
+            "mutations": subject.amount_mutations,
+            "complete": not untried(subject),
+            "tests": subject.tests,
+            "findings": findings[subject.identification],
+        }
+        for subject in sorted(review.session.subject_results, key=unflagged, reverse=True)
+    ]
 
 
-def _subject_data(subject: SubjectResult, session: Session, verbose: bool) -> Data:
+def mutant_data(mutant: Mutant) -> Data:
+    return _record_data(mutant.record, mutant.subject) | {
+        "verdict": mutant.verdict,
+        "line": mutant.line,
+        "id": mutant.id,
+        "operator": mutant.operator,
+        "explanation": mutant.explanation,
+        "accepted": mutant.accepted,
+    }
+
+
+def _findings(review: Review, verbose: bool) -> Iterator[tuple[SubjectResult, Data]]:
+    for subject in review.session.subject_results:
+        for control in (one.mutation_result for one in subject.coverage_results if is_failed_control(one)):
+            yield subject, _record_data(control, subject) | (_logs_data(control) if verbose else {})
+    for mutant in review.mutants:
+        if not mutant.is_caught:
+            yield mutant.subject, mutant_data(mutant) | (_logs_data(mutant.record) if verbose else {})
+
+
+def _record_data(record: MutationResult, subject: SubjectResult) -> Data:
     return {
+        "identification": record.mutation_identification,
+        "type": record.mutation_type,
+        "verdict": "failed",
         "expression": subject.expression_syntax,
-        "identification": subject.identification,
         "path": subject.source_path,
         "line": subject.first_line,
-        "alive": unflagged(subject),
-        "mutations": subject.amount_mutations,
-        "complete": not untried(subject),
-        "tests": subject.tests,
-        "findings": findings_data(msgspec.structs.replace(session, subject_results=[subject]), verbose=verbose),
+        "diff": record.mutation_diff,
     }
 
 
-def _finding_data(found: LocatedResult, verbose: bool) -> Data:
-    seen = found.mutation.isolation_result
-    data: Data = {
-        "identification": found.mutation.mutation_identification,
-        "type": found.mutation.mutation_type,
-        "verdict": found.verdict,
-        "expression": found.subject.expression_syntax,
-        "path": found.subject.source_path,
-        "line": found.line,
-        "diff": found.mutation.mutation_diff,
+def _logs_data(record: MutationResult) -> Data:
+    seen = record.isolation_result
+    return {
+        "log": log_text(seen.log),
+        "output": seen.value and log_text(seen.value.output),
+        "exception": msgspec.to_builtins(seen.exception),
     }
-    if verbose:
-        data["log"] = log_text(seen.log)
-        data["output"] = seen.value and log_text(seen.value.output)
-        data["exception"] = msgspec.to_builtins(seen.exception)
-    return data

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from testmettle.report.session_data import Data, session_data, subjects_data
+from testmettle.report.matrix import matrix_lines
+from testmettle.report.session_data import Data, as_review, session_data, subjects_data
 from testmettle.report.sessions import BLANK, Line, findings, one_line, percent, summary
 from testmettle.report.text import counted, duration
+from testmettle.session.matrix import matrix_of
+from testmettle.session.review import Review
 from testmettle.session.schema import Session
 
 
@@ -25,14 +28,18 @@ def session_table(sessions: Sequence[Data]) -> Iterator[Line]:
     return _table(titles, rows, numbers=6)
 
 
-def session_report(session: Session, *, verbose: bool) -> Iterator[Line]:
-    yield from _heading(session)
-    yield from findings(session, verbose=verbose)
-    yield from summary(session)
+def session_report(source: Session | Review, *, verbose: bool) -> Iterator[Line]:
+    review = as_review(source)
+    yield from _heading(review.session)
+    yield from findings(review, verbose=verbose)
+    if review.journal and (matrix := matrix_of(review.journal)):
+        yield from (*matrix_lines(matrix), BLANK)
+    yield from summary(review)
 
 
-def subject_table(session: Session, *, verbose: bool) -> Iterator[Line]:
-    yield from _heading(session)
+def subject_table(source: Session | Review, *, verbose: bool) -> Iterator[Line]:
+    review = as_review(source)
+    yield from _heading(review.session)
     rows = [
         (
             str(data["alive"]),
@@ -42,24 +49,25 @@ def subject_table(session: Session, *, verbose: bool) -> Iterator[Line]:
             one_line(data["path"]) + ("" if data["line"] is None else f":{data['line']}"),
             "" if data["complete"] else "incomplete",
         )
-        for data in subjects_data(session, verbose=False)
+        for data in subjects_data(review, verbose=None)
     ]
     yield from _table(("ALIVE", "MUTATIONS", "TESTS", "SUBJECT", "PLACE", ""), rows, numbers=3)
     if verbose:
         yield BLANK
-        yield from findings(session, verbose=True)
+        yield from findings(review, verbose=True)
 
 
-def subject_report(session: Session, *, verbose: bool) -> Iterator[Line]:
+def subject_report(source: Session | Review, *, verbose: bool) -> Iterator[Line]:
     """For a session that has been narrowed to the subjects of interest."""
-    yield from _heading(session)
-    for subject in session.subject_results:
+    review = as_review(source)
+    yield from _heading(review.session)
+    for subject in review.session.subject_results:
         yield f"{one_line(subject.identification)}  {counted(len(subject.tests), 'test')}", None
         if verbose:
             yield from ((f"  {one_line(test)}", None) for test in subject.tests)
     yield BLANK
-    yield from findings(session, verbose=verbose)
-    yield from summary(session)
+    yield from findings(review, verbose=verbose)
+    yield from summary(review)
 
 
 def _remarks(data: Data) -> Iterator[str]:

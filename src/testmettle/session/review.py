@@ -55,6 +55,16 @@ class Mutant:
         return f"<Mutant {self.id} {self.path}:{self.line} {self.verdict}>"
 
     @property
+    def session_id(self) -> str:
+        return self._review.session.session_id
+
+    @property
+    def file_digest(self) -> str | None:
+        """The SHA-256 of its file as the run read it."""
+        digest: str | None = self._review.facts.get("sources", {}).get(self.path)
+        return digest
+
+    @property
     def is_caught(self) -> bool:
         return self.verdict in CAUGHT
 
@@ -123,9 +133,13 @@ class Mutant:
         if self.verdict == "inconclusive":
             exception = self.record.isolation_result.exception
             return exception.message if exception else "The tests that failed also fail with nothing mutated."
-        if not self._review.session.is_ours:
+        if not (change := self.change):
             return "No test notices this change."
-        return explain(self.operator, self.subject.source, self.record.mutation_source)
+        if not (seen := self.record.isolation_result).value:
+            fate = "ran out of time" if seen.timeout is not None else "crashed"
+            return f"The tests {fate}, which `coverage-criteria` does not count as caught."
+        start = change.start[0] - (self.subject.first_line or 0), change.start[1]
+        return explain(self.operator, self.subject.source, start, change.original, change.replacement)
 
     @property
     def killer(self) -> TestId | None:
@@ -192,6 +206,11 @@ class Review:
     @property
     def facts(self) -> dict[str, Any]:
         return self.journal.facts if self.journal else {}
+
+    @property
+    def is_retry(self) -> bool:
+        """Whether the run was given nothing but the ids of mutations."""
+        return bool(self.facts.get("retry"))
 
     @cached_property
     def stale(self) -> list[tuple[Acceptance, str]]:

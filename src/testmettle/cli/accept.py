@@ -1,0 +1,56 @@
+"""`mettle accept`."""
+
+from pathlib import Path
+
+import click
+
+from testmettle.actions import accepting
+from testmettle.cli.completion import complete_mutation
+from testmettle.cli.memory import open_memory, session_id_option
+from testmettle.cli.output import say, tell, warn
+from testmettle.report.sessions import change_text, one_line, place
+from testmettle.report.text import counted
+from testmettle.session.accepted import FILE_NAME
+
+NAMED = 10
+
+
+@click.command("accept")
+@click.argument("mutations", nargs=-1, metavar="[MUTATION ...]", shell_complete=complete_mutation)
+@click.option("--all", "takes_all", is_flag=True, help="Accept all that the newest run left open.")
+@click.option("--reason", metavar="TEXT", help="Why no test should catch them. Required.")
+@click.option("--prune", is_flag=True, help="Remove the entries that the newest run found stale.")
+@session_id_option
+def command(mutations: tuple[str, ...], takes_all: bool, reason: str | None, prune: bool, session_id: str | None) -> None:
+    """Record survivors in mettle-accepted.toml, so that only new ones fail a run.
+
+    MUTATION is an id. A place (`cart.py:12`, `cart.py:12-15`), a subject or a path stands for all that is open there.
+    """
+    if mutations and takes_all:
+        raise click.UsageError("Give mutations or `--all`, not both.")
+    if not (mutations or takes_all or prune):
+        raise click.UsageError("Give the mutations to accept, or `--all`.")
+    if (mutations or takes_all) and not (reason or "").strip():
+        raise click.UsageError("Say why with `--reason TEXT`: the next reader of the list will want to know.")
+    memory = open_memory(session_id)
+    if mutations or takes_all:
+        chosen = accepting.choose_all(memory) if takes_all else accepting.choose(memory, mutations, Path.cwd())
+        accepting.accept(memory.root, chosen.mutants, reason or "")
+        _report(chosen)
+    if prune:
+        pruned = accepting.prune(memory)
+        say(f"Removed {counted(len(pruned), 'stale mutation')} from {FILE_NAME}.")
+
+
+def _report(chosen: accepting.Chosen) -> None:
+    if not chosen.mutants:
+        say("Nothing is left to accept.")
+    else:
+        for mutant in chosen.mutants if len(chosen.mutants) <= NAMED else ():
+            say(one_line(f"{place(mutant.path, mutant.line)}  {mutant.id}  {change_text(mutant)}"))
+        say(f"Accepted {counted(len(chosen.mutants), 'mutation')} in {FILE_NAME}.")
+        tell("Commit that file with your code.")
+    if unsure := sum(not mutant.is_alive for mutant in chosen.mutants):
+        warn(f"{unsure:,} of them had no verdict: the tests could not judge.")
+    if not chosen.is_complete:
+        warn("That run stopped early, so the mutations that it did not try are not accepted.")

@@ -1,0 +1,48 @@
+"""`mettle show`."""
+
+from pathlib import Path
+
+import click
+
+from testmettle.actions.applying import applied_mutations, has_changed
+from testmettle.cli.completion import complete_mutation
+from testmettle.cli.memory import open_memory, session_id_option
+from testmettle.cli.output import json_option, say, say_json, tell, warn
+from testmettle.report.mutants import shown_data, shown_lines
+from testmettle.report.sessions import change_text, one_line
+from testmettle.session.findings import by_telling
+
+OTHERS_SHOWN = 30
+
+
+@click.command("show")
+@click.argument("mutation", shell_complete=complete_mutation)
+@session_id_option
+@click.option("--verbose", is_flag=True, help="Give the whole subject, every test and the log.")
+@json_option
+def command(mutation: str, session_id: str | None, verbose: bool, as_json: bool) -> None:
+    """Show a mutation in context, the tests that missed it, and what they lack.
+
+    MUTATION is an id that `mettle run` printed, or its first four characters or more. Given a place (`cart.py:12`) or a
+    subject instead, this shows the most telling survivor there, and lists the rest.
+    """
+    memory = open_memory(session_id)
+    mutant, *others = by_telling(memory.find(mutation, Path.cwd())[0])
+    if as_json:
+        say_json(shown_data(mutant))
+        return
+    for text, colour in shown_lines(mutant, verbose=verbose):
+        say(text, colour)
+    if others:
+        say(f"\nAlso at {mutation}:")
+    for other in others if verbose else others[:OTHERS_SHOWN]:
+        verdict = "accepted" if other.accepted else other.verdict.replace("_", " ")
+        say(one_line(f"  {other.id}  {verdict:<9}  line {other.line}  {change_text(other)}"))
+    if len(others) > OTHERS_SHOWN and not verbose:
+        say(f"  and {len(others) - OTHERS_SHOWN:,} more; `--verbose` lists them")
+    if mutant.change is None or any(record.path == mutant.path for record in applied_mutations(memory.root)):
+        return
+    if has_changed(memory.root, mutant):
+        warn(f"{mutant.path} has changed since this was tried.")
+    if mutant.is_open:
+        tell(f"\nAdd a test, then `mettle run {mutant.id}`. Or `mettle accept {mutant.id} --reason TEXT`.")
