@@ -1,3 +1,24 @@
-"""Tells whether tests can be trusted: mutation testing for Python, flake history for any language."""
+"""Tells whether tests can be trusted: mutation testing for Python, flake history for any language.
 
-__all__: list[str] = []
+The names in `__all__` are the whole public API.
+"""
+
+TYPE_CHECKING = False  # Every pytest run imports this module, so it imports nothing.
+if TYPE_CHECKING:
+    from testmettle.actions.api import Mutation, Session, TestStatus, load_session, read_history, run
+    from testmettle.core.errors import CannotJudge, UserError
+
+__all__ = ["CannotJudge", "Mutation", "Session", "TestStatus", "UserError", "load_session", "read_history", "run"]
+
+if not TYPE_CHECKING:  # A type checker that saw these would take any name as valid.
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from importlib import import_module
+
+        home = "core.errors" if name in ("CannotJudge", "UserError") else "actions.api"
+        return getattr(import_module(f"{__name__}.{home}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

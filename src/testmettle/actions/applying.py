@@ -52,7 +52,9 @@ def apply(root: Path, mutant: Mutant) -> Applied:
     try:
         mutated = with_subject(target.file, _subject(mutant), mutant.record.mutation_source)
     except UnicodeError as error:
-        raise UserError(f"The mutation cannot be saved in the encoding of {mutant.path}.", "Edit it by hand.") from error
+        raise UserError(
+            f"The mutation cannot be saved in the encoding of {mutant.path}.", "Edit it by hand."
+        ) from error
     record = Applied(
         id=mutant.id,
         identification=mutant.identification,

@@ -21,7 +21,9 @@ NAMED = 10
 @click.option("--reason", metavar="TEXT", help="Why no test should catch them. Required.")
 @click.option("--prune", is_flag=True, help="Remove the entries that the newest run found stale.")
 @session_id_option
-def command(mutations: tuple[str, ...], takes_all: bool, reason: str | None, prune: bool, session_id: str | None) -> None:
+def command(
+    mutations: tuple[str, ...], takes_all: bool, reason: str | None, prune: bool, session_id: str | None
+) -> None:
     """Record survivors in mettle-accepted.toml, so that only new ones fail a run.
 
     MUTATION is an id. A place (`cart.py:12`, `cart.py:12-15`), a subject or a path stands for all that is open there.

@@ -30,7 +30,9 @@ def command(mutation: str | None, is_revert: bool, session_id: str | None) -> No
         raise click.UsageError("Give the id of a mutation, or `--revert`.")
     mutants, is_id = memory.find(mutation, Path.cwd())
     if not is_id:
-        raise UserError(f"`{mutation}` is not the id of one mutation.", f"`mettle show {mutation}` lists the ids there.")
+        raise UserError(
+            f"`{mutation}` is not the id of one mutation.", f"`mettle show {mutation}` lists the ids there."
+        )
     record = apply(memory.root, mutants[0])
     say(f"Applied {record.id} to {place(record.path, record.line)}: {change_text(mutants[0])}")
     tell("`mettle apply --revert` takes it out again.")

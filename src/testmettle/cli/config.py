@@ -43,4 +43,6 @@ def _found(root: Path, settings: Settings) -> tuple[dict[str, object], dict[str,
         python, origin = choose_python(root, settings.python, needs_pytest=not settings.test_command)
     except UserError as error:
         return {"jobs": jobs, "python": None}, remarks | {"python": f". {error.problem}"}
-    return {"jobs": jobs, "python": python}, remarks | {"python": f": {python}" + ("" if settings.python else f", {origin}")}
+    return {"jobs": jobs, "python": python}, remarks | {
+        "python": f": {python}" + ("" if settings.python else f", {origin}")
+    }

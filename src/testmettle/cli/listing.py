@@ -56,7 +56,9 @@ def mutations(targets: tuple[str, ...], as_json: bool, **flags: Any) -> None:
         say_json([_mutation_json(mutation) for mutation in found])
         return
     for mutation in found:
-        say(f"{mutation.subject.path}:{mutation.line}  {mutation.operator}  {_short(mutation)}  {mutation.identification}")
+        say(
+            f"{mutation.subject.path}:{mutation.line}  {mutation.operator}  {_short(mutation)}  {mutation.identification}"
+        )
         for line in (unified_diff(mutation.subject.source, mutation.source) or "").split("\n"):
             if line.startswith(("-", "+")):
                 say(f"  {line}", "red" if line[0] == "-" else "green")

@@ -6,11 +6,48 @@ import sys
 
 import click
 
-from testmettle.cli.output import ExitCode, tell
+from testmettle.cli.examples import epilog_of
+from testmettle.cli.output import QUIET, ExitCode, complain, tell
 from testmettle.core.errors import CannotJudge, UserError
 
 # Each is imported when asked for, so no command pays for another's libraries.
-COMMANDS = {"run": "run", "test": "test", "list": "listing", "config": "config", "session": "session", "flake": "flake"}
+COMMANDS = {
+    "run": "run",
+    "show": "show",
+    "apply": "apply",
+    "accept": "accept",
+    "test": "test",
+    "list": "listing",
+    "config": "config",
+    "session": "session",
+    "flake": "flake",
+    "completion": "completion",
+}
+
+
+def _be_quiet(ctx: click.Context, parameter: click.Parameter, is_given: bool) -> None:
+    if is_given:
+        ctx.meta[QUIET] = True
+
+
+quiet_option = click.option(
+    "-q",
+    "--quiet",
+    is_flag=True,
+    expose_value=False,
+    callback=_be_quiet,
+    help="Print only results, warnings and errors.",
+)
+
+
+def _furnished(command: click.Command, name: str) -> click.Command:
+    """Gives a command, and those under it, what all of them have."""
+    if not any(parameter.name == "quiet" for parameter in command.params):
+        quiet_option(command)
+    command.epilog = command.epilog or epilog_of(name)
+    for word, inner in command.commands.items() if isinstance(command, click.Group) else ():
+        _furnished(inner, f"{name} {word}")
+    return command
 
 
 class Commands(click.Group):
@@ -21,22 +58,26 @@ class Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         command: click.Command = importlib.import_module(f"testmettle.cli.{COMMANDS[cmd_name]}").command
-        return command
+        return _furnished(command, cmd_name)
 
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
         except UserError as error:
-            tell(f"Error: {error.problem}", "red")
-            tell(f"\n{error.detail.rstrip()}\n\n{error.remedy}" if error.detail.strip() else error.remedy)
+            complain(error)
             ctx.exit(ExitCode.CANNOT_JUDGE if isinstance(error, CannotJudge) else ExitCode.BAD_INPUT)
         except KeyboardInterrupt:
-            tell("Interrupted.")
+            tell("Interrupted.", "yellow")
             ctx.exit(ExitCode.INTERRUPTED)
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(
+    cls=Commands,
+    epilog=epilog_of(""),
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
 @click.version_option(package_name="testmettle", message="testmettle %(version)s")
+@quiet_option
 def mettle() -> None:
     """Find out whether your tests fail when the code is wrong, and only then."""
 

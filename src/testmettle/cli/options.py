@@ -8,13 +8,25 @@ import click
 
 from testmettle.cli.completion import complete_operator, complete_target
 
-targets_argument = click.argument("targets", nargs=-1, metavar="[SUBJECT|PATH|MUTATION ...]", shell_complete=complete_target)
+targets_argument = click.argument(
+    "targets", nargs=-1, metavar="[SUBJECT|PATH|MUTATION ...]", shell_complete=complete_target
+)
 jobs_option = click.option(
     "-j", "--jobs", type=click.IntRange(1, 512), metavar="N", help="Workers. Default: the usable cores."
 )
-python_option = click.option("--python", type=click.Path(readable=False), metavar="PATH", help="The interpreter, or environment, that runs the tests.")
+python_option = click.option(
+    "--python",
+    type=click.Path(readable=False),
+    metavar="PATH",
+    help="The interpreter, or environment, that runs the tests.",
+)
 operator_option = click.option(
-    "--operator", "operators", multiple=True, metavar="NAME", shell_complete=complete_operator, help="Use this operator, `default` or `all`; `-NAME` takes one out. Repeatable."
+    "--operator",
+    "operators",
+    multiple=True,
+    metavar="NAME",
+    shell_complete=complete_operator,
+    help="Use this operator, `default` or `all`; `-NAME` takes one out. Repeatable.",
 )
 functions_only_option = click.option("--functions-only", is_flag=True, help="Mutate only function bodies.")
 skip_failing_option = click.option("--skip-failing", is_flag=True, help="Leave out tests that fail unmutated.")

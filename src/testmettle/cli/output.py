@@ -6,6 +6,7 @@ from enum import IntEnum
 
 import click
 
+from testmettle.core.errors import UserError
 from testmettle.report.text import printable
 
 QUIET = "mettle.quiet"
@@ -46,6 +47,12 @@ def _wants_colour() -> bool | None:
 
 def warn(text: str) -> None:
     tell(f"Warning: {text}", "yellow")
+
+
+def complain(error: UserError) -> None:
+    tell(f"Error: {error.problem}", "red")
+    advice = f"\n{error.detail.rstrip()}\n\n{error.remedy}" if error.detail.strip() else error.remedy
+    click.echo(printable(advice), err=True)
 
 
 def say_json(value: object) -> None:

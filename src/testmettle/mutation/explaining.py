@@ -135,7 +135,9 @@ def _limit(comparison: ast.Compare, new: ast.Constant) -> str | None:
         return f"No test has {quoted(comparison.left)} equal to {quoted(old)} {CHECKED}."
     if kind in (ast.Lt, ast.LtE, ast.Gt, ast.GtE) and isinstance(old, ast.Constant) and type(old.value) is int:
         low, high = sorted([old.value, new.value])  # type: ignore[type-var]
-        return f"No test has {quoted(comparison.left)} equal to {low if kind in (ast.Lt, ast.GtE) else high!r} {CHECKED}."
+        return (
+            f"No test has {quoted(comparison.left)} equal to {low if kind in (ast.Lt, ast.GtE) else high!r} {CHECKED}."
+        )
     return f"No test tells {quoted(old)} from {quoted(new)} in {quoted(comparison)}."
 
 
@@ -146,7 +148,9 @@ def _argument(case: _Case) -> str:
 
 def _element(case: _Case) -> str:
     if isinstance(case.node, ast.Dict):
-        entries = ([key or value for key, value in zip(one.keys, one.values, strict=True)] for one in (case.node, case.new))
+        entries = (
+            [key or value for key, value in zip(one.keys, one.values, strict=True)] for one in (case.node, case.new)
+        )
         return f"No test needs the entry {quoted(_missing(*entries))}."
     return f"No test needs {quoted(_missing(case.node.elts, case.new.elts))} to be in {quoted(case.node)}."
 

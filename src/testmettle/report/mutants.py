@@ -65,7 +65,12 @@ def _evidence(mutant: Mutant, verbose: bool) -> Iterator[Line]:
         yield one_line(f"Caught by {mutant.killer}"), None
     for control in mutant.controls:
         counts = f"{control.failures_with} of {control.runs_with} runs with the mutation"
-        yield one_line(f"{control.test} failed {counts}, and {control.failures_without} of {control.runs_without} without"), None
+        yield (
+            one_line(
+                f"{control.test} failed {counts}, and {control.failures_without} of {control.runs_without} without"
+            ),
+            None,
+        )
     logs = [seen.value.output] if seen.value and not seen.value.passed else []
     texts = (log_text(log).strip("\n") for log in [*logs, *([seen.log] if verbose else ())])
     yield from notes([*mishaps(seen), *filter(None, texts)])

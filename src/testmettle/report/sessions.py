@@ -35,7 +35,9 @@ def findings(review: Review, *, verbose: bool = False) -> Iterator[Line]:
             yield from ((text, None) for text in _shortened(_block(finding), LONGEST_BLOCK))
         else:
             diff = _diff(mutant)
-            yield from ((one, DIFF_COLOURS.get(one[:1])) for one in (diff if verbose else _shortened(diff, LONGEST_DIFF)))
+            yield from (
+                (one, DIFF_COLOURS.get(one[:1])) for one in (diff if verbose else _shortened(diff, LONGEST_DIFF))
+            )
         if review.session.is_ours and mutant.is_alive:
             yield one_line(f"  {finding.explanation}"), "cyan"
         if not finding.is_block:
@@ -87,7 +89,9 @@ def change_text(mutant: Mutant) -> str:
     if not (change := mutant.change):
         return mutant.identification
     old, new = (" ".join(text.split()) for text in (change.original, change.replacement))
-    same = next((n for n, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), min(len(old), len(new)))
+    same = next(
+        (n for n, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), min(len(old), len(new))
+    )
     if same > 40:  # Or both would be cut before they differ.
         old, new = (f"...{text[same - 20 :]}" for text in (old, new))
     return f"{quoted(old)} -> {quoted(new) if new else 'nothing'}"
@@ -152,9 +156,8 @@ def _verdicts(counts: Tally) -> str:
     caught = _breakdown({"killed": counts.killed, "timed out": counts.timed_out, "crashed": counts.crashed})
     alive = _breakdown({"survived": counts.survived, "unreached": counts.unreached})
     accepted = counts.accepted + counts.accepted_inconclusive
-    return (
-        f"{counts.caught:,} caught{caught}, {counts.alive:,} alive{alive}, {counts.inconclusive:,} inconclusive"
-        + (f"; {accepted:,} accepted, {counts.open:,} not" if accepted else "")
+    return f"{counts.caught:,} caught{caught}, {counts.alive:,} alive{alive}, {counts.inconclusive:,} inconclusive" + (
+        f"; {accepted:,} accepted, {counts.open:,} not" if accepted else ""
     )
 
 
