@@ -7,11 +7,11 @@ import click
 
 from testmettle.actions.listing import list_mutations, list_subjects, list_tests
 from testmettle.actions.opening import Project, open_project
+from testmettle.actions.operators import list_operators
 from testmettle.cli import options
 from testmettle.cli.output import json_option, say, say_json, tell
 from testmettle.core.subjects import Mutation
 from testmettle.mutation.identity import short_id
-from testmettle.mutation.operators import OPERATORS
 from testmettle.report.runs import skipped_files
 from testmettle.session.diffs import unified_diff
 
@@ -56,9 +56,8 @@ def mutations(targets: tuple[str, ...], as_json: bool, **flags: Any) -> None:
         say_json([_mutation_json(mutation) for mutation in found])
         return
     for mutation in found:
-        say(
-            f"{mutation.subject.path}:{mutation.line}  {mutation.operator}  {_short(mutation)}  {mutation.identification}"
-        )
+        place = f"{mutation.subject.path}:{mutation.line}"
+        say(f"{place}  {mutation.operator}  {_short(mutation)}  {mutation.identification}")
         for line in (unified_diff(mutation.subject.source, mutation.source) or "").split("\n"):
             if line.startswith(("-", "+")):
                 say(f"  {line}", "red" if line[0] == "-" else "green")
@@ -97,15 +96,16 @@ def tests(targets: tuple[str, ...], as_json: bool, **flags: Any) -> None:
 
 
 @command.command()
+@options.python_option
 @json_option
-def operators(as_json: bool) -> None:
+def operators(python: str | None, as_json: bool) -> None:
     """The kinds of edit, with examples."""
+    found = list_operators(Path.cwd(), python)
     if as_json:
-        fields = ("name", "default", "summary", "examples")
-        say_json([{name: getattr(operator, name) for name in fields} for operator in OPERATORS.values()])
+        say_json(found)
         return
-    for operator in OPERATORS.values():
-        say(operator.name + ("" if operator.default else "  (not in the default set)"), "cyan")
-        say(f"    {operator.summary}")
-        for before, mutants in [example for example in operator.examples.items() if example[1]][:1]:
+    for operator in found:
+        say(operator["name"] + ("" if operator["default"] else "  (not in the default set)"), "cyan")
+        say(f"    {operator['summary']}")
+        for before, mutants in [example for example in operator["examples"].items() if example[1]][:1]:
             say(f"    {' '.join(before.split())}  ->  {' '.join(mutants[0].split())}")
