@@ -224,7 +224,7 @@ def _locate(source: str, start: tuple[int, int], old: str) -> tuple[ast.AST, ast
 def _spans(source: str) -> dict[tuple[int, int, int, int], tuple[ast.AST, ast.AST]]:
     opening = "if True:\n" if source[:1].isspace() else "\n"
     tree = _parsed(opening + source) or _parsed(f"{opening}{source}\n{' ' * 99}pass")  # A header lacks its body.
-    spans = {}
+    spans: dict[tuple[int, int, int, int], tuple[ast.AST, ast.AST]] = {}
     for parent in ast.walk(tree) if tree else ():
         for node in ast.iter_child_nodes(parent):
             if isinstance(node, ast.expr | ast.stmt) and node.end_lineno and node.end_col_offset is not None:
