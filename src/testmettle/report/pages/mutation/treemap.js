@@ -1,0 +1,98 @@
+// The map of packages and files. Area is the number of mutations; a tile too small to see is not drawn by itself.
+
+const SMALLEST_TILE = 1500; // Square pixels.
+const FOLDER_TITLE = 18;
+
+/** A node is { name, size, tally } with a `file`, or with a `path` and `children`. */
+function fileTree(files) {
+  const root = { name: "", path: "", children: new Map() };
+  for (const { file, tally, mutations } of files) {
+    const names = file.path.split("/");
+    const name = names.pop();
+    let folder = root;
+    for (const part of names) {
+      if (!folder.children.has(`${part}/`)) {
+        folder.children.set(`${part}/`, { name: `${part}/`, path: `${folder.path}${part}/`, children: new Map() });
+      }
+      folder = folder.children.get(`${part}/`);
+    }
+    folder.children.set(name, { name, file, tally, size: mutations.length });
+  }
+  return settled(root);
+}
+
+/** Sums a folder, and merges it with an only child that is a folder too. */
+function settled(node) {
+  if (node.file) return node;
+  const children = [...node.children.values()].map(settled).sort((one, other) => other.size - one.size);
+  if (children.length === 1 && !children[0].file) return { ...children[0], name: node.name + children[0].name };
+  return { ...node, children, ...together(children) };
+}
+
+function together(nodes) {
+  return { size: nodes.reduce((sum, node) => sum + node.size, 0), tally: sumOf(nodes.map((node) => node.tally)) };
+}
+
+/** Lays nodes, largest first, in strips along the shorter side. A strip grows while its tiles get squarer. */
+function squarified(nodes, { x, y, width, height }) {
+  const placed = [];
+  let left = nodes.reduce((sum, node) => sum + node.size, 0);
+  for (let start = 0; start < nodes.length; ) {
+    const [side, scale] = [Math.min(width, height), (width * height) / left];
+    const worstShape = (end, size) => {
+      const square = ((size * scale) / side) ** 2;
+      return Math.max((nodes[start].size * scale) / square, square / (nodes[end - 1].size * scale));
+    };
+    let [end, size] = [start + 1, nodes[start].size];
+    while (end < nodes.length && worstShape(end + 1, size + nodes[end].size) <= worstShape(end, size)) size += nodes[end++].size;
+    const [depth, isUpright] = [(size * scale) / side, width >= height];
+    let along = 0;
+    for (const node of nodes.slice(start, end)) {
+      const length = (side * node.size) / size;
+      placed.push([node, isUpright ? { x, y: y + along, width: depth, height: length } : { x: x + along, y, width: length, height: depth }]);
+      along += length;
+    }
+    [x, y, width, height] = isUpright ? [x + depth, y, width - depth, height] : [x, y + depth, width, height - depth];
+    [start, left] = [end, left - size];
+  }
+  return placed;
+}
+
+function tilesOf(folder, box) {
+  const smallest = (SMALLEST_TILE * folder.size) / (box.width * box.height);
+  const small = folder.children.filter((node) => node.size < smallest / 2);
+  const rest = small.length > 1 ? [{ name: `${small.length} more`, path: folder.path, ...together(small) }] : small;
+  const nodes = [...folder.children.filter((node) => node.size >= smallest / 2), ...rest].sort((one, other) => other.size - one.size);
+  return squarified(nodes, box).map(([node, place]) => {
+    const inside = { x: place.x + 2, y: place.y + FOLDER_TITLE, width: place.width - 4, height: place.height - FOLDER_TITLE - 2 };
+    const hasRoom = Math.min(inside.width, inside.height) > 40 && inside.width * inside.height > (SMALLEST_TILE * node.children?.length) / 2;
+    return hasRoom ? [tile(node, place, ".folder"), tilesOf(node, inside)] : tile(node, place, "");
+  });
+}
+
+function tile({ name, file, path, tally }, { x, y, width, height }, kind) {
+  const href = addressWith(file ? { view: "source", file: file.path, sort: null } : { path });
+  const title = `${file?.path ?? (name.endsWith("/") ? path : name)}: ${percent(tally.score)}, ${figure(tally.open)} open of ${counted(tally.total, "mutation")}`;
+  const style = { left: `${x}px`, top: `${y}px`, width: `${width}px`, height: `${height}px`, "--missed": 1 - (tally.score ?? 1) };
+  const hasLabel = width > 44 && height > 20;
+  return el(
+    `a.tile${kind}.${scoreTone(tally.score)}`,
+    { href, title, "aria-label": title, style, tabindex: -1 },
+    hasLabel && el("span.cell", name),
+    hasLabel && (kind || height > 42) && el("span.cell.score", percent(tally.score)),
+  );
+}
+
+function mapCard(files) {
+  const tree = fileTree(files);
+  const map = el(".map");
+  let drawnFor = null;
+  const draw = () => {
+    const [width, height] = [map.clientWidth, map.clientHeight];
+    if (width && height && drawnFor !== `${width} ${height}`) fill(map, tilesOf(tree, { x: 0, y: 0, width, height }));
+    drawnFor = `${width} ${height}`;
+  };
+  new ResizeObserver(draw).observe(map);
+  const title = el(".card-title", el("h3", `Map of ${tree.name || "the project"}`), el("span.caption", "Area is mutations; the bar is the share alive"));
+  return Object.assign(el("section.card.map-card", title, map), { draw });
+}

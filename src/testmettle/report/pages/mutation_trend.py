@@ -1,0 +1,24 @@
+"""A session's point in the trend of the score."""
+
+from dataclasses import dataclass
+
+from testmettle.session.ids import started_at
+from testmettle.session.review import Review
+
+
+@dataclass(frozen=True)
+class Point:
+    session_id: str
+    time: float | None
+    score: float | None  # In percent.
+    mutations: int
+    is_comparable: bool
+
+
+def point_of(past: Review, shown: Review) -> Point:
+    """A run of one function, or one that stopped early, says little about the score of the whole project."""
+    theirs, ours = ({one.expression_syntax for one in review.session.subject_results} for review in (past, shown))
+    is_alike = 3 * len(theirs & ours) >= 2 * max(len(theirs), len(ours))
+    start, tally = started_at(past.session.session_id), past.tally
+    is_comparable = past is shown or (is_alike and tally.complete)
+    return Point(past.session.session_id, start and start.timestamp(), tally.score, tally.mutations, is_comparable)
