@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 import msgspec
 
-from testmettle.cli import flake_hunt
+from testmettle.cli import flake_hunt, flake_report
 from testmettle.cli.flake_options import (
     DAYS,
     context_option,
@@ -221,3 +221,4 @@ def _check_main_branch(history: "History") -> None:
 
 
 command.add_command(flake_hunt.command)
+command.add_command(flake_report.command)

@@ -29,7 +29,7 @@ def document(page: str, title: str, parts: Parts) -> str:
     script = _NOT_ASCII.sub(lambda found: f"\\u{ord(found[0]):04x}", f'"use strict";\n{_joined(page, ".js")}\nstart();')
     style = _joined(page, ".css")
     template = jinja2.Template(files(__package__).joinpath("page.html").read_text("utf-8"), autoescape=True)
-    html = template.render(
+    html: str = template.render(
         title=title,
         script=script,
         style=style,

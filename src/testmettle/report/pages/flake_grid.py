@@ -57,7 +57,9 @@ class Grid:
         for number, code in results:
             codes[places[number]] = code
         codes.reverse()
-        return b"".join(int(codes.translate(table) or b"0", 2).to_bytes(4 * self._words, "little") for table in _TO_DIGITS)
+        return b"".join(
+            int(codes.translate(table) or b"0", 2).to_bytes(4 * self._words, "little") for table in _TO_DIGITS
+        )
 
     def _facts(self, slot: _Slot) -> dict[str, object]:
         column, run = slot.column, slot.column.run

@@ -135,5 +135,9 @@ def _rows(tests: list[Test]) -> list[int]:
 
 def _marks(detail: dict[str, Any]) -> list[str]:
     stages = {entry["stage"] for entry in detail.get("quarantine", ())}
-    marks = {"hunted": "findings" in detail, "quarantined": bool(stages - {"expired"}), "expired": stages == {"expired"}}
+    marks = {
+        "hunted": "findings" in detail,
+        "quarantined": bool(stages - {"expired"}),
+        "expired": stages == {"expired"},
+    }
     return [mark for mark, applies in marks.items() if applies]

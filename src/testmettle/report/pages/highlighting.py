@@ -49,4 +49,4 @@ def _lexer(is_ruby: bool) -> Lexer:
 
 @cache
 def _style(kind: token._TokenType) -> str:
-    return next((style for family, style in _STYLES if kind in family), "")
+    return next((style for family, style in _STYLES if token.is_token_subtype(kind, family)), "")

@@ -32,7 +32,9 @@ class Surroundings:
 
 def mutation_page(review: Review, around: Surroundings) -> str:
     session, is_ours = review.session, review.session.is_ours
-    mutants = sorted(review.mutants, key=lambda one: (one.path, one.subject.first_line or 0, line_in_subject(one, is_ours)))
+    mutants = sorted(
+        review.mutants, key=lambda one: (one.path, one.subject.first_line or 0, line_in_subject(one, is_ours))
+    )
     files = {path: list(found) for path, found in groupby(mutants, key=lambda mutant: mutant.path)}
     tests = _all_tests(review)
     parts = chunked("details", details_of(mutants, tests, is_ours))

@@ -47,7 +47,13 @@ def tests_part(
         misses.update(dict.fromkeys(names, survivors[key]))
     entries = []
     for test in tests:
-        entry = {"id": test, "catches": catches[test], "misses": misses[test], "alone": alone[test], "first": first[test]}
+        entry = {
+            "id": test,
+            "catches": catches[test],
+            "misses": misses[test],
+            "alone": alone[test],
+            "first": first[test],
+        }
         note = flake_notes.get(node_ending(test)) if flake_notes else None
         entries.append(entry | ({"status": note.status, "reason": note.reason} if note else {}))
     return entries

@@ -21,4 +21,6 @@ def point_of(past: Review, shown: Review) -> Point:
     is_alike = 3 * len(theirs & ours) >= 2 * max(len(theirs), len(ours))
     start, tally = started_at(past.session.session_id), past.tally
     is_comparable = past is shown or (is_alike and tally.complete)
-    return Point(past.session.session_id, start and start.timestamp(), tally.score, tally.mutations, is_comparable)
+    return Point(
+        past.session.session_id, start.timestamp() if start else None, tally.score, tally.mutations, is_comparable
+    )

@@ -39,14 +39,14 @@ function scoreCard(session, { counts, caught, alive, open, total, score }, addre
     el(
       "p",
       open > 0 ? listed({ verdict: OPEN.filter((name) => counts[name]).join(",") }, `${counted(open, "open mutation")} to look at`) : total > 0 && "No mutation is left open",
-      total > 0 && ". ",
-      base && [
+    ),
+    base &&
+      el(
+        "p",
         el("span.muted", { title: base.session_id }, `Since the session of ${sessionName(base)}: `),
         changes.new ? listed({ since: "new" }, `${figure(changes.new)} newly open`) : "none newly open",
         changes.caught > 0 && [", ", listed({ since: "caught" }, `${figure(changes.caught)} newly caught`)],
-        ".",
-      ],
-    ),
+      ),
   );
 }
 

@@ -24,7 +24,7 @@ async function sourceView(session, address) {
   );
   const why = session.isOurs ? "The file has changed since, or is not here" : "Mutant reformats what it records";
   const caption = !source.isWhole && el("p.caption", `${why}, so these are its subjects as the session has them.`);
-  return Object.assign(el(".view", bar, listing.list, caption), { draw: listing.list.draw, select: (chosen) => listing.select(chosen) });
+  return Object.assign(el(".view", bar, listing.list, caption), { draw: () => listing.showFirst(), select: (chosen) => listing.select(chosen) });
 }
 
 class SourceListing {
@@ -60,6 +60,13 @@ class SourceListing {
       const shown = this.byRow.get(row)?.filter((number) => this.unfolded.has(row) || this.isAlwaysShown(number)) ?? [];
       return [{ row }, ...shown.map((mutation) => ({ mutation }))];
     });
+  }
+
+  /** A file may start with pages of imports and docstrings. */
+  showFirst() {
+    const at = this.items.findIndex((item) => (this.steps.length ? item.mutation >= 0 : this.byRow.has(item.row)));
+    const isInSight = (at + 3) * SOURCE_ROW < this.list.clientHeight;
+    return isInSight ? this.list.draw() : this.list.reveal(at, { centre: true });
   }
 
   async toggle(row) {
