@@ -30,7 +30,7 @@ class Shard:
 
     def take(self, mutations: Sequence[Mutation]) -> list[Mutation]:
         """Nothing measured enters the choice, so machines agree. Shards differ in size by one mutation at most."""
-        pieces = sorted(_pieces(mutations), key=lambda piece: _digest(piece[:1]))
+        pieces = sorted(_pieces(mutations), key=_lot)
         # Import-time code is the dearest, so each shard gets its share of that and of the rest.
         cheap = [mutation for piece in pieces for mutation in piece if mutation.subject.is_function]
         dear = [mutation for piece in pieces for mutation in piece if not mutation.subject.is_function]
@@ -51,6 +51,11 @@ class Shard:
 def _pieces(mutations: Sequence[Mutation]) -> list[list[Mutation]]:
     subjects = [list(group) for _, group in itertools.groupby(mutations, lambda mutation: mutation.subject)]
     return [group[start : start + LONGEST_PIECE] for group in subjects for start in range(0, len(group), LONGEST_PIECE)]
+
+
+def _lot(piece: Sequence[Mutation]) -> bytes:
+    """Without line numbers, so that an edit moves few mutations away from the shard whose cache has their verdicts."""
+    return hashlib.sha256(f"{piece[0].subject.expression}:{piece[0].code}".encode(errors="replace")).digest()
 
 
 def _digest(mutations: Sequence[Mutation]) -> str:
