@@ -44,6 +44,7 @@ def _furnished(command: click.Command, name: str) -> click.Command:
     """Gives a command, and those under it, what all of them have."""
     if not any(parameter.name == "quiet" for parameter in command.params):
         quiet_option(command)
+    command.short_help = command.short_help or (command.help or "").strip().partition("\n")[0]  # Or it is cut short.
     command.epilog = command.epilog or epilog_of(name)
     for word, inner in command.commands.items() if isinstance(command, click.Group) else ():
         _furnished(inner, f"{name} {word}")

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from .nodes import last_name
+
 LONGEST_QUOTE = 60
 CHECKED = "and checks the outcome"
 
@@ -36,7 +38,7 @@ _PLAIN = {
     "remove_raise": "No test expects the error from {old}.",
     "blur_exception": "No test checks the type of this error.",
     "drop_cause": "No test checks the `__cause__` of this error.",
-    "disable_handler": "No test causes {old} here and checks that it is handled.",
+    "disable_handler": "No test makes the `try` block raise {old} and checks how that is handled.",
     "widen_handler": "No test checks that errors other than {old} get through.",
     "remove_assert": "No test expects {old} to fail.",
     "skip_loop": "No test checks what the loop over {old} does.",
@@ -152,7 +154,23 @@ def _element(case: _Case) -> str:
             [key or value for key, value in zip(one.keys, one.values, strict=True)] for one in (case.node, case.new)
         )
         return f"No test needs the entry {quoted(_missing(*entries))}."
-    return f"No test needs {quoted(_missing(case.node.elts, case.new.elts))} to be in {quoted(case.node)}."
+    dropped, parent = quoted(_missing(case.node.elts, case.new.elts)), case.parent
+    if isinstance(parent, ast.ExceptHandler):
+        return _PLAIN["disable_handler"].format(old=dropped)
+    if isinstance(parent, ast.Call) and last_name(parent) == "isinstance":
+        return f"No test has {quoted(parent.args[0])} of the type {dropped} {CHECKED}."
+    if isinstance(parent, ast.Compare) and isinstance(parent.ops[0], ast.In | ast.NotIn) and len(parent.ops) == 1:
+        return f"No test has {quoted(parent.left)} equal to {dropped} {CHECKED}."
+    return f"No test needs {dropped} to be in {quoted(case.node)}."
+
+
+def _assignment(case: _Case) -> str | None:
+    if not isinstance(case.node, ast.Assign | ast.AnnAssign) or case.node.value is None:
+        return None
+    target, value = _target(case.node), case.node.value
+    if any(quoted(part) == target for part in ast.walk(value) if isinstance(part, ast.Name | ast.Attribute)):
+        return f"No test checks a case in which {quoted(value)} differs from {target}."
+    return f"No test depends on {target} being set to {quoted(value)} here."
 
 
 def _loop_exit(case: _Case) -> str:
@@ -180,6 +198,7 @@ _SPECIAL: dict[str, Callable[[_Case], str | None]] = {
     "default_argument": _argument,
     "drop_argument": _argument,
     "drop_element": _element,
+    "remove_assignment": _assignment,
     "swap_loop_exit": _loop_exit,
     "remove_with": _context,
     "remove_case": _match_case,

@@ -124,7 +124,7 @@ def _diff(mutant: Mutant) -> list[str]:
     hunk = find_hunk(mutant.subject.source, mutant.record.mutation_source, context=1)
     if mutant.change is None and mutant.record.mutation_diff:
         return [text for text in mutant.diff.removesuffix("\n").split("\n") if not text.startswith("@@")]
-    return hunk.lines if hunk else []
+    return [text for text in hunk.lines if text.strip()] if hunk else []
 
 
 def _block(finding: Finding) -> list[str]:
