@@ -21,7 +21,9 @@ MEMORY_HEADROOM = 4 << 30
 LARGEST_KEPT = 64 << 20
 
 
-def brief(workshop: Workshop, survey: Survey, skipped: list[Record], settings: Settings) -> None:
+def brief(
+    workshop: Workshop, survey: Survey, skipped: list[Record], settings: Settings, files: list[str] | None = None
+) -> None:
     suite = sum(test.own_wall for test in survey.tests)  # A suite that waits a lot has mutants that wait longer.
     briefing = Briefing(
         tests=survey.tests,
@@ -35,6 +37,7 @@ def brief(workshop: Workshop, survey: Survey, skipped: list[Record], settings: S
         memory=(settings.memory_limit or 0) << 20 or survey.peak_memory + _headroom(len(workshop.workers)),
         cpu_limit=settings.timeout or CPU_LIMIT,
         wall_limit=settings.timeout or min(max(WALL_LIMIT, 3 * suite), LONGEST_WALL_LIMIT),
+        files=files,
     )
     try:
         (workshop.scratch / "briefing.json").write_text(json.dumps(asdict(briefing)))
@@ -75,8 +78,9 @@ def unfit_workers(workers: list[Worker], survey: Survey, bench: Bench, route: Ro
     """Those on which the suite fails though it passes on the first, as when a database is missing for their number."""
 
     def trouble(worker: Worker) -> str:
-        for alone in (False, True):
-            if holds(trial := bench.run(worker, Order(route, None), alone)):
+        for alone in (False, True, True):
+            order = Order(route, None, tolerated=sorted(survey.wavering), purpose="control")
+            if holds(trial := bench.run(worker, order, alone)):
                 return ""
         return trial.failed[0] if trial.failed else "the suite"
 

@@ -1,12 +1,16 @@
 """Takes one mutation through trials, cheapest first, until one gives the answer that plain pytest would."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from testmettle.core.subjects import Mutation
+from testmettle.core.suspects import Control
 from testmettle.core.trials import Route, Trial, Verdict, judge
 from testmettle.engine.bench import Bench, Tests, holds
+from testmettle.engine.confirming import confirm, pairs_needed
 from testmettle.engine.killers import Killers
+from testmettle.engine.matrix import failing
 from testmettle.engine.plan import Plan, Planner, slower
 from testmettle.engine.survey import Survey
 from testmettle.engine.workers import Worker
@@ -15,6 +19,8 @@ from testmettle.worker.messages import Edit, Order
 FIRST_GUESSES = 6
 GUESSED_FILES = 2
 MOST_PUT_OFF = 3
+MOST_SCOUTED, SCOUTING_SECONDS = 40, 0.025
+MATRIX_PAIRS = 6  # Another test has caught the mutation, so no verdict rests on these.
 
 
 class Unsound(Exception):
@@ -39,13 +45,79 @@ class Decision:
     edit: Edit
     plan: Plan
     cpu_share: float
+    controls: list[Control] = field(default_factory=list)
     _put_off: set[int] = field(default_factory=set)
+    _failed_suspects: dict[int, Route] = field(default_factory=dict)
 
-    def by(self, route: Route) -> Trial:
-        """The deciding trial."""
+    def by(self, route: Route) -> tuple[Trial, bool]:
+        """The deciding trial, and whether its tests pass unmutated. Suspects have the last say."""
+        while not (trial := self._by_steady_tests(route)).passed:
+            if trial.culprit not in self.bench.suspects:  # It may have become one meanwhile.
+                return trial, True
+        undecided = None
+        for test, its_route in list(self._failed_suspects.items()):
+            control, failure = self._confirm(test, its_route, pairs_needed(len(self.bench.suspects)))
+            if failure and control.confirmed:
+                return failure, True
+            undecided = undecided or failure
+        return undecided or trial, not undecided
+
+    def all_killers(self, deciding: Trial) -> tuple[int, ...]:
+        """Of a caught mutation."""
+        plan, route = self.plan, slower(deciding.route, self.plan.whole or "warm")
+        if deciding.culprit is None:
+            return ()
+
+        def failures(route: Route, tests: Sequence[int], edit: Edit | None) -> set[int]:
+            order = Order(route, None, edit, True, plan.database, purpose="matrix")
+            return failing(tests, lambda rest: self.bench.run(self.worker, replace(order, tests=rest, tolerated=rest)))
+
+        found = {deciding.culprit}
+        everything = range(len(self.survey.tests)) if plan.whole else plan.tests
+        for its_route, tests in ((route, everything), (slower(route, "cold"), plan.readers)):
+            failed = failures(its_route, tests, self.edit) - found
+            if failed and not holds(self.bench.control(self.worker, its_route, tests)):
+                failed -= failures(its_route, tests, None)
+            doubted = failed & self.bench.suspects.keys()
+            found |= failed - {
+                test for test in doubted if not self._confirm(test, its_route, MATRIX_PAIRS)[0].confirmed
+            }
+        return tuple(sorted(found))
+
+    def _confirm(self, test: int, route: Route, needed: int) -> tuple[Control, Trial | None]:
+        """With a trial in which it failed, unless it also passed with the mutation."""
+        failures: list[Trial] = []
+
+        def fails(tests: list[int], mutated: bool) -> bool:
+            others = [other for other in list(self.bench.suspects) if other != test]
+            order = Order(route, tests, self.edit if mutated else None, False, self.plan.database, self.cpu_share)
+            trial = self.bench.run(self.worker, replace(order, tolerated=others, fresh_chance=True, purpose="suspect"))
+            if trial.refusal or trial.error:
+                raise Unsound(trial)
+            failures.extend([trial] if mutated and trial.culprit == test else [])
+            return trial.culprit == test if mutated else not holds(trial)
+
+        contexts = [self.planner.prepared([test])]
+        if (test in self.survey.sensitive or not self.plan.is_stateless) and len(contexts[0]) <= test:
+            contexts.append(list(range(test + 1)))
+        for tests in contexts:
+            self.controls.append(control := confirm(self.survey.tests[test].id, partial(fails, tests), needed))
+            if control.confirmed:
+                break
+        return control, failures[-1] if control.failures_with == control.runs_with else None
+
+    def _by_steady_tests(self, route: Route) -> Trial:
         plan, trial = self.plan, None
+        ranked = self.killers.likeliest(self.mutation, plan.candidates) if plan.candidates else []
+        if (hint := self.killers.hints.get(self.mutation)) is not None:
+            ranked = [hint, *(test for test in ranked if test != hint)]
+        ranked = [test for test in ranked if test not in self.bench.suspects]
+        if route == "warm" and plan.is_stateless:
+            kill, ranked = self._scout(ranked)
+            if kill:
+                return kill
         try:
-            for stage_route, tests, is_guess in self._stages(route):
+            for stage_route, tests, is_guess in self._stages(route, ranked, hint):
                 if (trial := self._search(stage_route, tests, is_guess)) and not trial.passed:
                     return trial
             if trial and not plan.whole:
@@ -54,11 +126,34 @@ class Decision:
             pass
         return self._whole(slower(route, "cold" if plan.readers else plan.whole or route))
 
-    def _stages(self, route: Route) -> list[tuple[Route, Sequence[int], bool]]:
+    def _scout(self, ranked: list[int]) -> tuple[Trial | None, list[int]]:
+        """A kill, or the tests that are still worth a guess."""
+        tests, allowance = list[int](), SCOUTING_SECONDS
+        for test in ranked[:MOST_SCOUTED]:
+            if test in self.planner.self_contained and test not in self.bench.shaky and allowance > 0:
+                tests.append(test)
+                allowance -= self.survey.tests[test].wall
+            elif not tests and test in self.killers.on_line(self.mutation):
+                return None, ranked  # The best guess needs a fork.
+        if not tests:
+            return None, ranked
+        trial = self.bench.run(self.worker, Order("warm", tests, self.edit, hasty=True, tolerated=[], scouts=True))
+        if trial.refusal or trial.error:
+            raise Unsound(trial)
+        if trial.failed and trial.culprit is not None:
+            self.killers.learn(self.mutation, trial.culprit)
+            return trial, ranked
+        if trial.culprit is not None:
+            self._put_off.add(trial.culprit)
+        passed = set(tests) if trial.started == len(tests) else set()
+        return None, [test for test in ranked if test not in passed]
+
+    def _stages(self, route: Route, ranked: list[int], hint: int | None) -> list[tuple[Route, Sequence[int], bool]]:
         plan = self.plan
-        ranked = self.killers.likeliest(self.mutation, plan.suspects) if plan.suspects else []
         guesses = self._warm_guesses(ranked) if route == "warm" else self._cold_guesses(ranked)
         stages: list[tuple[Route, Sequence[int], bool]] = [(route, guesses, True)] if guesses != plan.tests else []
+        if hint is not None and hint in ranked:
+            stages.insert(0, (route, self.planner.prepared([hint]), True))
         # The whole suite includes these tests. It is worth running them first only where that costs little.
         if route == "warm" or not plan.whole:
             quick = self._quick_tests() if route == "warm" else []
@@ -77,7 +172,7 @@ class Decision:
 
     def _quick_tests(self) -> list[int]:
         """Where a few slow tests take most of the time, the rest get their chance first."""
-        costs = {test: self.survey.tests[test].own_wall for test in self.plan.suspects}
+        costs = {test: self.survey.tests[test].own_wall for test in self.plan.candidates}
         total = sum(costs.values())
         quick = [test for test, cost in costs.items() if cost < total / 20]
         return quick if total > 0.1 and sum(map(costs.__getitem__, quick)) < total / 3 else []
@@ -160,4 +255,9 @@ class Decision:
         trial = self.bench.run(self.worker, order, alone)
         if trial.refusal or trial.error:
             raise Unsound(trial)
+        self._failed_suspects.update(dict.fromkeys(trial.culprits, route))
+        if trial.culprit is not None and trial.culprit in self.bench.suspects:  # It hung or crashed.
+            self._failed_suspects[trial.culprit] = route
+            everything = range(len(self.survey.tests)) if tests is None else tests
+            return self._run(route, [test for test in everything if test != trial.culprit], hasty, alone)
         return trial

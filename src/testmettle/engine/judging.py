@@ -4,20 +4,25 @@ import hashlib
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
 
 from testmettle.core.results import Result
 from testmettle.core.subjects import Mutation, Subject
 from testmettle.core.suspects import Suspects
-from testmettle.core.trials import ROUTES, Route, Trial
+from testmettle.core.trials import ROUTES, Route, TestId, Trial
 from testmettle.engine.bench import Bench, holds
 from testmettle.engine.deciding import Decision, Unsound
 from testmettle.engine.inventory import Inventory
 from testmettle.engine.killers import Killers
-from testmettle.engine.plan import Planner
+from testmettle.engine.plan import REFERENCE, Plan, Planner
 from testmettle.engine.survey import Survey
+from testmettle.engine.vetting import vet
 from testmettle.engine.workers import Worker
 from testmettle.worker.messages import Edit, Order
+
+NAMED_SUSPECTS = 5
 
 
 class Judge:
@@ -32,7 +37,11 @@ class Judge:
             self.mutations[mutation.subject].append(mutation)
         self._neutrals: dict[tuple[Subject, Route], Trial] = {}
         self._controlled: set[Subject] = set()
-        self._reviewed: set[int] = set()
+        self._narrowed: dict[Mutation, Plan] = {}
+        self._reviewed: set[int] = set()  # The shaky tests whose kills have been judged as such.
+        self._were_suspects: set[int] = set()
+        self._vetted: set[int] = set()
+        bench.prepared = planner.prepared
         self._lock = threading.Lock()
 
     def results(self, worker: Worker, mutation: Mutation) -> Iterator[Result]:
@@ -42,48 +51,88 @@ class Judge:
             self._controlled.add(mutation.subject)
         if is_first:
             yield from self._controls(worker, mutation.subject)
-        started = time.monotonic()
-        trial, trusted = self._decide(worker, mutation)
-        yield Result("evil", mutation.subject.identification, mutation.code, trial, trusted, time.monotonic() - started)
+        plan = self._plan(mutation)
+        yield (
+            self._decide(worker, mutation, plan)
+            if plan
+            else Result("evil", mutation.subject.identification, mutation.code, None)
+        )
+
+    def hint(self, mutation: Mutation, test: int) -> None:
+        """This test killed it in an earlier run."""
+        self._killers.hints[mutation] = test
+
+    def narrow(self, mutation: Mutation, tests: Collection[int]) -> None:
+        """All other tests are known to pass with it."""
+        if plan := self._planner.plan(mutation):
+            self._narrowed[mutation] = self._planner.narrowed(plan, tests)
+
+    def _plan(self, mutation: Mutation) -> Plan | None:
+        return self._narrowed.get(mutation) or self._planner.plan(mutation)
 
     def begin(self, workers: Sequence[Worker]) -> None:
         """Before the first trial."""
+        survey, bench = self._survey, self.bench
+        known = ((place, self._suspects(test.id)) for place, test in enumerate(survey.tests))
+        bench.suspects.update((place, suspicion.reason) for place, suspicion in known if suspicion)
+        for test in sorted(survey.wavering - survey.needs.keys() - survey.opaque):
+            if (
+                not bench.look_for_wavering(workers[0], self._planner.fastest, test)
+                and test not in survey.fail_reversed
+            ):
+                bench.shaky.add(test)
+        self._reviewed, self._were_suspects = set(bench.shaky), set(bench.suspects)
 
     def is_suspect(self, test: int) -> bool:
-        return test in self.bench.shaky or self._suspects(self._survey.tests[test].id) is not None
+        return test in self.bench.suspects or self._suspects(self._survey.tests[test].id) is not None
 
     def to_judge_again(self, workers: Sequence[Worker], results: Sequence[Result]) -> list[Result]:
         """A test may turn out to be unreliable only after some of its kills were counted."""
-        new, self._reviewed = self.bench.shaky - self._reviewed, set(self.bench.shaky)
-        return [one for one in results if one.trial and one.trial.culprit in new]
+        bench = self.bench
+        if unvetted := self._killers.proven - self._vetted - bench.suspects.keys():
+            self._vetted |= unvetted
+            vet(unvetted, self._survey, bench, workers, self._planner.fastest)
+        new = (bench.shaky - self._reviewed) | (bench.suspects.keys() - self._were_suspects)
+        self._reviewed, self._were_suspects = set(bench.shaky), set(bench.suspects)
+        return [one for one in results if not new.isdisjoint((one.trial and one.trial.culprit, *(one.killers or ())))]
+
+    def suspects(self) -> dict[TestId, str]:
+        """With the reason for each."""
+        return {self._survey.tests[test].id: reason for test, reason in sorted(self.bench.suspects.items())}
 
     def remarks(self) -> list[str]:
-        return []
+        return suspect_remarks(self.suspects())
 
     def replay(self, worker: Worker, mutation: Mutation) -> Result:
         """By the reference: the whole suite, in order, in a fresh interpreter."""
-        order = Order("process", None, self._edit(mutation.subject, mutation.source), database="migrate")
-        trial = self.bench.run(worker, order)
-        trusted = trial.passed or holds(self.bench.control(worker, "process", None))
-        return Result("evil", mutation.subject.identification, mutation.code, trial, trusted, trial.runtime)
+        return self._decide(worker, mutation, REFERENCE)
 
-    def _decide(self, worker: Worker, mutation: Mutation) -> tuple[Trial | None, bool]:
-        if not (plan := self._planner.plan(mutation)):
-            return None, True
-        edit = self._edit(mutation.subject, mutation.source)
-        share = self._planner.cpu_share(mutation)
+    def _decide(self, worker: Worker, mutation: Mutation, plan: Plan) -> Result:
+        started, subject = time.monotonic(), mutation.subject
+        edit = self._edit(subject, mutation.source)
+        share = 1 if plan is REFERENCE else self._planner.cpu_share(mutation)
         decision = Decision(self.bench, self._survey, self._planner, self._killers, worker, mutation, edit, plan, share)
         for route in ROUTES[ROUTES.index(plan.route) :]:
-            if holds(trial := self._neutral(worker, mutation.subject, route)):
+            trusted = False
+            if holds(trial := self._neutral(worker, subject, route)):
                 try:
-                    return decision.by(route), True
+                    trial, trusted = decision.by(route)
+                    break
                 except Unsound as unsound:
                     trial = unsound.trial
             self.detours[trial.refusal or f"the {route} route failed its check"] += 1
-        return trial, False
+        killers: tuple[int, ...] | None = None
+        if self._matrix:
+            killers = () if trial.culprit is None or not trusted else (trial.culprit,)
+            with suppress(Unsound):
+                killers = killers and decision.all_killers(trial)
+        runtime = time.monotonic() - started
+        return Result(
+            "evil", subject.identification, mutation.code, trial, trusted, runtime, killers, tuple(decision.controls)
+        )
 
     def _controls(self, worker: Worker, subject: Subject) -> Iterator[Result]:
-        plans = filter(None, map(self._planner.plan, self.mutations[subject]))
+        plans = filter(None, map(self._plan, self.mutations[subject]))
         first = min((ROUTES.index(plan.route) for plan in plans), default=ROUTES.index(self._planner.fastest))
         code = hashlib.sha256(subject.source.encode(errors="replace")).hexdigest()[:6]
         for route in ROUTES[first:]:
@@ -96,20 +145,45 @@ class Judge:
 
     def _neutral(self, worker: Worker, subject: Subject, route: Route) -> Trial:
         if (subject, route) not in self._neutrals:
-            edit = self._edit(subject, subject.source)
-            plans = [plan for mutation in self.mutations[subject] if (plan := self._planner.plan(mutation))]
-            warm = [plan for plan in plans if plan.route == "warm"]
-            # A test for each path through the subject. Each killer gets a check of its own besides.
-            tests = self._planner.prepared({min(plan.suspects, key=self._cost) for plan in warm if plan.suspects})
-            trial = self.bench.control(worker, route, tests, edit) if route == "warm" and tests else None
+            edit = self._edit(subject, subject.source) if route == "warm" else None
+            tests = self._neutral_tests(subject, route)
+            trial = self._scouted(worker, tests, edit) if edit and tests else None
+            trial = trial or (self.bench.control(worker, route, tests, edit) if tests else None)
             # These tests may need others that the survey did not show. Their kills are then checked in the whole suite.
             if not trial or not (holds(trial) or trial.refusal):
-                trial = self.bench.control(worker, route, None, edit if warm else None)
+                is_used = any(plan and plan.route == "warm" for plan in map(self._plan, self.mutations[subject]))
+                trial = self.bench.control(worker, route, None, edit if is_used else None)
             self._neutrals[subject, route] = trial
         return self._neutrals[subject, route]
 
-    def _cost(self, test: int) -> float:
-        return self._survey.tests[test].wall
+    def _neutral_tests(self, subject: Subject, route: Route) -> list[int]:
+        """Few, since each killer gets a check of its own. None for the whole suite."""
+        plans = [plan for mutation in self.mutations[subject] if (plan := self._plan(mutation))]
+        if route == "warm":  # A test for each path through the subject.
+            paths = {id(plan): plan.candidates for plan in plans if plan.route == "warm" and plan.candidates}
+            if paths:
+                return self._planner.prepared({min(tests, key=self._cost) for tests in paths.values()})
+        # On disk a neutral mutation leaves the same bytes, so all subjects can share one trial.
+        return [] if self._planner.is_exact else self._planner.prepared([self._cheapest])
+
+    def _scouted(self, worker: Worker, tests: list[int], edit: Edit) -> Trial | None:
+        if not self._planner.self_contained.issuperset(tests):
+            return None
+        trial = self.bench.run(worker, Order("warm", tests, edit, True, tolerated=[], scouts=True, purpose="control"))
+        return trial if trial.refusal or (holds(trial) and trial.started == len(tests)) else None
+
+    @cached_property
+    def _cheapest(self) -> int:
+        return min(range(len(self._survey.tests)), key=self._cost)
+
+    def _cost(self, test: int) -> tuple[bool, bool, float]:
+        return test in self.bench.suspects, test not in self._planner.self_contained, self._survey.tests[test].wall
 
     def _edit(self, subject: Subject, source: str) -> Edit:
         return Edit(subject.path, self._inventory.places[subject], source)
+
+
+def suspect_remarks(suspects: dict[TestId, str]) -> list[str]:
+    named = [f"Suspect: {test} {reason}." for test, reason in list(suspects.items())[:NAMED_SUSPECTS]]
+    named += [f"And {len(suspects) - NAMED_SUSPECTS:,} more."] if len(suspects) > NAMED_SUSPECTS else []
+    return named and [*named, "A suspect's kill counted only once repeats put luck at under 1 in a million."]

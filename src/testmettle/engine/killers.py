@@ -19,18 +19,24 @@ class Killers:
         self._by_subject: defaultdict[Subject, Counter[int]] = defaultdict(Counter)
         self._by_file: defaultdict[str, Counter[int]] = defaultdict(Counter)
         self._guesses: dict[int, list[int]] = {}
+        self.hints: dict[Mutation, int] = {}  # The killers of an earlier run.
+        self.proven: set[int] = set()
 
     def learn(self, mutation: Mutation, test: int) -> None:
+        self.proven.add(test)
         self._by_line[mutation.subject.path, mutation.line][test] += 1
         self._by_subject[mutation.subject][test] += 1
         self._by_file[mutation.subject.path][test] += 1
 
-    def likeliest(self, mutation: Mutation, suspects: Sequence[int]) -> list[int]:
-        """`suspects` in the order to try them. It belongs to a plan, so it is the same object each time."""
+    def on_line(self, mutation: Mutation) -> Counter[int]:
+        return self._by_line[mutation.subject.path, mutation.line]
+
+    def likeliest(self, mutation: Mutation, candidates: Sequence[int]) -> list[int]:
+        """`candidates` in the order to try them. It belongs to a plan, so it is the same object each time."""
         subject, survey = mutation.subject, self._survey
-        if id(suspects) not in self._guesses:
-            self._guesses[id(suspects)] = self._guess(subject, suspects)
-        guesses = self._guesses[id(suspects)]
+        if id(candidates) not in self._guesses:
+            self._guesses[id(candidates)] = self._guess(subject, candidates)
+        guesses = self._guesses[id(candidates)]
         # Copies, because other threads are learning.
         on_line, in_subject = dict(self._by_line[subject.path, mutation.line]), dict(self._by_subject[subject])
         proven = [test for test in guesses if test in in_subject]
@@ -39,7 +45,7 @@ class Killers:
         fresh = [test for test in guesses if test not in in_subject]
         return [*proven[: len(proven) - len(doubtful)], *fresh[:1], *doubtful, *fresh[1:]]
 
-    def _guess(self, subject: Subject, suspects: Sequence[int]) -> list[int]:
+    def _guess(self, subject: Subject, candidates: Sequence[int]) -> list[int]:
         """Prefer a test that is named after the subject, reaches little else, and is quick."""
         survey, kills = self._survey, dict(self._by_file[subject.path])
         name, place = _words(subject.name.rpartition(".")[2]), _words(f"{subject.module} {subject.name}")
@@ -53,7 +59,7 @@ class Killers:
         # One case of each parametrised test before the second of any.
         seen: Counter[str] = Counter()
         ranked = []
-        for test in sorted(suspects, key=promise, reverse=True):
+        for test in sorted(candidates, key=promise, reverse=True):
             seen[self._names[test]] += 1
             ranked.append((promise(test) / seen[self._names[test]], test))
         return [test for _, test in sorted(ranked, key=lambda pair: -pair[0])]

@@ -15,7 +15,7 @@ def find_needs(survey: Survey, workers: Sequence[Worker], bench: Bench, route: R
 
     def find(worker: Worker, test: int) -> list[int]:
         def passes_after(before: Sequence[int]) -> bool:
-            return holds(bench.run(worker, Order(route, [*before, test], hasty=True)))
+            return holds(bench.run(worker, Order(route, [*before, test], hasty=True, purpose="needs")))
 
         neighbours = [other for other in range(test) if survey.tests[other].file == survey.tests[test].file]
         # Tests often need the same thing, and usually it is in their own file.

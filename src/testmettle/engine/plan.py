@@ -1,7 +1,7 @@
 """Which tests a mutation needs, and the cheapest route that is sound for it. Pure."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -15,17 +15,22 @@ SMALL_SUITE_TESTS, SMALL_SUITE_SECONDS = 25, 1.0
 OVERHEAD: dict[Route, float] = {"warm": 0.008, "cold": 0.06, "process": 0.0}
 UNCOUNTED_LOOP_SHARE = 0.2
 USUAL_SURVIVAL = 0.2
+QUICK_TEST = 0.03
 
 
 @dataclass(frozen=True)
 class Plan:
     route: Route
-    suspects: Sequence[int]  # The tests that may kill it, to take the likeliest from.
+    candidates: Sequence[int]  # The tests that may kill it, to take the likeliest from.
     tests: Sequence[int]  # All of these must pass, in this order, for it to be alive.
     readers: Sequence[int] = ()  # And these, in a fresh import: they see the source, not the running code.
     whole: Route | None = None  # And the whole suite, by this route.
     database: Literal["template", "check", "migrate"] = "template"
     reached_by: Sequence[int] | None = None
+    is_stateless: bool = False  # Nothing that its code computes is kept from one test for the next.
+
+
+REFERENCE = Plan("process", (), (), whole="process", database="migrate")
 
 
 class Planner:
@@ -35,6 +40,7 @@ class Planner:
         self._plans: dict[tuple[Subject, tuple[int, ...]], Plan | None] = {}
         self._seconds = sum(test.own_wall for test in survey.tests)
         self.is_small = len(survey.tests) <= SMALL_SUITE_TESTS and self._seconds <= SMALL_SUITE_SECONDS
+        self.is_exact = reference or self.is_small  # Every trial is the whole suite.
         self._touching_globals = {site for name in survey.writers for site in survey.mentions.get(name, ())}
 
     def sites(self, thing: Subject | Mutation) -> list[int]:
@@ -51,7 +57,7 @@ class Planner:
     def _plan(self, subject: Subject, sites: Sequence[int]) -> Plan | None:
         survey = self._survey
         if self._reference:
-            return Plan("process", (), (), whole="process", database="migrate")
+            return REFERENCE
         cold = slower(self.fastest, "cold")
         at_import = subject.path in survey.read_at_import or not survey.at_import.isdisjoint(sites)
         database: Literal["template", "check", "migrate"] = "check" if at_import else "template"
@@ -70,9 +76,16 @@ class Planner:
             return Plan(route, (), (), whole=route, database=database, reached_by=sorted(reaching))
         is_stateful = not (survey.stateful.isdisjoint(sites) and self._touching_globals.isdisjoint(self.sites(subject)))
         whole = ending or (self.fastest if is_stateful else None)
-        suspects = sorted(reaching - survey.needs.keys())
+        candidates = sorted(reaching - survey.needs.keys())
         return Plan(
-            self.fastest, suspects, self.in_order(reaching), self.in_order(readers), whole, database, sorted(reaching)
+            self.fastest,
+            candidates,
+            self.in_order(reaching),
+            self.in_order(readers),
+            whole,
+            database,
+            sorted(reaching),
+            not whole,
         )
 
     def reached_by(self, mutation: Mutation) -> Sequence[int] | None:
@@ -80,10 +93,28 @@ class Planner:
         plan = self.plan(mutation)
         return plan.reached_by if plan else ()
 
+    def narrowed(self, plan: Plan, tests: Collection[int]) -> Plan:
+        """For a mutation that all other tests are known to pass."""
+        readers = self.in_order(set(plan.readers).intersection(tests))
+        candidates = sorted(set(tests) - self._survey.needs.keys())
+        return replace(plan, candidates=candidates, tests=self.in_order(tests), readers=readers, whole=None)
+
+    @cached_property
+    def self_contained(self) -> set[int]:
+        """Quick tests that, as far as the survey shows, take nothing from others and leave them nothing."""
+        survey = self._survey
+        entangled = survey.sensitive | survey.opaque | survey.wavering | survey.needs.keys()
+        entangled.update(*survey.writers.values(), *survey.readers.values(), *survey.needs.values())
+        return {
+            place
+            for place, test in enumerate(survey.tests)
+            if not (place in entangled or survey.priors.get(place) or test.claims or test.exclusive)
+            and test.wall < QUICK_TEST
+        }
+
     def cpu_share(self, mutation: Mutation) -> float:
         """Spins are most of the time spent on limits, and most come from edits of loops that count nothing."""
-        is_exact = self._reference or self.is_small
-        return UNCOUNTED_LOOP_SHARE if mutation in self._inventory.in_uncounted_loops and not is_exact else 1
+        return UNCOUNTED_LOOP_SHARE if mutation in self._inventory.in_uncounted_loops and not self.is_exact else 1
 
     def in_order(self, tests: Collection[int]) -> list[int]:
         """These tests, those that depend on them, and what all of them need before them."""
@@ -127,7 +158,7 @@ class Planner:
             return 0.0
         tests, startup = self._survey.tests, self._survey.startup
         overhead = OVERHEAD[plan.route] + startup * {"warm": 0, "cold": 0.2, "process": 1}[plan.route]
-        first = min((tests[test].wall for test in plan.suspects[:20]), default=self._seconds / 3)
+        first = min((tests[test].wall for test in plan.candidates[:20]), default=self._seconds / 3)
         everything = self._seconds + overhead if plan.whole else sum(tests[test].own_wall for test in plan.tests)
         return overhead + first + USUAL_SURVIVAL * everything
 

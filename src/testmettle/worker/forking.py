@@ -81,6 +81,7 @@ def serve(wire: Wire, ours: Collection[int], refusal_of: Callable[[Request], str
         if stream:
             stream.flush()
     gc.freeze()  # Or each child's first collection would touch, and so copy, every page.
+    scout = 0
     while True:
         try:
             request: Request = wire.receive()
@@ -89,12 +90,21 @@ def serve(wire: Wire, ours: Collection[int], refusal_of: Callable[[Request], str
         if refusal := refusal_of(request):
             wire.send(refusal)
             continue
+        if pipes := request.get("scout"):
+            if scout:
+                os.waitpid(scout, 0)
+            # Opened here, so that they are open by the time that the worker hears of the scout.
+            request["scout"] = os.open(pipes[0], os.O_RDONLY), os.open(pipes[1], os.O_WRONLY)
         if not (pid := os.fork()):
             break
         with suppress(OSError):  # Both sides do this, so it holds whichever runs first.
             os.setpgid(pid, pid)
+        if pipes:
+            Wire(*request["scout"]).close()
+            scout = pid
         wire.send(pid)
-        wire.send(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+        if not pipes:
+            wire.send(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
     os.setpgid(0, 0)
     linux.die_with_parent()
     wire.close()

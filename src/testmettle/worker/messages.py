@@ -53,6 +53,7 @@ class Briefing:
     memory: int = 0
     cpu_limit: float = 0.0
     wall_limit: float = 0.0
+    files: list[str] | None = None  # The test files that the warm host collects, if not all.
 
     def limits(self, place: int | None, hasty: bool, cpu_share: float = 1) -> tuple[float, float]:
         """The CPU and wall seconds for a test, or for the time outside tests."""
@@ -84,6 +85,8 @@ class Order:
     tolerated: list[int] | None = None  # Their failures only go into `Trial.culprits`, and the trial goes on.
     fresh_chance: bool = False  # Seed `random` afresh, and not by the test's name.
     environment: dict[str, str] | None = None  # Variables to set. Only a fresh interpreter can have them.
+    scouts: bool = False  # Let a scout look for a kill. Tests that are unfit for that are left out.
+    purpose: str = "search"  # For the account of where time goes.
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ class Progress:
     running: str = ""
     waiting: bool = False
     failures: list[tuple[int | None, str, str]] = field(default_factory=list)  # Place, node id, message.
-    tolerated: dict[int, None] = field(default_factory=dict)  # The places of failed tests that did not end it.
+    tolerated: list[int] = field(default_factory=list)  # The places of failed tests that did not end it.
     finished: bool = False
     spun: bool = False
     doubt: str = ""
@@ -75,7 +75,7 @@ class Progress:
             elif kind == "failure":
                 self.failures.append((self.place, details[0], details[1]))
             elif kind == "tolerated":
-                self.tolerated[details[0]] = None
+                self.tolerated += details
             elif kind == "finished":
                 self.finished = True
             elif kind == "spin":

@@ -6,15 +6,17 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from ..core.trials import HarnessError, Route, Trial
 from .catalogue import Catalogue
 from .locks import try_lock
-from .messages import Briefing, Order
+from .messages import HASTY_CPU_LIMIT, Briefing, Order
 from .outside import restore_outside
 from .progress import Progress
 from .sandbox import Sandbox
+from .scouts import Scouts
 from .supervisor import TICK, Running, Stopped, end_group, end_strays, supervise
 from .wire import Wire
 
@@ -74,6 +76,9 @@ class Routes:
         self._sandbox, self._catalogue, self._briefing, self._stop = sandbox, catalogue, briefing, stop
         self._hosts: dict[Route, Host] = {}
         self._closed: dict[Route, str] = {}
+        self._scouts = Scouts(sandbox.layout.control)
+        files = set(briefing.files or ())
+        self._warm_tests = {place for place, test in enumerate(briefing.tests) if test.file in files}
         sandbox.audit("guard", claims=briefing.claims)
 
     def refusal(self, route: Route) -> str:
@@ -86,7 +91,7 @@ class Routes:
             return "importing the tests takes a port or a file that workers cannot share"
         if route not in self._closed:
             patience = 3 * self._briefing.limits(None, hasty=False)[1]
-            self._hosts[route] = host = Host(self._sandbox, route, patience, self._stop)
+            self._hosts[route] = host = Host(self._sandbox, route, list(self._catalogue.names), patience, self._stop)
             reason = host.refusal or ("a child process is running" if self._end_strays() else "")
             if not reason:
                 return ""
@@ -96,6 +101,8 @@ class Routes:
 
     def run(self, order: Order) -> Trial:
         sandbox, edit, number = self._sandbox, order.edit, self._sandbox.setup.number
+        if order.route == "warm" and self._warm_tests and not self._warm_tests.issuperset(order.tests or [-1]):
+            order = replace(order, route="cold")
         if refusal := self.refusal(order.route):
             return Trial(order.route, number, refusal=refusal)
         host = self._hosts.get(order.route)
@@ -111,23 +118,55 @@ class Routes:
             "swaps": module.swaps(edit) if module and edit and order.route == "warm" else [],
         }
         # A warm trial has the edit on disk too: for child processes, late imports and reloads.
-        on_disk = (edit.path, module.mutated(edit)) if module and edit else None
+        on_disk = (edit.path, module.mutated(edit)) if module and edit and not order.scouts else None
         sandbox.reset(host.baselines if host else sandbox.pristine, on_disk)
         progress = Progress(sandbox.layout.progress)
         try:
+            if order.scouts:
+                return self._scout(order, request, progress)
             if host and (refusal := host.fork(request)):
                 return Trial(order.route, number, refusal=refusal)
             job = {"kind": "trial", "route": "process", "request": request}
             running = host or sandbox.start(job, variables=order.environment)
             trial = self._observe(order, running, progress)
         except (EOFError, BrokenPipeError):
+            self._scouts.end()
             self._hosts.pop(order.route).close()
             return Trial(order.route, number, error=HarnessError("HostLost", "The trial's parent process died."))
         finally:
-            self._end_strays()
+            if not (order.scouts and self._scouts.pid):
+                self._end_strays()
         if not trial.passed:
             sandbox.require_space()
         return trial
+
+    def _scout(self, order: Order, request: dict[str, Any], progress: Progress) -> Trial:
+        """A kill, a hang to put off, or how many of the tests passed."""
+        scouts, host = self._scouts, self._hosts["warm"]
+        nothing = Trial("warm", self._sandbox.setup.number, status=0, finished=True)
+
+        def fork() -> int:
+            host.fork(request | {"scout": scouts.pipes, "swaps": []})
+            return host.pid
+
+        while tests := [test for test in order.tests or () if test not in scouts.unfit and order.route == "warm"]:
+            if not scouts.pid:
+                scouts.start(fork)
+            scouts.ask(tests, (request["path"], request["swaps"]))
+            trial, answer = self._observe(order, scouts, progress), scouts.answer
+            if answer.get("is_last", True):
+                scouts.end()
+            if not answer:
+                is_slow = trial.exceeded == "wall" or (not trial.exceeded and trial.runtime > HASTY_CPU_LIMIT)
+                return replace(nothing, exceeded="cpu", culprit=trial.culprit) if is_slow else nothing
+            if (killer := answer.get("killer")) is not None:
+                test = self._briefing.tests[killer].id
+                output = f"FAILED {test}\n{answer['message']}\n"
+                facts = {"status": 1, "started": answer["passed"] + 1, "runtime": trial.runtime}
+                return replace(nothing, failed=(test,), culprit=killer, output=output, **facts)
+            if "unfit" not in answer:
+                return replace(nothing, started=answer["passed"], runtime=trial.runtime, refusal=answer["refusal"])
+        return nothing
 
     def _observe(self, order: Order, running: Running, progress: Progress) -> Trial:
         def wall_limits() -> tuple[float, float]:
@@ -136,7 +175,7 @@ class Routes:
             return limits(progress.place, hasty)[1], limits(progress.place, hasty=False)[1]
 
         started = time.monotonic()
-        status, exceeded = supervise(running, progress, wall_limits, self._stop)
+        status, exceeded = supervise(running, progress, wall_limits, self._stop, lives_on=order.scouts)
         runtime = time.monotonic() - started
         failures = progress.failures
         is_early = order.hasty and not progress.spun and exceeded != "deadlock"
@@ -154,7 +193,7 @@ class Routes:
             limit=exceeded and self._briefing.limits(progress.place, is_early, order.cpu_share)[exceeded != "cpu"],
             runtime=runtime,
             output="".join(f"FAILED {test}\n{message}\n" for _, test, message in failures),
-            log=self._sandbox.read_log(),
+            log="" if order.scouts else self._sandbox.read_log(),
             error=HarnessError(*progress.error) if progress.error else None,
         )
 
@@ -162,6 +201,7 @@ class Routes:
         return end_strays([host.process.pid for host in self._hosts.values()])
 
     def close(self) -> None:
+        self._scouts.end()
         while self._hosts:
             self._hosts.popitem()[1].close()
         # What the last mutant left outside the copy would fail the user's next run. A later holder clears up itself.

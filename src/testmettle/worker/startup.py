@@ -42,7 +42,8 @@ def start(state_path: str) -> None:
     elif state["audit"] == "guard":
         from .guard import Guard
 
-        Guard(state).install()
+        state["auditor"] = Guard(state)
+        state["auditor"].install()
 
 
 STANDARD_FINDERS = ("_frozen_importlib", "_frozen_importlib_external", "_distutils_hack", "_virtualenv")

@@ -41,7 +41,11 @@ class Stopped(Exception):
 
 
 def supervise(
-    running: Running, progress: Progress, wall_limits: Callable[[], tuple[float, float]], stop: threading.Event
+    running: Running,
+    progress: Progress,
+    wall_limits: Callable[[], tuple[float, float]],
+    stop: threading.Event,
+    lives_on: bool = False,
 ) -> tuple[int, Literal["cpu", "wall", "deadlock"] | None]:
     """The exit status, and the limit that was exceeded. `wall_limits` gives the one in force, and the full one."""
     exceeded: Literal["cpu", "wall", "deadlock"] | None = None
@@ -58,7 +62,8 @@ def supervise(
             before, stuck = stuck, linux.stuck_state(running.pid, full_limit - waited)
             exceeded = "deadlock" if stuck and stuck == before else "wall" if waited > limit else None
     finally:
-        end_group(running.pid, is_running=status is None)
+        if status is None or not lives_on:
+            end_group(running.pid, is_running=status is None)
     if status is None:
         status = running.status_within(None)
     else:

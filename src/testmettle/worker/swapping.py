@@ -40,11 +40,15 @@ class LiveCode:
                     return "the mutation changes a live function's shape"
         return ""
 
-    def swap(self, path: str, swaps: Swaps) -> None:
+    def swap(self, path: str, swaps: Swaps) -> list[tuple[FunctionType, CodeType]]:
+        """Gives each changed function with the code that it had."""
+        originals = []
         for old, new, _ in swaps:
             for function in self._on_line_of(path, old):
                 if new and function.__code__ == old:
+                    originals.append((function, function.__code__))
                     function.__code__ = _in_file(new, function.__code__.co_filename)
+        return originals
 
     def _on_line_of(self, path: str, code: CodeType) -> list[FunctionType]:
         return [alive for function in self._functions.get((path, code.co_firstlineno), ()) if (alive := function())]

@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 import traceback
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
@@ -15,11 +16,13 @@ import pytest
 
 from . import forking
 from .driver import Driver, Wrapper, caching_bytecode, failure_message, is_failure
+from .globals import Globals
 from .layout import Layout
 from .locks import wait_for_lock
 from .messages import Briefing, Setup
 from .outside import restore_outside
 from .preloading import index_builtin_fixtures, loaded_from, preload
+from .scouting import Scout
 from .spins import SpinWatch
 from .swapping import LiveCode
 from .wire import Wire
@@ -45,12 +48,20 @@ class Trier(Driver):
         self._locked = False
         self._tolerated: set[int] = set()
         self._place: int | None = None
+        self._tolerated_failure: pytest.TestReport | None = None
+        self._sources = [os.path.join(layout.project, *path.split("/")) for path in job.get("sources", ())]
         self._set_timer = getattr(signal, "setitimer", None)
         self._spins: SpinWatch | None = None
         self._wire = Wire(*job["wire"]) if "wire" in job else None
         self._ours = forking.descriptors() if self._wire else set()
         if not self._wire:
             self._begin(job["request"])
+        elif self.route == "warm" and briefing.files:
+            self._collect_only(briefing.files)
+
+    def _collect_only(self, files: Iterable[str]) -> None:
+        paths = [Path(os.path.normpath(self.layout.project / file)) for file in files]
+        self._wanted = {folder for path in paths for folder in (path, *path.parents)}
 
     def _begin(self, request: forking.Request) -> None:
         self._request, self._tolerated = request, set(request["tolerated"])
@@ -62,9 +73,7 @@ class Trier(Driver):
                     resource.setrlimit(kind, (self._briefing.memory, resource.getrlimit(kind)[1]))
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         if request["tests"] is not None and self.route != "warm":
-            files = {self._briefing.tests[place].file for place in request["tests"]}
-            paths = [Path(os.path.normpath(self.layout.project / file)) for file in files]
-            self._wanted = {folder for path in paths for folder in (path, *path.parents)}
+            self._collect_only({self._briefing.tests[place].file for place in request["tests"]})
         if self._set_timer:
             self._spins = SpinWatch(self._on_spin)
         if self._briefing.exclusive_startup:
@@ -152,11 +161,24 @@ class Trier(Driver):
                 self.reporter.tell("doubt", "some tests were not collected")
                 session.testscollected += 1  # Or pytest would call it a failure.
         with self.running_tests(session.config):
+            if "scout" in self._request:
+                self._scout(by_place)
+            if len(set(session.items)) < len(session.items):
+                _run_repeats(session)
             outcome = yield
         self.reporter.tell("outside")
         self._limit(None)
         if self.route == "warm":
             self._end_warm(session, outcome.excinfo and outcome.excinfo[1])
+
+    def _scout(self, items: dict[int | None, pytest.Item]) -> NoReturn:
+        def failure_of(place: int) -> str | None:
+            self._tolerated = {place}
+            items[place].config.hook.pytest_runtest_protocol(item=items[place], nextitem=None)
+            items[place]._report_sections.clear()
+            return None if self._tolerated_failure is None else failure_message(self._tolerated_failure)
+
+        Scout(str(self.layout.project), self._live, self._state, failure_of).serve(Wire(*self._request["scout"]))
 
     def _serve_warm(self, session: pytest.Session) -> bool:
         """True in each fork, with the mutation inserted."""
@@ -169,6 +191,8 @@ class Trier(Driver):
         self.databases.disconnect()
         captures = _capture_descriptors(session.config)
         self._live = live = LiveCode(str(self.layout.project))
+        self._state = Globals(frozenset(self._sources))
+        self._state.changed()
         request = forking.serve(
             self._wire, self._ours | captures, lambda asked: live.refusal(asked["path"], asked["swaps"])
         )
@@ -223,6 +247,7 @@ class Trier(Driver):
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
         self._place = place = self._places.get(self.key_of(item))
+        self._tolerated_failure = None
         if place is not None and self._briefing.tests[place].exclusive:
             self._lock()
         _report_briefly(item)
@@ -238,7 +263,9 @@ class Trier(Driver):
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if is_failure(report) and self._place in self._tolerated:
-            self.reporter.tell("tolerated", self._place)
+            if self._tolerated_failure is None:
+                self._tolerated_failure = report
+                self.reporter.tell("tolerated", self._place)
             report.outcome = "passed"  # Before pytest counts it.
         elif is_failure(report):
             self._fail(report)
@@ -247,6 +274,13 @@ class Trier(Driver):
         if not self.failed:
             self.failed = True
             self.reporter.tell("failure", self.id_of(report.nodeid) or "collection", failure_message(report))
+
+
+def _run_repeats(session: pytest.Session) -> None:
+    """Pytest's own loop would not tear a test down before it runs again."""
+    items, session.items = session.items, []
+    for item, following in zip(items, [*items[1:], None], strict=True):
+        item.config.hook.pytest_runtest_protocol(item=item, nextitem=item.parent if following is item else following)
 
 
 def _report_briefly(node: Any) -> None:

@@ -1,0 +1,18 @@
+"""Finds every test that catches a mutation."""
+
+from collections.abc import Callable, Sequence
+
+from testmettle.core.trials import Trial
+
+
+def failing(tests: Sequence[int], run: Callable[[list[int]], Trial]) -> set[int]:
+    """`run` tolerates failures. A test that hangs or crashes still ends its trial, so the rest get another."""
+    found, pending = set[int](), list(tests)
+    while pending:
+        trial = run(pending)
+        found.update(trial.culprits)
+        if trial.culprit not in pending:
+            break
+        found.add(trial.culprit)
+        pending = pending[pending.index(trial.culprit) + 1 :]
+    return found
