@@ -11,6 +11,7 @@ from typing import Any
 
 import pytest
 
+from ..core.errors import UserError
 from . import hypotheses
 from .chance import Chance
 from .databases import Databases
@@ -35,6 +36,8 @@ OPTIONS = {
     "pastebin": None,
     "durations": None,
     "mettle_record": False,
+    "mettle_gate": False,
+    "mettle_expect": None,
     "color": "no",
 }
 SHUFFLE_SEED = 1
@@ -101,10 +104,22 @@ class Driver:
             "testrunuid": os.environ.get("PYTEST_XDIST_TESTRUNUID", ""),
         }
         self.databases.install()
+        if "_METTLE_TRIAL_PLUGINS" in os.environ:
+            self._set_up_plugins()
         try:
             yield
         finally:
             del config.workerinput
+
+    def _set_up_plugins(self) -> None:
+        from .plugins import set_up_trial
+
+        try:
+            set_up_trial(self.setup.number, self.layout.project)
+        except UserError as error:  # A plugin's fault is never a kill.
+            self.reporter.tell("error", "PluginFailed", error.problem, [error.detail])
+            print(error.problem, error.detail, sep="\n", file=sys.stderr, flush=True)
+            os._exit(1)
 
     def prepare(self, item: pytest.Item, seed: str | None) -> None:
         self._fixed_chance.fix(seed)

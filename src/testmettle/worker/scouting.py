@@ -5,14 +5,13 @@ tests that leave nothing behind, and ends at the first sign that something was.
 """
 
 import os
-import sys
 from collections import Counter
 from collections.abc import Callable
-from types import CodeType, FrameType
 from typing import Any, NoReturn
 
 from . import startup
 from .audit import CHANGING, WRITING
+from .calls import calls_within
 from .globals import Globals
 from .swapping import LiveCode
 from .wire import Wire
@@ -94,17 +93,8 @@ class Scout:
         first = self._calls(place)
         return first is not None and first == self._calls(place) and not (self._is_spoilt or self._state.changed())
 
-    def _calls(self, place: int) -> Counter[CodeType] | None:
+    def _calls(self, place: int) -> Counter[int] | None:
         """Of the project's functions. None if the test fails."""
-        called: list[CodeType] = []
-
-        def note(frame: FrameType, event: str, argument: object) -> None:
-            called.append(frame.f_code)
-
-        sys.settrace(note)
-        failure = self._failure_of(place)
-        was_undisturbed = sys.gettrace() is note
-        sys.settrace(None)
-        if failure is not None or not was_undisturbed:
-            return None
-        return Counter(code for code in called if code.co_filename.startswith(self._project))
+        with calls_within(self._project) as calls:
+            failure = self._failure_of(place)
+        return Counter(map(id, calls)) if failure is None else None

@@ -25,6 +25,7 @@ from .preloading import index_builtin_fixtures, loaded_from, preload
 from .scouting import Scout
 from .spins import SpinWatch
 from .swapping import LiveCode
+from .trimming import collect_garbage_briefly, trim
 from .wire import Wire
 
 try:
@@ -117,11 +118,9 @@ class Trier(Driver):
     @pytest.hookimpl(trylast=True)
     def pytest_configure(self, config: pytest.Config) -> None:
         vars(config.option).update(maxfail=1, tbstyle="no", no_header=True, no_summary=True)
-        terminal = config.pluginmanager.get_plugin("terminalreporter")
-        for hook in (config.hook.pytest_runtest_logstart, config.hook.pytest_runtest_logfinish):
-            for implementation in hook.get_hookimpls():
-                if implementation.plugin is terminal:
-                    implementation.function = lambda *arguments: None  # type: ignore[misc]
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        collect_garbage_briefly(session.config, 0 if self.failed else 2)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection(self) -> Wrapper:
@@ -151,6 +150,7 @@ class Trier(Driver):
         # Kept, as the index of live code is: freeing them in a fork would touch, and so copy, all their pages.
         self._collected = session.items
         by_place = {self._places.get(self.key_of(item)): item for item in session.items}
+        trim(session, str(self.layout.code))
         if self.route == "warm" and not self._serve_warm(session):
             session.items = []
             yield
@@ -186,8 +186,6 @@ class Trier(Driver):
         if session.testsfailed:
             self._wire.send("collection fails")
             return False
-        for item in session.items:
-            item.location  # noqa: B018  # Cached, so that no trial has to work it out.
         self.databases.disconnect()
         captures = _capture_descriptors(session.config)
         self._live = live = LiveCode(str(self.layout.project))

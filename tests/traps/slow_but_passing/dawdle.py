@@ -9,11 +9,11 @@ def nap():
 
 def busy(seconds=0):
     end = time.process_time() + seconds
-    while time.process_time() < end:  # pragma: no mutate
+    while time.process_time() < end:  # pragma: no mutate block
         pass
 
 
 def count(n, enough):
     left = 9_000_000 if n > enough else n
-    while left > 0:  # pragma: no mutate
+    while left > 0:  # pragma: no mutate block
         left -= 1
