@@ -4,7 +4,7 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from typing import Any
@@ -154,3 +154,23 @@ def failure_message(report: pytest.TestReport | pytest.CollectReport) -> str:
 
 def is_failure(report: pytest.TestReport) -> bool:
     return report.failed and not hasattr(report, "wasxfail")
+
+
+def report_briefly(node: Any) -> None:
+    """Rendering a traceback costs more than the rest of a warm trial."""
+    node.repr_failure = node._repr_failure_py = _last_line
+
+
+def _last_line(excinfo: pytest.ExceptionInfo[BaseException], *arguments: object, **options: object) -> str:
+    return excinfo.exconly()
+
+
+def capture_descriptors(config: Any) -> set[int]:
+    """Pytest's capture files, and its copies of the standard streams."""
+    capturing = getattr(config.pluginmanager.get_plugin("capturemanager"), "_global_capturing", None)
+    files = [getattr(getattr(capturing, name, None), "tmpfile", None) for name in ("out", "err")]
+    found = set()
+    for file in files:
+        with suppress(AttributeError, OSError):  # Capturing is off, or in memory.
+            found.add(file.fileno())  # type: ignore[union-attr]
+    return found

@@ -12,11 +12,10 @@ from typing import Any
 import pytest
 
 from . import forking, masks
-from .driver import Driver, Wrapper, caching_bytecode, failure_message, is_failure
+from .driver import Driver, Wrapper, caching_bytecode, capture_descriptors, failure_message, is_failure, report_briefly
 from .layout import Layout
 from .messages import Setup
 from .progress import open_for_appending
-from .trying import _capture_descriptors, _report_briefly
 from .wire import Wire
 
 LONGEST_MESSAGE = 1000
@@ -100,7 +99,7 @@ class Hunter(Driver):
     def _serve(self, config: pytest.Config, wire: Wire) -> None:
         """Returns in each fork with its request, and at last in the host without one."""
         self.databases.disconnect()
-        self._request = forking.serve(wire, self._ours | _capture_descriptors(config), lambda _: "")
+        self._request = forking.serve(wire, self._ours | capture_descriptors(config), lambda _: "")
         self._pid = os.getpid()
         self.reporter.take_over()
 
@@ -108,7 +107,7 @@ class Hunter(Driver):
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
         assert self._request
         turn, self._outcome, self._message = self._turns.get(item), "passed", ""
-        _report_briefly(item)
+        report_briefly(item)
         self.prepare(item, None)
         core: Any = sys.modules.get("hypothesis.core")
         if core:  # Hypothesis draws other examples in each plain run.

@@ -79,7 +79,7 @@ class Routes:
         self._scouts = Scouts(sandbox.layout.control)
         files = set(briefing.files or ())
         self._warm_tests = {place for place, test in enumerate(briefing.tests) if test.file in files}
-        sandbox.audit("guard", claims=briefing.claims)
+        sandbox.audit("guard", claims=briefing.claims, sources=list(catalogue.names))
 
     def refusal(self, route: Route) -> str:
         """Why no trial can take this route. Starts its host if need be."""
@@ -91,7 +91,7 @@ class Routes:
             return "importing the tests takes a port or a file that workers cannot share"
         if route not in self._closed:
             patience = 3 * self._briefing.limits(None, hasty=False)[1]
-            self._hosts[route] = host = Host(self._sandbox, route, list(self._catalogue.names), patience, self._stop)
+            self._hosts[route] = host = Host(self._sandbox, route, patience, self._stop)
             reason = host.refusal or ("a child process is running" if self._end_strays() else "")
             if not reason:
                 return ""

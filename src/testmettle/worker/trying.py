@@ -14,8 +14,8 @@ from typing import Any, NoReturn
 
 import pytest
 
-from . import forking
-from .driver import Driver, Wrapper, caching_bytecode, failure_message, is_failure
+from . import forking, startup
+from .driver import Driver, Wrapper, caching_bytecode, capture_descriptors, failure_message, is_failure, report_briefly
 from .globals import Globals
 from .layout import Layout
 from .locks import wait_for_lock
@@ -50,7 +50,6 @@ class Trier(Driver):
         self._tolerated: set[int] = set()
         self._place: int | None = None
         self._tolerated_failure: pytest.TestReport | None = None
-        self._sources = [os.path.join(layout.project, *path.split("/")) for path in job.get("sources", ())]
         self._set_timer = getattr(signal, "setitimer", None)
         self._spins: SpinWatch | None = None
         self._wire = Wire(*job["wire"]) if "wire" in job else None
@@ -135,7 +134,7 @@ class Trier(Driver):
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Wrapper:
-        _report_briefly(collector)
+        report_briefly(collector)
         outcome = yield
         if not outcome.excinfo and (report := outcome.get_result()).failed:
             if collector.nodeid in self._briefing.uncollectable:
@@ -187,9 +186,9 @@ class Trier(Driver):
             self._wire.send("collection fails")
             return False
         self.databases.disconnect()
-        captures = _capture_descriptors(session.config)
+        captures = capture_descriptors(session.config)
         self._live = live = LiveCode(str(self.layout.project))
-        self._state = Globals(frozenset(self._sources))
+        self._state = Globals({os.path.join(self.layout.project, path) for path in startup.state["sources"]})
         self._state.changed()
         request = forking.serve(
             self._wire, self._ours | captures, lambda asked: live.refusal(asked["path"], asked["swaps"])
@@ -248,7 +247,7 @@ class Trier(Driver):
         self._tolerated_failure = None
         if place is not None and self._briefing.tests[place].exclusive:
             self._lock()
-        _report_briefly(item)
+        report_briefly(item)
         if hasattr(item, "failfast") and not item.get_closest_marker("xfail"):
             item.failfast = True  # unittest then skips the subtests after a failing one.
         # With one seed, all workers would pick the same "random" port or file.
@@ -281,25 +280,5 @@ def _run_repeats(session: pytest.Session) -> None:
         item.config.hook.pytest_runtest_protocol(item=item, nextitem=item.parent if following is item else following)
 
 
-def _report_briefly(node: Any) -> None:
-    """Rendering a traceback costs more than the rest of a warm trial."""
-    node.repr_failure = node._repr_failure_py = _last_line
-
-
-def _last_line(excinfo: pytest.ExceptionInfo[BaseException], *arguments: object, **options: object) -> str:
-    return excinfo.exconly()
-
-
 def _plugin(session: pytest.Session, name: str) -> Any:
     return session.config.pluginmanager.get_plugin(name)
-
-
-def _capture_descriptors(config: Any) -> set[int]:
-    """Pytest's capture files, and its copies of the standard streams."""
-    capturing = getattr(config.pluginmanager.get_plugin("capturemanager"), "_global_capturing", None)
-    files = [getattr(getattr(capturing, name, None), "tmpfile", None) for name in ("out", "err")]
-    found = set()
-    for file in files:
-        with suppress(AttributeError, OSError):  # Capturing is off, or in memory.
-            found.add(file.fileno())  # type: ignore[union-attr]
-    return found
