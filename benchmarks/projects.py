@@ -1,0 +1,91 @@
+"""Fetches the benchmark projects, and runs mettle and mutmut on copies of them."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+REPOSITORY = Path(__file__).parent.parent
+MUTMUT = "mutmut==3.10.0"
+VERSIONS = {
+    "semver": "3.2.2",
+    "cachetools": "8.0.5",
+    "itsdangerous": "2.2.0",
+    "toolz": "1.2.0",
+    "markdown-it-py": "4.4.0",
+}
+FOUR = ("semver", "cachetools", "itsdangerous", "toolz")
+EXTRAS = {"markdown-it-py": "[testing,linkify]"}
+# mettle gets no settings. These are the ones without which mutmut does not start.
+MUTMUT_SETTINGS = {
+    "semver": """
+[tool.mutmut]
+also_copy = [".pytest.ini", "docs/"]
+process_isolation = "forkserver"
+pytest_add_cli_args = [
+    "--no-cov", "--deselect", "tests/test_pysemver-cli.py::test_main_file_should_run_package_directly",
+]
+""",
+    "toolz": """
+[tool.mutmut]
+source_paths = ["toolz/"]
+also_copy = ["tlz/", "toolz.egg-info/"]
+do_not_mutate = ["*/tests/*"]
+""",
+}
+MUTMUT_UNTRIED = (None, 5, 33, 34)  # Not checked, no tests collected, no tests reach it, skipped.
+MUTMUT_SURVIVED = 0
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+
+
+class Workbench:
+    """A folder with one environment, which holds both tools and one copy of each project at a time."""
+
+    def __init__(self, folder, python=sys.executable, *packages):
+        self.folder, self.scripts = Path(folder), Path(folder, "env", "bin")
+        quietly(python, "-m", "venv", self.scripts.parent)
+        self.install("pytest", "pytest-cov", "freezegun", MUTMUT, *packages, REPOSITORY)
+
+    def install(self, *arguments):
+        quietly(self.scripts / "python", "-m", "pip", "install", *arguments)
+
+    def copy(self, name, label):
+        """A fresh copy of a project, installed in editable mode in place of any earlier one."""
+        original = self.folder / f"{name.replace('-', '_')}-{VERSIONS[name]}"
+        if not original.exists():
+            download = ("download", "--no-deps", "--no-binary", name, "--dest", self.folder)
+            quietly(self.scripts / "python", "-m", "pip", *download, f"{name}=={VERSIONS[name]}")
+            with tarfile.open(f"{original}.tar.gz") as archive:
+                archive.extractall(self.folder, filter="data")
+        project = Path(shutil.copytree(original, self.folder / label / name))
+        self.install("--editable", f"{project}{EXTRAS.get(name, '')}")
+        return project
+
+    def mettle(self, *arguments):
+        return [str(self.scripts / "mettle"), *map(str, arguments)]
+
+    def mutmut(self, project, jobs):
+        """The command, once the project has the settings that mutmut needs."""
+        with (project / "pyproject.toml").open("a") as settings:
+            settings.write(MUTMUT_SETTINGS.get(project.name, ""))
+        return [str(self.scripts / "mutmut"), "run", "--max-children", str(jobs)]
+
+
+def mutmut_statuses(project):
+    """The exit status of each mutant whose tests ran."""
+    records = (json.loads(path.read_bytes()) for path in (project / "mutants").rglob("*.meta"))
+    statuses = (pair for record in records for pair in record["exit_code_by_key"].items())
+    return {name: status for name, status in statuses if status not in MUTMUT_UNTRIED}
+
+
+def last_journal(project):
+    return [json.loads(line) for line in max((project / ".mettle" / "sessions").iterdir()).read_text().splitlines()]
+
+
+def quietly(*command):
+    done = subprocess.run(list(map(str, command)), env=ENVIRONMENT, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stdout + done.stderr)
