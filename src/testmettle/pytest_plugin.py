@@ -1,7 +1,7 @@
-"""`pytest --mettle-record`: records the run in the flake history.
+"""`pytest --mettle-record` records the run in the flake history, and `--mettle-gate` excuses quarantined failures.
 
 pytest loads this in every run, so until it is asked for it only declares its options. It writes a CTRF report and has
-`mettle flake ingest` read it in another process, which keeps our libraries out of the tested project's interpreter.
+`mettle flake` read it in another process, which keeps our libraries out of the tested project's interpreter.
 """
 
 from __future__ import annotations
@@ -28,6 +28,8 @@ _RUNS_NO_TEST = ("collectonly", "setuponly", "setupplan", "showfixtures", "show_
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("mettle", "flake history")
     group.addoption("--mettle-record", action="store_true", help="Record this run in mettle's flake history.")
+    group.addoption("--mettle-gate", action="store_true", help="Exit with 0 if every failure is quarantined.")
+    group.addoption("--mettle-expect", type=int, metavar="N", help="Gate the run, and fail it with fewer than N tests.")
     group.addoption(
         "--mettle-context", action="append", default=[], metavar="KEY=VALUE", help="A label, such as os=linux."
     )
@@ -36,13 +38,18 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_sessionstart(session: pytest.Session) -> None:
     config = session.config
-    if not config.option.mettle_record or hasattr(config, "workerinput"):  # xdist's controller hears every report.
+    is_wanted = config.option.mettle_record or _is_gated(config)
+    if not is_wanted or hasattr(config, "workerinput"):  # xdist's controller hears every report.
         return
     for label in config.option.mettle_context:
         if "=" not in label.strip()[1:]:
             raise pytest.UsageError(f"--mettle-context: {label!r} is not KEY=VALUE, as in os=linux.")
     if not any(getattr(config.option, name, None) for name in _RUNS_NO_TEST):
         config.pluginmanager.register(Recorder(config), "mettle-recorder")
+
+
+def _is_gated(config: pytest.Config) -> bool:
+    return bool(config.option.mettle_gate or config.option.mettle_expect is not None)
 
 
 class Recorder:
@@ -54,6 +61,7 @@ class Recorder:
         self._current: dict[tuple[str, object], dict[str, Any]] = {}  # By test and xdist worker.
         self._ended = 0  # Executions of a test that were not followed by a rerun.
         self._collection_failed = False
+        self._failed_reports = 0
         self._remarks: list[str] = []
         self._catches_sigterm = False
         if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
@@ -68,6 +76,7 @@ class Recorder:
             self._current[place] = {"status": None, "duration": 0.0}
             self._attempts.setdefault(report.nodeid, []).append(self._current[place])
         attempt = self._current[place]
+        self._failed_reports += report.failed
         is_subtest = hasattr(report, "context")
         attempt["duration"] += 0 if is_subtest else report.duration * 1000
         if report.outcome not in ("passed", "skipped"):  # pytest-rerunfailures calls an early failure "rerun".
@@ -84,11 +93,15 @@ class Recorder:
         if not report.passed:
             self._attempts[report.nodeid] = [{"status": report.outcome, "message": _message(report)}]
 
+    @pytest.hookimpl(tryfirst=True)  # What other plugins then make of the exit status stands.
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         self._release_sigterm()
         stopped = exitstatus not in _RAN_TO_THE_END and exitstatus in tuple(pytest.ExitCode)
         is_partial = self._collection_failed or self._ended < session.testscollected
-        self._record("interrupted" if stopped or is_partial else "complete")
+        status = "interrupted" if stopped or is_partial else "complete"
+        self._record(status)
+        if _is_gated(self._config) and exitstatus in _RAN_TO_THE_END:
+            self._gate(session, status)
 
     @pytest.hookimpl(trylast=True)
     def pytest_unconfigure(self) -> None:
@@ -113,15 +126,37 @@ class Recorder:
 
     def _record(self, status: str) -> None:
         """Never changes pytest's exit status: the tests' result stands even when the history is out of reach."""
-        report = self._report(status)
-        if not report["results"]["tests"]:
-            return
+        if self._config.option.mettle_record and (report := self._report(status))["results"]["tests"]:
+            is_done, path = self._mettle(["ingest"], report)
+            if is_done:
+                os.unlink(path)
+            else:
+                self._remarks.append(
+                    "The run was not recorded." + (path and f" To try again: mettle flake ingest {path}")
+                )
+
+    def _gate(self, session: pytest.Session, status: str) -> None:
+        expected = self._config.option.mettle_expect
+        is_open, path = self._mettle(["gate", *([f"--expect={expected}"] if expected else [])], self._report(status))
+        if path:
+            os.unlink(path)
+            self._remarks = [remark.replace(path, "The report") for remark in self._remarks]
+        if not is_open:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        elif session.testsfailed > self._failed_reports:  # As pytest-cov does for too little coverage.
+            self._remarks.append("The run still fails, for a reason that is no test's.")
+        elif self._failed_reports:
+            session.exitstatus = pytest.ExitCode.OK
+
+    def _mettle(self, command: list[str], report: dict[str, Any]) -> tuple[bool, str]:
+        """Whether it succeeded, and the report's file if that could be written."""
+        path = ""
         try:
             with tempfile.NamedTemporaryFile("w", prefix="mettle-", suffix=".json", delete=False) as file:
                 json.dump(report, file)
-            labels = [f"--context={label}" for label in self._config.option.mettle_context]
+            labels, path = [f"--context={label}" for label in self._config.option.mettle_context], file.name
             done = subprocess.run(
-                [sys.executable, "-c", _METTLE, "flake", "ingest", *labels, file.name],
+                [sys.executable, "-c", _METTLE, "flake", *command, *labels, path],
                 cwd=self._config.invocation_params.dir,
                 env=self._environment | {"PYTHONIOENCODING": "utf-8"},
                 stdin=subprocess.DEVNULL,
@@ -130,13 +165,10 @@ class Recorder:
                 errors="replace",
             )
         except OSError as error:
-            self._remarks.append(f"The run was not recorded: {error}.")
-            return
+            self._remarks.append(f"Cannot run `mettle flake {command[0]}`: {error}.")
+            return False, path
         self._remarks += (done.stderr + done.stdout).splitlines()
-        if done.returncode:
-            self._remarks.append(f"The run was not recorded. To try again: mettle flake ingest {file.name}")
-        else:
-            os.unlink(file.name)
+        return done.returncode == 0, path
 
     def _report(self, status: str) -> dict[str, Any]:
         from .core.test_ids import junit_names

@@ -4,7 +4,7 @@ import difflib
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from testmettle.flake.history import History
 from testmettle.flake.judging.chances import interval
 from testmettle.flake.judging.standing import Detail, Standing, detail, ranked
 from testmettle.flake.judging.status import judge
-from testmettle.flake.model import DAY, Test
+from testmettle.flake.model import DAY, Test, key_of
 from testmettle.flake.store import pruning
 from testmettle.flake.store.database import reading
 from testmettle.flake.store.findings import read_findings
@@ -49,14 +49,35 @@ def list_tests(workspace: Workspace, with_stable: bool = False) -> Listing:
     return Listing(history, ranked(history, listed), unlabelled, findings)
 
 
-def show_test(workspace: Workspace, name: str) -> tuple[History, Detail]:
+def show_test(workspace: Workspace, name: str, hunted: Iterable[str] = ()) -> tuple[History, Detail]:
+    """`hunted` are node ids that can be shown even if no run has them."""
     with reading(workspace.address) as connection:
         loader = Loader(connection)
         tests = loader.tests()
-        key = _find_test(tests, name)
+        for node_id in set(hunted):
+            names = junit_names(node_id)
+            if not any(test.name == names[1] and is_node(test.test_id, node_id) for test in tests.values()):
+                tests[key_of(node_id)] = Test(history_id("pytest", *names), "pytest", *names)
+        key = find_test(tests, name)
         history = _history(workspace, loader, {key: tests[key]})
         [attempts] = loader.attempts(history.series)
     return history, detail(history, history.series[0], attempts)
+
+
+def history_of(workspace: Workspace, is_wanted: Callable[[Test], bool]) -> History:
+    """Every run, with the series of only some tests."""
+    if not workspace.may_have_history:
+        return History([], {}, [], [], workspace.settings.main_branch, workspace.settings.window_days)
+    with reading(workspace.address) as connection:
+        loader = Loader(connection)
+        return _history(workspace, loader, {key: test for key, test in loader.tests().items() if is_wanted(test)})
+
+
+def stored_tests(workspace: Workspace) -> dict[int, Test]:
+    if not workspace.may_have_history:
+        return {}
+    with reading(workspace.address) as connection:
+        return Loader(connection).tests()
 
 
 def stored_findings(workspace: Workspace) -> list[Finding]:
@@ -105,7 +126,7 @@ def bundle(workspace: Workspace, merged_versions: Sequence[str] = ()) -> Iterato
         )
 
 
-def save(pieces: Iterable[str], path: Path) -> None:
+def save(pieces: Iterable[str], path: Path, encoding: str = "ascii") -> None:
     """An earlier file stays whole until the new one is."""
     is_special = path.exists() and not path.is_file()  # Such as /dev/stdout, which must not be replaced.
     target = path if is_special else path.resolve()
@@ -113,7 +134,7 @@ def save(pieces: Iterable[str], path: Path) -> None:
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with draft.open("w", encoding="ascii", newline="") as file:
+            with draft.open("w", encoding=encoding, newline="") as file:
                 file.writelines(pieces)
             if not is_special:
                 draft.replace(target)
@@ -137,7 +158,7 @@ def _history(workspace: Workspace, loader: Loader, tests: dict[int, Test]) -> Hi
     return loader.history(tests, workspace.settings.main_branch, workspace.settings.window_days)
 
 
-def _find_test(tests: dict[int, Test], name: str) -> int:
+def find_test(tests: dict[int, Test], name: str) -> int:
     """By id, else by pytest node id, else by the end of an id, else by any part of one."""
     ids = {test.test_id: key for key, test in tests.items()}
     found = (

@@ -50,10 +50,7 @@ def ingest(workspace: Workspace, names: Sequence[str], given: Given) -> Ingested
     files = find_files(names)
     origin, edited = _origin(given, files, workspace.root)
     with Shelf() as shelf:
-        size = sum(os.path.getsize(file) if os.path.isfile(file) else _SIZE_OF_A_PIPE for file in files)
-        intake = Intake(shelf, size, origin.suite, workspace.secrets)
-        for file in files:
-            intake.read(ReportFile(file))
+        intake = read_reports(shelf, files, origin.suite, workspace)
         bundles = [report.bundle for report in intake.reports if report.bundle]
         if intake.is_empty and not bundles:
             raise _nothing_to_store(intake.reports)
@@ -66,6 +63,14 @@ def ingest(workspace: Workspace, names: Sequence[str], given: Given) -> Ingested
         bundle.count_into(intake.counts)
     skipped = {report.title: report.other_kind for report in intake.reports if report.other_kind}
     return Ingested(intake.counts, [writer.runs[number] for number in numbers], imported, skipped, edited, disputed)
+
+
+def read_reports(shelf: Shelf, files: Sequence[Path], suite: str | None, workspace: Workspace) -> Intake:
+    size = sum(os.path.getsize(file) if os.path.isfile(file) else _SIZE_OF_A_PIPE for file in files)
+    intake = Intake(shelf, size, suite, workspace.secrets)
+    for file in files:
+        intake.read(ReportFile(file))
+    return intake
 
 
 def _origin(given: Given, reports: Sequence[Path], root: Path) -> tuple[Origin, list[Path]]:

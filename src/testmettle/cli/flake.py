@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 import msgspec
 
-from testmettle.cli import flake_hunt, flake_report
+from testmettle.cli import flake_hunt, flake_quarantine, flake_report
 from testmettle.cli.flake_options import (
     DAYS,
     context_option,
@@ -88,21 +88,33 @@ def ingest(files: tuple[str, ...], labels: dict[str, str], db: str | None, as_js
 
 @command.command("list")
 @click.option("--all", "with_stable", is_flag=True, help="List stable tests too.")
+@click.option(
+    "--format", "form", type=click.Choice(["text", "markdown"]), help="Markdown fits a pull request's comment."
+)
 @main_branch_option
 @window_option
 @db_option
 @json_option
-def list_tests(with_stable: bool, as_json: bool, **options: Any) -> None:
+def list_tests(with_stable: bool, form: str | None, as_json: bool, **options: Any) -> None:
     """List flaky, broken and fixed tests, costliest first."""
     from testmettle.actions import flake_history
+    from testmettle.actions.flake_notes import notes_for
     from testmettle.report.flake_json import standing_json
+    from testmettle.report.flake_markdown import list_markdown
     from testmettle.report.flake_text import LABEL_REMEDY, list_lines, one_line
 
-    listing = flake_history.list_tests(find_workspace(**options), with_stable)
+    if as_json and form:
+        raise click.UsageError("Give either --json or --format.")
+    workspace = find_workspace(**options)
+    listing = flake_history.list_tests(workspace, with_stable)
+    notes = notes_for(workspace.root, listing.findings)
     if as_json:
-        say_json(list(map(standing_json, listing.standings)))
+        say_json([standing_json(one) | notes.json(one.test.test_id) for one in listing.standings])
+    elif form == "markdown":
+        click.echo(list_markdown(listing.history, listing.standings, notes))
     else:
-        for line in list_lines(listing.history, listing.standings):
+        listed = [standing.test.test_id for standing in listing.standings]
+        for line in (*list_lines(listing.history, listing.standings, notes.on), *notes.other_findings_lines(listed)):
             say(*line)
     _check_main_branch(listing.history)
     if tests := listing.unlabelled:
@@ -122,14 +134,18 @@ def show(test: str, as_json: bool, **options: Any) -> None:
     TEST is an id from `flake list`, a pytest node id, or a part of an id that only one test has.
     """
     from testmettle.actions import flake_history
+    from testmettle.actions.flake_notes import notes_for
     from testmettle.report.flake_json import detail_json
     from testmettle.report.flake_text import show_lines
 
-    history, detail = flake_history.show_test(find_workspace(**options), test)
+    workspace = find_workspace(**options)
+    notes = notes_for(workspace.root, flake_history.stored_findings(workspace))
+    history, detail = flake_history.show_test(workspace, test, hunted=[finding.test for finding in notes.findings])
+    test_id = detail.standing.test.test_id
     if as_json:
-        say_json(detail_json(history, detail))
+        say_json(detail_json(history, detail) | notes.json(test_id))
     else:
-        for line in show_lines(history, detail):
+        for line in show_lines(history, detail, notes.on(test_id, with_commands=True)):
             say(*line)
     _check_main_branch(history)
 
@@ -222,3 +238,5 @@ def _check_main_branch(history: "History") -> None:
 
 command.add_command(flake_hunt.command)
 command.add_command(flake_report.command)
+command.add_command(flake_quarantine.quarantine)
+command.add_command(flake_quarantine.gate)

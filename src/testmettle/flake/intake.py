@@ -53,6 +53,7 @@ class Intake:
         self.reports.append(report)
         for cases in report.cases():
             self.is_empty &= not cases
+            report.is_empty &= not cases
             self._held_bytes += len(cases) * _BYTES_PER_CASE
             for case in cases:
                 case.report = number

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from testmettle.flake.history import History
 from testmettle.flake.judging.measures import Measures
@@ -24,7 +24,7 @@ _MARKS_SHOWN = 60
 
 
 def reason(judgement: Judgement) -> str:
-    parts = list(map(_regression, judgement.regressions))
+    parts = list(map(regression_words, judgement.regressions))
     if judgement.proofs:
         parts.append(f"passed and failed on the same commit {_times(judgement.proofs)}")
     if judgement.flips:
@@ -42,11 +42,13 @@ def counts_line(counts: Counts) -> str:
 
 def run_line(run: Run) -> str:
     code = f"{_short(run.revision)}{' with edits' if run.dirty else ''}" if run.revision else "no revision"
-    facts = [code, run.branch, _labels(run.context.readable), run.status if run.status != "unknown" else None]
+    facts = [code, run.branch, label_words(run.context.readable), run.status if run.status != "unknown" else None]
     return one_line(f"{run.run_id} ({', '.join(filter(None, facts))})")
 
 
-def list_lines(history: History, standings: Sequence[Standing]) -> Iterator[Line]:
+def list_lines(
+    history: History, standings: Sequence[Standing], notes_on: Callable[[str], Iterable[str]]
+) -> Iterator[Line]:
     if not history.runs:
         yield "The history is empty. Add reports with `mettle flake ingest`.", None
         return
@@ -56,24 +58,30 @@ def list_lines(history: History, standings: Sequence[Standing]) -> Iterator[Line
         if status != "stable":
             yield f"{'':8}{one_line(reason(standing.judgement))}", None
         if measures.failed_runs:
-            tied = f"; only with {_labels(measures.tied_to)}" if measures.tied_to else ""
-            yield f"{'':8}{_rate(measures)}{tied}; alone turned {counted(measures.turned_red, 'run')} red", None
+            tied = f"; only with {label_words(measures.tied_to)}" if measures.tied_to else ""
+            yield f"{'':8}{rate_words(measures)}{tied}; alone turned {counted(measures.turned_red, 'run')} red", None
+        yield from ((f"{'':8}{one_line(note)}", None) for note in notes_on(standing.test.test_id))
     if standings:
         yield "", None
+    yield totals_line(history, standings), None
+    yield scope_line(history), None
+
+
+def totals_line(history: History, standings: Sequence[Standing]) -> str:
     found: Counter[str] = Counter(standing.judgement.status for standing in standings)
     found["stable"] += len(history.series) - len(standings)
     statuses = ", ".join(f"{found[status]:,} {status}" for status in COLOURS)
-    yield f"{counted(len(history.series), 'test')} in {counted(len(history.runs), 'run')}: {statuses}.", None
-    yield _scope(history), None
+    return f"{counted(len(history.series), 'test')} in {counted(len(history.runs), 'run')}: {statuses}."
 
 
-def show_lines(history: History, detail: Detail) -> Iterator[Line]:
+def show_lines(history: History, detail: Detail, notes: Iterable[str]) -> Iterator[Line]:
     judgement, measures = detail.standing.judgement, detail.standing.measures
     yield f"Test {one_line(detail.standing.test.test_id)}", None
     yield f"{judgement.status}: {one_line(reason(judgement))}", COLOURS[judgement.status]
     yield from ((f"  {_pair(pair)}", None) for pair in judgement.latest_proofs)
     if judgement.missing_label:
         yield f"Jobs disagree: it {_pair(judgement.missing_label)}. {LABEL_REMEDY}", "yellow"
+    yield from ((one_line(note), None) for note in notes)
     yield from _section("Failure rate", _rate_lines(measures))
     yield from _section(f"Runs that it alone turned red: {measures.turned_red:,}", _red_lines(history, detail.red_runs))
     if detail.messages:
@@ -82,7 +90,7 @@ def show_lines(history: History, detail: Detail) -> Iterator[Line]:
         legend = ". passed   F failed   r passed on retry   s skipped   o outage   b failed off the main branch"
         yield from _section("Latest results, oldest first", iter([marks, legend]))
     yield "", None
-    yield _scope(history), None
+    yield scope_line(history), None
 
 
 def _section(title: str, lines: Iterator[str]) -> Iterator[Line]:
@@ -92,12 +100,12 @@ def _section(title: str, lines: Iterator[str]) -> Iterator[Line]:
 
 
 def _rate_lines(measures: Measures) -> Iterator[str]:
-    yield _rate(measures) if measures.runs else "It has not run lately."
+    yield rate_words(measures) if measures.runs else "It has not run lately."
     if len(measures.contexts) > 1 or any(rate.context for rate in measures.contexts):
         for rate in measures.contexts:
-            yield f"{rate.failed_runs:,} of {rate.runs:,} with {_labels(rate.context) or 'no labels'}"
+            yield f"{rate.failed_runs:,} of {rate.runs:,} with {label_words(rate.context) or 'no labels'}"
     if measures.tied_to:
-        yield f"Its failures are tied to {_labels(measures.tied_to)}."
+        yield f"Its failures are tied to {label_words(measures.tied_to)}."
 
 
 def _red_lines(history: History, run_ids: list[str]) -> Iterator[str]:
@@ -126,20 +134,20 @@ def _mark(appearance: Appearance) -> str:
     return "F" if column.on_main else "b"
 
 
-def _scope(history: History) -> str:
+def scope_line(history: History) -> str:
     branch = f"The main branch is {one_line(history.main_branch)}" if history.main_branch else "No run names a branch"
     return f'{branch}. "Lately" is the {counted(history.window_days, "day")} before the newest run.'
 
 
-def _rate(measures: Measures) -> str:
+def rate_words(measures: Measures) -> str:
     low, high = measures.failure_rate_interval
     retried = f" ({measures.passed_on_retry:,} passed on retry)" if measures.passed_on_retry else ""
     rate = f"{percent(measures.failure_rate or 0)}, 95% interval {percent(low)} to {percent(high)}"
     return f"failed in {measures.failed_runs:,} of {counted(measures.runs, 'recent run')}{retried}: {rate}"
 
 
-def _regression(regression: Regression) -> str:
-    contexts = " and ".join(filter(None, map(_labels, regression.contexts)))
+def regression_words(regression: Regression) -> str:
+    contexts = " and ".join(filter(None, map(label_words, regression.contexts)))
     good = f"last good {_short(regression.last_good)}" if regression.last_good else "no earlier pass is on record"
     return f"failing since {_short(regression.first_bad)}{f' with {contexts}' if contexts else ''}, {good}"
 
@@ -149,10 +157,10 @@ def _pair(pair: Pair) -> str:
     if pair.failed_run_id == pair.passed_run_id:
         runs = f"failed and passed within run {pair.failed_run_id}"
     revision = f" at {_short(pair.revision)}" if pair.revision else ""
-    return one_line(f"{runs}{revision}{f' with {_labels(pair.context)}' if pair.context else ''}")
+    return one_line(f"{runs}{revision}{f' with {label_words(pair.context)}' if pair.context else ''}")
 
 
-def _labels(labels: Mapping[str, str]) -> str:
+def label_words(labels: Mapping[str, str]) -> str:
     return one_line(" ".join(f"{name}={value}" for name, value in labels.items()))
 
 

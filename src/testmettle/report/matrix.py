@@ -1,6 +1,6 @@
 """What each test is worth, in words and as JSON."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from testmettle.report.text import counted
@@ -51,6 +51,18 @@ def loss_sentence(loss: Loss) -> str:
     return f"{sentence}."
 
 
+def loss_lines(loss: Loss) -> Iterator[str]:
+    yield loss_sentence(loss)
+    by_file = defaultdict(list)
+    for catch in (*loss.alone, *loss.shared):
+        by_file[catch.path].append(catch.line)
+    for path, lines in list(by_file.items())[:_TESTS_SHOWN]:
+        numbers = [str(line) for line in dict.fromkeys(sorted(filter(None, lines)))]
+        yield f"  {path}, {'line' if len(numbers) == 1 else 'lines'} {_some(numbers, _TESTS_SHOWN)}".replace(
+            "\n", "\\n"
+        )
+
+
 def loss_json(loss: Loss | None) -> dict[str, object]:
     """Null when no matrix knows the test."""
     return {
@@ -70,6 +82,5 @@ def _places(catches: Sequence[Catch]) -> str:
     return _some(list(dict.fromkeys(f"{catch.path}:{catch.line}" if catch.line else catch.path for catch in catches)))
 
 
-def _some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
-    return ", ".join(names[:_NAMES_SHOWN]) + more
+def _some(names: Sequence[str], shown: int = _NAMES_SHOWN) -> str:
+    return ", ".join(names[:shown]) + (f" and {len(names) - shown:,} more" if len(names) > shown else "")

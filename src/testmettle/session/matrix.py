@@ -25,8 +25,12 @@ class Matrix:
     session_id: str
     is_complete: bool
     tests: list[TestId]  # In the suite's order.
-    mutations: int  # All that were tried, caught or not.
+    tried: frozenset[str]  # The identifications of all its mutations, caught or not.
     catches: list[Catch]
+
+    @property
+    def mutations(self) -> int:
+        return len(self.tried)
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,8 @@ def matrix_of(entries: Entries) -> Matrix | None:
     evil = [result for result in entries.results.values() if result.kind == "evil"]
     catches = [_catch(result, entries) for result in evil if result.verdict.is_caught]
     catches.sort(key=lambda catch: (catch.path, catch.line or 0, catch.mutation))
-    return Matrix(entries.session_id, entries.ending == "complete", entries.tests, len(evil), catches)
+    tried = frozenset(result.identification for result in evil)
+    return Matrix(entries.session_id, entries.ending == "complete", entries.tests, tried, catches)
 
 
 def _catch(result: Result, entries: Entries) -> Catch:

@@ -1,9 +1,9 @@
-"""One test's stay in quarantine, and which tests and failures it covers. Pure."""
+"""One test's stay in quarantine, and which tests and failures it covers."""
 
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, datetime, timezone
 from functools import cached_property
 from typing import Literal
 
@@ -46,6 +46,10 @@ class Entry:
 
     def expects(self, messages: Iterable[str]) -> bool:
         return self.pattern is None or all(re.search(self.pattern, message) for message in messages)
+
+
+def today() -> date:
+    return datetime.now(timezone.utc).date()
 
 
 def is_node_id(name: str) -> bool:

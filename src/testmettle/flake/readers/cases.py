@@ -31,6 +31,7 @@ class Summary:
     started_at: float | None = None
     finished_at: float | None = None
     hides_retries: bool = False  # pytest-rerunfailures writes a failed attempt as if it had passed.
+    has_stray_failure: bool = False  # One that belongs to no test.
 
     def cover(self, start: float | None, finish: float | None = None) -> None:
         if start is not None and (self.started_at is None or start < self.started_at):

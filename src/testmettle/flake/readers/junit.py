@@ -145,6 +145,8 @@ class JUnit(Dialect):
             if not case.message:
                 case.message = message
                 case.teardown = message.startswith(_TEARDOWN)
+        else:
+            self.summary.has_stray_failure = True
 
     def _close_retry(self, side: int) -> None:
         attempt = Attempt(FAILED, milliseconds(self._failure.get("time")), self._message())

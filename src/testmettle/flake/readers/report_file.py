@@ -43,6 +43,7 @@ class ReportFile:
         self.bundle: Bundle | None = None
         self.other_kind: str | None = None
         self.digest = ""
+        self.is_empty = True
 
     def cases(self) -> Iterator[list[Case]]:
         try:

@@ -1,0 +1,90 @@
+"""Decides whether a run's failures are all known ones. Pure."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+from testmettle.flake.judging.status import Regression
+from testmettle.flake.model import Test
+from testmettle.flake.quarantine.entries import Entry
+
+Ruling = Literal["quarantined", "not_quarantined", "other_context", "expired", "other_failure", "broken"]
+_FROM_BEST: tuple[Ruling, ...] = ("quarantined", "broken", "other_failure", "expired", "other_context")
+_GO_FRAMING = ("=== ", "--- ")
+
+
+@dataclass(frozen=True)
+class Failure:
+    test: Test
+    messages: tuple[str, ...]  # Of its failed attempts.
+
+
+@dataclass(frozen=True)
+class Ruled:
+    failure: Failure
+    ruling: Ruling
+    entry: Entry | None = None
+    regression: Regression | None = None
+
+
+@dataclass(frozen=True)
+class Gate:
+    tests: int
+    failures: list[Ruled]
+    faults: list[str]  # Why the reports cannot be trusted, in sentences.
+    expiring: list[Entry]  # Or expired.
+    today: date
+    skipped_files: dict[str, str]  # With what each one is.
+    knows_history: bool
+
+    @property
+    def is_open(self) -> bool:
+        return not self.faults and all(ruled.ruling == "quarantined" for ruled in self.failures)
+
+
+def rule(
+    failures: Iterable[Failure],
+    entries: Sequence[Entry],
+    labels: Mapping[str, str],
+    today: date,
+    regression_of: Callable[[Test], Regression | None],
+) -> list[Ruled]:
+    def by(entry: Entry, failure: Failure) -> Ruled:
+        if not entry.applies_in(labels):
+            return Ruled(failure, "other_context", entry)
+        if entry.stage(today) == "expired":
+            return Ruled(failure, "expired", entry)
+        if not entry.expects(failure.messages):
+            return Ruled(failure, "other_failure", entry)
+        regression = regression_of(failure.test)
+        return Ruled(failure, "broken" if regression else "quarantined", entry, regression)
+
+    def best(failure: Failure) -> Ruled:
+        rulings = (by(entry, failure) for entry in entries if entry.names(failure.test.test_id))
+        return min(rulings, key=lambda one: _FROM_BEST.index(one.ruling), default=Ruled(failure, "not_quarantined"))
+
+    return list(map(best, _without_parents(sorted(failures, key=lambda failure: failure.test.test_id))))
+
+
+def _without_parents(failures: Sequence[Failure]) -> list[Failure]:
+    """Go fails a test when its subtest fails. That is one failure, unless the test has words of its own."""
+    subtests = [failure.test for failure in failures if failure.test.suite == failure.test.module]
+    parents = {test.test_id.rsplit("/", depth + 1)[0] for test in subtests for depth in range(test.name.count("/"))}
+
+    def is_silent(failure: Failure) -> bool:
+        lines = (line.strip() for message in failure.messages for line in message.split("\n"))
+        return all(line in ("", "Failed") or line.startswith(_GO_FRAMING) for line in lines)
+
+    return [failure for failure in failures if not (failure.test.test_id in parents and is_silent(failure))]
+
+
+def lasting_regression(regressions: Iterable[Regression], labels: Mapping[str, str]) -> Regression | None:
+    """One failed run is what a quarantined test is expected to have, so it takes two."""
+    for regression in regressions:
+        is_here = any(
+            all(labels.get(name, value) == value for name, value in context.items()) for context in regression.contexts
+        )
+        if is_here and regression.failed_runs > len(regression.contexts):
+            return regression
+    return None

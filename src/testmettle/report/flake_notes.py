@@ -1,0 +1,79 @@
+"""What the hunts, the quarantine and the kill matrix add to a test of the history."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
+
+from testmettle.core.findings import Finding
+from testmettle.core.test_ids import history_id, junit_names
+from testmettle.core.trials import TestId
+from testmettle.flake.quarantine.entries import Entry
+from testmettle.report.flake_findings import finding_json, finding_lines, finding_sentence
+from testmettle.report.flake_quarantine import entry_json, term
+from testmettle.report.flake_text import Line
+from testmettle.report.matrix import loss_json, loss_sentence
+from testmettle.session.matrix import Catch, Loss, Matrix, loss_without
+
+
+class Notes:
+    def __init__(self, findings: Sequence[Finding], entries: Sequence[Entry], matrix: Matrix | None, today: date):
+        self.findings, self.today, self._entries = findings, today, entries
+        self._findings: defaultdict[str, list[Finding]] = defaultdict(list)
+        for finding in findings:
+            self._findings[_ending(finding.test)].append(finding)
+        self._nodes = {_ending(test): test for test in (matrix.tests if matrix else ())}
+        self._given_up = {test for test in self._nodes.values() if any(entry.names_node(test) for entry in entries)}
+        self._catches: defaultdict[TestId, list[Catch]] = defaultdict(list)
+        for catch in matrix.catches if matrix else ():
+            if len(catch.killers - self._given_up) <= 1:  # No other is lost with one more test.
+                for test in catch.killers:
+                    self._catches[test].append(catch)
+
+    def findings_of(self, test_id: str) -> list[Finding]:
+        return [finding for ending in _endings(test_id) for finding in self._findings.get(ending, ())]
+
+    def entries_of(self, test_id: str) -> list[Entry]:
+        return [entry for entry in self._entries if entry.names(test_id)]
+
+    def loss_of(self, test_id: str) -> Loss | None:
+        node = next(filter(None, map(self._nodes.get, _endings(test_id))), None)
+        return loss_without(self._catches[node], [node], self._given_up) if node else None
+
+    def on(self, test_id: str, with_commands: bool = False) -> Iterator[str]:
+        for finding in self.findings_of(test_id):
+            yield f"A hunt found the cause, {finding.cause}: it {finding_sentence(finding)}."
+            if with_commands:
+                yield f"  {finding.command}"
+        for entry in self.entries_of(test_id):
+            yield f"Quarantine: {term(entry, self.today)}."
+        if loss := self.loss_of(test_id):
+            yield loss_sentence(loss)
+
+    def json(self, test_id: str) -> dict[str, object]:
+        return {
+            "findings": list(map(finding_json, self.findings_of(test_id))),
+            "quarantine": [entry_json(entry, self.today) for entry in self.entries_of(test_id)],
+            **loss_json(self.loss_of(test_id)),
+        }
+
+    def other_findings(self, listed: Iterable[str]) -> list[Finding]:
+        shown = {finding for test_id in listed for finding in self.findings_of(test_id)} if self.findings else set()
+        return [finding for finding in self.findings if finding not in shown]
+
+    def other_findings_lines(self, listed: Iterable[str]) -> Iterator[Line]:
+        if findings := self.other_findings(listed):
+            yield "", None
+            yield "Found by hunts, whose runs are no part of the history:", None
+        for finding in findings:
+            yield from finding_lines(finding)
+            if loss := self.loss_of(_ending(finding.test)):
+                yield f"{'':11}{loss_sentence(loss)}", None
+
+
+def _ending(node_id: TestId) -> str:
+    return history_id("", *junit_names(node_id))
+
+
+def _endings(test_id: str) -> list[str]:
+    return [test_id[separator.start() :] for separator in re.finditer("(?=::)", test_id)]
