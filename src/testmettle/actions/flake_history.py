@@ -2,7 +2,6 @@
 
 import difflib
 import os
-import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,11 +10,9 @@ from pathlib import Path
 from testmettle.actions.flake_workspace import Workspace
 from testmettle.core.errors import UserError
 from testmettle.core.findings import Finding
-from testmettle.core.suspects import Suspicion
-from testmettle.core.test_ids import history_id, is_node, junit_names
+from testmettle.core.test_ids import endings, history_id, is_node, junit_names, node_ending
 from testmettle.flake.bundle.writing import bundle_text
 from testmettle.flake.history import History
-from testmettle.flake.judging.chances import interval
 from testmettle.flake.judging.standing import Detail, Standing, detail, ranked
 from testmettle.flake.judging.status import judge
 from testmettle.flake.model import DAY, Test, key_of
@@ -87,27 +84,14 @@ def stored_findings(workspace: Workspace) -> list[Finding]:
         return read_findings(connection)
 
 
-def suspected(workspace: Workspace) -> dict[str, Suspicion]:
+def suspected(workspace: Workspace) -> dict[str, str]:
     """The tests that are flaky or that a hunt has found, by each end of their ids that a node id might give."""
     if not workspace.may_have_history:
         return {}
     listing = list_tests(workspace)
-    known: dict[str, Suspicion] = {}
-
-    def add(ending: str, reason: str, rate: float | None) -> None:
-        earlier = known.get(ending, Suspicion(reason))
-        known[ending] = Suspicion(earlier.reason, max(rate or 0, earlier.rate or 0) or None)
-
-    for standing in listing.standings:
-        if standing.judgement.status == "flaky":
-            # This machine may be like the context in which it fails most.
-            rates = [interval(one.failed_runs, one.runs)[1] for one in standing.measures.contexts if one.failed_runs]
-            for separator in re.finditer("(?=::)", standing.test.test_id):
-                add(standing.test.test_id[separator.start() :], "is flaky in the history", max(rates, default=None))
-    for finding in listing.findings:
-        rate = interval(finding.failures, finding.runs)[1] if finding.cause == "random" else None
-        add(history_id("", *junit_names(finding.test)), "was found flaky by a hunt", rate)
-    return known
+    flaky = (standing.test.test_id for standing in listing.standings if standing.judgement.status == "flaky")
+    known = {node_ending(finding.test): "was found flaky by a hunt" for finding in listing.findings}
+    return known | {ending: "is flaky in the history" for test_id in flaky for ending in endings(test_id)}
 
 
 def bundle(workspace: Workspace, merged_versions: Sequence[str] = ()) -> Iterator[str]:

@@ -11,14 +11,14 @@ import msgspec
 
 from testmettle.actions.opening import Project
 from testmettle.core.errors import UserError
-from testmettle.core.suspects import Suspects, Suspicion
-from testmettle.core.test_ids import history_id, junit_names
+from testmettle.core.suspects import Suspects
+from testmettle.core.test_ids import node_ending
 from testmettle.core.trials import TestId
 from testmettle.project.root import hidden_folder
 
 _SQLITE_HEADER = 100  # Bytes. They include a counter of the file's changes.
 
-Known = dict[str, Suspicion]  # By each end of a test's id in the history that starts with `::`.
+Known = dict[str, str]  # Reasons, by each end of a test's id in the history that starts with `::`.
 
 
 class _Remembered(msgspec.Struct):
@@ -36,10 +36,10 @@ def known_suspects(project: Project) -> Suspects:
         entries = read_quarantine(project.root)
 
     @cache
-    def suspicion(test: TestId) -> Suspicion | None:
-        if known and (found := known.get(history_id("", *junit_names(test)))):
+    def suspicion(test: TestId) -> str | None:
+        if known and (found := known.get(node_ending(test))):
             return found
-        return Suspicion("is quarantined") if any(entry.names_node(test) for entry in entries) else None
+        return "is quarantined" if any(entry.names_node(test) for entry in entries) else None
 
     return suspicion
 

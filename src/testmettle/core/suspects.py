@@ -5,14 +5,8 @@ from dataclasses import dataclass
 
 from .trials import TestId
 
-
-@dataclass(frozen=True)
-class Suspicion:
-    reason: str  # Completes "it is a suspect because it ...".
-    rate: float | None = None  # An upper bound on how often it fails unmutated, where one is known.
-
-
-Suspects = Callable[[TestId], Suspicion | None]
+Suspects = Callable[[TestId], str | None]
+"""Why a test is a suspect, in words that follow its name. None for any other test."""
 
 
 @dataclass(frozen=True)

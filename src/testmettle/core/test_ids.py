@@ -32,3 +32,13 @@ def without_xdist_group(name: str) -> str:
 def spelled_out(text: str) -> str:
     """Text that XML, JSON and every database can hold: a control character becomes `#x1B`."""
     return _UNWRITABLE.sub(lambda match: f"#x{ord(match[0]):02X}", text)
+
+
+def node_ending(node_id: str) -> str:
+    """How the ids of this pytest test end, whatever their suite."""
+    return history_id("", *junit_names(node_id))
+
+
+def endings(test_id: str) -> list[str]:
+    """Each end of an id that might be a `node_ending`."""
+    return [test_id[separator.start() :] for separator in re.finditer("(?=::)", test_id)]

@@ -74,7 +74,7 @@ class Judge:
         """Before the first trial."""
         survey, bench = self._survey, self.bench
         known = ((place, self._suspects(test.id)) for place, test in enumerate(survey.tests))
-        bench.suspects.update((place, suspicion.reason) for place, suspicion in known if suspicion)
+        bench.suspects.update((place, reason) for place, reason in known if reason)
         for test in sorted(survey.wavering - survey.needs.keys() - survey.opaque):
             if (
                 not bench.look_for_wavering(workers[0], self._planner.fastest, test)

@@ -1,12 +1,11 @@
 """What the hunts, the quarantine and the kill matrix add to a test of the history."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 
 from testmettle.core.findings import Finding
-from testmettle.core.test_ids import history_id, junit_names
+from testmettle.core.test_ids import endings, node_ending
 from testmettle.core.trials import TestId
 from testmettle.flake.quarantine.entries import Entry
 from testmettle.report.flake_findings import finding_json, finding_lines, finding_sentence
@@ -21,8 +20,8 @@ class Notes:
         self.findings, self.today, self._entries = findings, today, entries
         self._findings: defaultdict[str, list[Finding]] = defaultdict(list)
         for finding in findings:
-            self._findings[_ending(finding.test)].append(finding)
-        self._nodes = {_ending(test): test for test in (matrix.tests if matrix else ())}
+            self._findings[node_ending(finding.test)].append(finding)
+        self._nodes = {node_ending(test): test for test in (matrix.tests if matrix else ())}
         self._given_up = {test for test in self._nodes.values() if any(entry.names_node(test) for entry in entries)}
         self._catches: defaultdict[TestId, list[Catch]] = defaultdict(list)
         for catch in matrix.catches if matrix else ():
@@ -31,13 +30,13 @@ class Notes:
                     self._catches[test].append(catch)
 
     def findings_of(self, test_id: str) -> list[Finding]:
-        return [finding for ending in _endings(test_id) for finding in self._findings.get(ending, ())]
+        return [finding for ending in endings(test_id) for finding in self._findings.get(ending, ())]
 
     def entries_of(self, test_id: str) -> list[Entry]:
         return [entry for entry in self._entries if entry.names(test_id)]
 
     def loss_of(self, test_id: str) -> Loss | None:
-        node = next(filter(None, map(self._nodes.get, _endings(test_id))), None)
+        node = next(filter(None, map(self._nodes.get, endings(test_id))), None)
         return loss_without(self._catches[node], [node], self._given_up) if node else None
 
     def on(self, test_id: str, with_commands: bool = False) -> Iterator[str]:
@@ -67,13 +66,5 @@ class Notes:
             yield "Found by hunts, whose runs are no part of the history:", None
         for finding in findings:
             yield from finding_lines(finding)
-            if loss := self.loss_of(_ending(finding.test)):
+            if loss := self.loss_of(node_ending(finding.test)):
                 yield f"{'':11}{loss_sentence(loss)}", None
-
-
-def _ending(node_id: TestId) -> str:
-    return history_id("", *junit_names(node_id))
-
-
-def _endings(test_id: str) -> list[str]:
-    return [test_id[separator.start() :] for separator in re.finditer("(?=::)", test_id)]

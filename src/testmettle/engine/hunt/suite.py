@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from testmettle.core.errors import UserError
-from testmettle.core.test_ids import history_id, is_node, junit_names
+from testmettle.core.test_ids import is_node, node_ending
 from testmettle.core.trials import TestId
 
 HASH_SEED, TIMEZONE = "PYTHONHASHSEED", "TZ"
@@ -56,7 +56,7 @@ class Suite:
             lambda test: test.argument.startswith(starts),
             lambda test: is_node(name, test.id) or is_node(f"::{name}", test.id),
             lambda test: test.id.endswith(f"::{name}") or f"::{name}[" in test.id,
-            lambda test: name in test.id or name in history_id("", *junit_names(test.id)),
+            lambda test: name in test.id or name in node_ending(test.id),
         ]
         for fits in ways:
             if places := [place for place, test in enumerate(self.tests) if fits(test)]:

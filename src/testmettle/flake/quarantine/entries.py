@@ -7,7 +7,7 @@ from datetime import date, datetime, timezone
 from functools import cached_property
 from typing import Literal
 
-from testmettle.core.test_ids import history_id, is_node, junit_names
+from testmettle.core.test_ids import is_node, node_ending
 
 WARNING_DAYS = 7
 
@@ -29,7 +29,7 @@ class Entry:
 
     @cached_property
     def _ending(self) -> str | None:
-        return history_id("", *junit_names(self.test)) if is_node_id(self.test) else None
+        return node_ending(self.test) if is_node_id(self.test) else None
 
     def names(self, test_id: str) -> bool:
         """Whether it is about this test of a report or a history. A node id without parameters is all its cases."""
@@ -39,7 +39,7 @@ class Entry:
 
     def names_node(self, node_id: str) -> bool:
         """Whether it is about this pytest test."""
-        return self.names(history_id("", *junit_names(node_id))) or is_node(self.test, node_id)
+        return self.names(node_ending(node_id)) or is_node(self.test, node_id)
 
     def applies_in(self, labels: Mapping[str, str]) -> bool:
         return self.context.items() <= labels.items()
