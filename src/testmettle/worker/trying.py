@@ -257,15 +257,16 @@ class Trier(Driver):
         self._limit(place)
         yield
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)  # Only a wrapper comes before the session's own count.
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> Wrapper:
         if is_failure(report) and self._place in self._tolerated:
             if self._tolerated_failure is None:
                 self._tolerated_failure = report
                 self.reporter.tell("tolerated", self._place)
-            report.outcome = "passed"  # Before pytest counts it.
+            report.outcome = "passed"
         elif is_failure(report):
             self._fail(report)
+        yield
 
     def _fail(self, report: pytest.TestReport | pytest.CollectReport) -> None:
         if not self.failed:
