@@ -4,6 +4,7 @@ from testmettle.actions.opening import Project
 from testmettle.actions.preparing import copied, survey_of
 from testmettle.core.subjects import Mutation, Subject
 from testmettle.core.trials import TestId
+from testmettle.engine.extending import extend
 from testmettle.engine.inventory import Inventory, add_mutations, find_subjects
 from testmettle.engine.plan import Planner
 from testmettle.engine.workshop import open_workshop
@@ -38,6 +39,7 @@ def _inventory(project: Project, with_mutations: bool) -> Inventory:
     settings = project.settings
     with open_workshop(project.root, project.python, project.jobs, runs_tests=False) as workshop:
         workshop.read(project.root, project.modules)
+        extend(workshop, settings)
         inventory = find_subjects(workshop.workers, project.paths, project.selection, workshop.version)
         if with_mutations:
             add_mutations(inventory, workshop.workers, project.selection, settings.operators, settings.functions_only)

@@ -11,7 +11,6 @@ import msgspec
 from testmettle.core.errors import UserError
 from testmettle.engine.interpreter import choose_python
 from testmettle.engine.workshop import usable_cores
-from testmettle.mutation.operators import select_operators
 from testmettle.project.root import find_root
 from testmettle.project.selection import MUTATION_ID, SHORT_ID, Selection, parse_selection
 from testmettle.project.settings import Settings, load_settings
@@ -61,7 +60,6 @@ def open_project(cwd: Path, targets: Sequence[str], pytest_args: Sequence[str] =
         selection, operators = with_recalled_mutations(root, settings, selection)
         if operators and "operators" not in given:
             settings = msgspec.structs.replace(settings, operators=operators)
-    select_operators(settings.operators)
     read_accepted(root)  # A fault in it must not show only when the run is over.
     plugins = [name for name in settings.plugins if name.endswith(".py")]
     searched = msgspec.structs.replace(settings, exclude=(*settings.exclude, *plugins))

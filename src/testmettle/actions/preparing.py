@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from testmettle.actions.opening import Project
 from testmettle.actions.suspects import known_suspects
+from testmettle.engine.extending import Extensions, extend
 from testmettle.engine.inventory import Inventory, find_subjects
 from testmettle.engine.master import Master
 from testmettle.engine.survey import Survey
@@ -20,6 +21,7 @@ class Copied:
     master: Master
     inventory: Inventory
     surveyor: Surveyor
+    extensions: Extensions
 
 
 @contextmanager
@@ -28,6 +30,7 @@ def copied(project: Project) -> Iterator[Copied]:
     with open_workshop(project.root, project.python, project.jobs) as workshop:
         master = workshop.copy_project(settings, [results_path(project.root, settings)])
         workshop.read(master.project, project.modules)
+        extensions = extend(workshop, settings)
         inventory = find_subjects(workshop.workers, project.paths, project.selection, workshop.version)
         surveyor = Surveyor(
             workshop.workers,
@@ -37,7 +40,7 @@ def copied(project: Project) -> Iterator[Copied]:
             known_suspects(project),
             settings.skip_failing,
         )
-        yield Copied(workshop, master, inventory, surveyor)
+        yield Copied(workshop, master, inventory, surveyor, extensions)
 
 
 def survey_of(copies: Copied) -> Survey:

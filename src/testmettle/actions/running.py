@@ -13,8 +13,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Protocol
 
+from testmettle.actions.accepting import acceptance_test
 from testmettle.actions.opening import Project
 from testmettle.actions.preparing import Copied, copied, survey_of
+from testmettle.actions.run_facts import review_facts
 from testmettle.core.errors import UserError
 from testmettle.core.results import Result
 from testmettle.core.trials import Route, Verdict
@@ -155,6 +157,8 @@ class Run:
                 "Select more code (`mettle list subjects` shows what there is), or use `--operator all`.",
             )
         facts: dict[str, object] = {"hash_seed": int(hash_seed()), "matrix": wishes.matrix}
+        facts |= review_facts(project, inventory, copies.master.project)
+        self._criteria, self._is_accepted = settings.coverage_criteria, acceptance_test(project.root)
         if shard := wishes.shard:
             facts["shard"] = shard.facts(inventory.mutations)
             inventory.mutations = shard.take(inventory.mutations)
@@ -226,7 +230,7 @@ class Run:
     def try_all(self) -> None:
         if not self.is_complete:
             self.judge.begin(self._workers)
-        if not (self._wishes.fail_fast and any(result.verdict in ALIVE for result in self.evil_results())):
+        if not (self._wishes.fail_fast and any(map(self._is_finding, self.evil_results()))):
             self._try(self._untried())
         if self.is_complete:
             while again := self.judge.to_judge_again(self._workers, self.evil_results()):
@@ -245,8 +249,12 @@ class Run:
                 self._record(result)
                 if is_new:
                     self._listener.judged(result, self._estimates[name])
-                    if self._wishes.fail_fast and result.verdict in ALIVE:
+                    if self._wishes.fail_fast and self._is_finding(result):
                         return
+
+    def _is_finding(self, result: Result) -> bool:
+        is_alive = result.verdict in ALIVE or self._criteria.discounts(result.verdict)
+        return is_alive and not self._is_accepted(self._mutations[result.identification])
 
     def doubt_unreviewed_kills(self) -> None:
         """There is no time left to judge again what a test killed before it proved unreliable."""
@@ -256,7 +264,10 @@ class Run:
 
     def sample(self) -> Sample:
         judged = (result for result in self.evil_results() if result.verdict is not Verdict.INCONCLUSIVE)
-        is_caught = {result.identification: result.verdict.is_caught for result in judged}
+        is_caught = {
+            result.identification: result.verdict.is_caught and not self._criteria.discounts(result.verdict)
+            for result in judged
+        }
         return Sample(is_caught, frozenset(self._estimates.keys() & self._results.keys()), len(self._untried()))
 
     def _verify(self) -> None:
@@ -284,7 +295,7 @@ class Run:
             subject: ids if (places := self._planner.tests_of(mutations)) is None else [ids[place] for place in places]
             for subject, mutations in self.judge.mutations.items()
         }
-        return subject_results(self.judge.mutations, tests, self._results.values())
+        return subject_results(self.judge.mutations, tests, self._results.values(), self._criteria)
 
 
 def _fingerprint(project: Project, copies: Copied, wishes: Wishes) -> str:
@@ -293,7 +304,7 @@ def _fingerprint(project: Project, copies: Copied, wishes: Wishes) -> str:
     facts = [
         [version("testmettle"), workshop.version, workshop.packages, copies.master.fingerprint, hash_seed()],
         [settings.pytest_args, settings.isolation, settings.skip_failing, settings.timeout, settings.memory_limit],
-        [settings.test_command, settings.env, wishes.matrix],
+        [settings.test_command, settings.env, wishes.matrix, copies.extensions.fingerprint],
         [os.environ.get(name) for name in ("PYTEST_ADDOPTS", "PYTHONPATH", "DJANGO_SETTINGS_MODULE")],
         [mutation.identification for mutation in copies.inventory.mutations],
     ]

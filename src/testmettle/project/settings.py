@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from testmettle.core.errors import UserError
+from testmettle.core.trials import Verdict
 from testmettle.project.flake_settings import FlakeSettings
 
 if sys.version_info >= (3, 11):
@@ -44,6 +45,10 @@ class Criteria(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="
     def __post_init__(self) -> None:
         if not self.test_result:
             raise ValueError("a failing test always counts, so `test-result` cannot be false")
+
+    def discounts(self, verdict: Verdict) -> bool:
+        """Whether a mutation that was caught this way counts as alive."""
+        return not {Verdict.TIMED_OUT: self.timeout, Verdict.CRASHED: self.process_abort}.get(verdict, True)
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
