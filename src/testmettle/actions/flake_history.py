@@ -1,11 +1,9 @@
 """Judges, exports and prunes the history."""
 
 import difflib
-import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from testmettle.actions.flake_workspace import Workspace
 from testmettle.core.errors import UserError
@@ -108,27 +106,6 @@ def bundle(workspace: Workspace, merged_versions: Sequence[str] = ()) -> Iterato
             workspace.settings.retention_days,
             merged_versions,
         )
-
-
-def save(pieces: Iterable[str], path: Path, encoding: str = "ascii") -> None:
-    """An earlier file stays whole until the new one is."""
-    is_special = path.exists() and not path.is_file()  # Such as /dev/stdout, which must not be replaced.
-    target = path if is_special else path.resolve()
-    draft = target if is_special else target.with_name(f".{target.name}.{os.getpid()}")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("w", encoding=encoding, newline="") as file:
-                file.writelines(pieces)
-            if not is_special:
-                draft.replace(target)
-        finally:
-            if not is_special:
-                draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise UserError(
-            f"Cannot write {path}: {error.strerror}.", "Choose another path, or free some space."
-        ) from error
 
 
 def prune(workspace: Workspace) -> pruning.Pruned:

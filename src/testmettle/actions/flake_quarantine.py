@@ -11,8 +11,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from testmettle.actions.flake_history import find_test, history_of, save, stored_findings, stored_tests
+from testmettle.actions.flake_history import find_test, history_of, stored_findings, stored_tests
 from testmettle.actions.flake_workspace import Workspace
+from testmettle.actions.saving import save
 from testmettle.core.errors import UserError
 from testmettle.core.test_ids import is_node, spelled_out
 from testmettle.flake.quarantine.editing import edited
@@ -68,7 +69,7 @@ def add(root: Path, entry: Entry) -> tuple[Entry, bool]:
         pattern = earlier.pattern if earlier and entry.pattern is None else entry.pattern or None
         owner = entry.owner or (earlier.owner if earlier else "") or _default_owner(root)
         entry = replace(entry, pattern=pattern, owner=spelled_out(owner))
-        save([edited(root, is_same, [entry])], root / NAME, "utf-8")
+        save([edited(root, is_same, [entry])], root / NAME)
     return entry, earlier is not None
 
 
@@ -77,7 +78,7 @@ def remove(root: Path, name: str, labels: Mapping[str, str]) -> list[Entry]:
     with _editing(root):
         entries = [entry for entry in read_quarantine(root) if not labels or entry.context == labels]
         found = _named(entries, _from_root(name.strip(), root))
-        save([edited(root, found.__contains__)], root / NAME, "utf-8")
+        save([edited(root, found.__contains__)], root / NAME)
     return found
 
 

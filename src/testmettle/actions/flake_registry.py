@@ -10,8 +10,9 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from testmettle.actions.flake_history import bundle, save
+from testmettle.actions.flake_history import bundle
 from testmettle.actions.flake_workspace import Workspace
+from testmettle.actions.saving import save
 from testmettle.core.errors import UserError
 from testmettle.flake.bundle.reading import Bundle, OtherVersion
 from testmettle.flake.readers.report_file import ReportFile

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 import msgspec
 
+from testmettle.actions.saving import save
 from testmettle.cli import flake_hunt, flake_quarantine, flake_report
 from testmettle.cli.flake_options import (
     DAYS,
@@ -180,7 +181,7 @@ def bundle(output: str, **options: Any) -> None:
     if output == "-":
         sys.stdout.writelines(pieces)
     else:
-        flake_history.save(pieces, Path(output))
+        save(pieces, Path(output))
         tell(f"Wrote {output}.")
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from testmettle.actions.saving import save
 from testmettle.cli.flake_options import db_option, find_workspace, main_branch_option, window_option
 from testmettle.cli.output import tell
 from testmettle.core.errors import UserError
@@ -23,7 +24,7 @@ def command(bundle: Path | None, output: str, main_branch: str | None, window_da
 
     With BUNDLE, the page shows that flake-history bundle instead, and nothing is added to the history.
     """
-    from testmettle.actions import flake_history, flake_page
+    from testmettle.actions import flake_page
 
     workspace = find_workspace(db, main_branch=main_branch, window_days=window_days)
     for source in filter(None, (bundle, workspace.address.file)):
@@ -36,5 +37,5 @@ def command(bundle: Path | None, output: str, main_branch: str | None, window_da
     if output == "-":
         sys.stdout.write(page)
     else:
-        flake_history.save([page], Path(output))
+        save([page], Path(output))
         tell(f"Wrote {output}.")
