@@ -1,22 +1,31 @@
 """`mettle session`: past sessions."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
 import click
 
 from testmettle.actions import sessions
-from testmettle.cli.output import json_option, say, say_json, warn
+from testmettle.actions.merging import merge_sessions
+from testmettle.actions.reviewing import load_review
+from testmettle.cli.output import json_option, say, say_json, tell, warn
 from testmettle.core.errors import UserError
 from testmettle.project.root import find_root
 from testmettle.project.settings import Settings, load_settings
 from testmettle.report import session_tables
 from testmettle.report.session_data import findings_data, session_data, subjects_data
-from testmettle.report.sessions import Line
+from testmettle.report.sessions import Line, summary
 from testmettle.report.text import counted
+from testmettle.session.accepted import read_accepted
 from testmettle.session.files import results_path
+from testmettle.session.review import Review
 
-id_option = click.option("--session-id", metavar="ID", help="The session's id, or its start.  [default: the newest]")
+MERGED_FIGURES = ("mutations", "caught", "alive", "inconclusive", "accepted", "score", "complete")
+
+id_option = click.option(
+    "--session-id", metavar="ID", help="The session's id, its start, or its file.  [default: the newest]"
+)
 verbose_option = click.option("--verbose", is_flag=True, help="Add each finding's logs, and shorten nothing.")
 
 
@@ -33,7 +42,9 @@ def list_sessions(as_json: bool) -> None:
     ALIVE and MUTATIONS count as mutant does: controls are included, and so are inconclusive mutations.
     """
     root, settings = _project()
-    rows = [session_data(session) for session in sessions.past_sessions(root, settings, _name_damage)]
+    accepted = read_accepted(root)
+    past = sessions.past_sessions(root, settings, name_damage)
+    rows = [session_data(Review(session, None, accepted)) for session in past]
     if as_json:
         say_json(rows)
     elif rows:
@@ -48,11 +59,11 @@ def list_sessions(as_json: bool) -> None:
 @json_option
 def show(session_id: str | None, verbose: bool, as_json: bool) -> None:
     """Show a session's survivors as diffs, and its score."""
-    session = sessions.find_session(*_project(), session_id, _name_damage)
+    review = load_review(*_project(), session_id, name_damage)
     if as_json:
-        say_json({**session_data(session), "findings": findings_data(session, verbose=verbose)})
+        say_json({**session_data(review), "findings": findings_data(review, verbose=verbose)})
     else:
-        _say_all(session_tables.session_report(session, verbose=verbose))
+        _say_all(session_tables.session_report(review, verbose=verbose))
 
 
 @command.command()
@@ -65,15 +76,15 @@ def subject(expression: str | None, session_id: str | None, verbose: bool, as_js
 
     With EXPRESSION, show the survivors of the subjects that it names: `pkg.mod:Class.method`, `pkg.mod*`, or a path.
     """
-    session = sessions.find_session(*_project(), session_id, _name_damage)
+    review = load_review(*_project(), session_id, name_damage)
     if expression is not None:
-        session = sessions.narrowed(session, expression)
+        review = Review(sessions.narrowed(review.session, expression), review.journal, review.accepted)
     if as_json:
-        say_json(subjects_data(session, verbose=verbose))
+        say_json(subjects_data(review, verbose=verbose))
     elif expression is None:
-        _say_all(session_tables.subject_table(session, verbose=verbose))
+        _say_all(session_tables.subject_table(review, verbose=verbose))
     else:
-        _say_all(session_tables.subject_report(session, verbose=verbose))
+        _say_all(session_tables.subject_report(review, verbose=verbose))
 
 
 @command.command()
@@ -86,11 +97,31 @@ def gc(keep: int, as_json: bool) -> None:
 
     A file that cannot be read as a session is neither counted nor deleted.
     """
-    collected = sessions.collect_garbage(*_project(), keep, _name_damage)
+    collected = sessions.collect_garbage(*_project(), keep, name_damage)
     if as_json:
         say_json({"kept": collected.kept, "deleted": collected.deleted})
     else:
         say(f"Deleted {counted(len(collected.deleted), 'session')}, and kept {len(collected.kept):,}.")
+
+
+@command.command()
+@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False), metavar="FILE ...")
+@json_option
+def merge(files: tuple[Path, ...], as_json: bool) -> None:
+    """Join the sessions of a run's shards into one, which becomes the newest.
+
+    Journals are joined too, if they are in .mettle/sessions/ or came with the files.
+    """
+    merged = merge_sessions(*_project(), files)
+    session, counts = merged.review.session, merged.review.tally
+    for warning in merged.warnings:
+        warn(warning)
+    if as_json:
+        figures = {name: getattr(counts, name) for name in MERGED_FIGURES}
+        say_json({"session_id": session.session_id, **figures, "path": str(merged.path)})
+    else:
+        _say_all(summary(merged.review))
+    tell(f"Session: {os.path.relpath(merged.path)}")
 
 
 def _project() -> tuple[Path, Settings]:
@@ -98,7 +129,7 @@ def _project() -> tuple[Path, Settings]:
     return root, load_settings(root)
 
 
-def _name_damage(damage: UserError) -> None:
+def name_damage(damage: UserError) -> None:
     warn(f"{damage.problem} Skipped.")
 
 

@@ -51,13 +51,18 @@ class Journal:
         self._append({"tests": tests})
 
     def record(self, result: Result, mutation: Mutation | None, reached_by: Sequence[int] | None = None) -> None:
-        line: dict[str, Any] = {"result": asdict(result), "verdict": result.verdict.value}
         if mutation:
-            line |= {"operator": mutation.operator, "line": mutation.line, "span": [mutation.start, mutation.end]}
-            details = Details(mutation.operator, mutation.line, (mutation.start, mutation.end), reached_by)
+            self.add(result, Details(mutation.operator, mutation.line, (mutation.start, mutation.end), reached_by))
+        else:
+            self.add(result, None)
+
+    def add(self, result: Result, details: Details | None) -> None:
+        line: dict[str, Any] = {"result": asdict(result), "verdict": result.verdict.value}
+        if details:
+            line |= {"operator": details.operator, "line": details.line, "span": details.span}
             self.entries.details[result.identification] = details
-        if reached_by is not None:  # Written once for all the mutations that share it.
-            if (reach := tuple(reached_by)) not in self._reaches:
+        if details and details.reached_by is not None:  # Written once for all the mutations that share it.
+            if (reach := tuple(details.reached_by)) not in self._reaches:
                 self._reaches[reach] = len(self._reaches)
                 self._append({"reach": self._reaches[reach], "places": reach})
             line["reach"] = self._reaches[reach]
