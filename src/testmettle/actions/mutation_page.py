@@ -3,9 +3,9 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from importlib.util import decode_source
 from pathlib import Path
 
+from testmettle.actions.reviewing import current_source
 from testmettle.core.errors import UserError
 from testmettle.project.settings import Settings
 from testmettle.report.pages.mutation_page import Surroundings, mutation_page
@@ -15,7 +15,6 @@ from testmettle.session.files import DamagedSession, read_session, results_path,
 from testmettle.session.review import Review
 
 EARLIER_SESSIONS = 20
-LARGEST_SOURCE = 2 << 20
 _BYTES_OF_SESSIONS = 1 << 30  # Reading the trend's sessions stops here, which takes some seconds.
 
 
@@ -25,7 +24,7 @@ def page_of_session(
     """Without `base`, what is new is told from the latest earlier session of about the same subjects."""
     trend, earlier = _earlier_sessions(root, settings, review)
     paths = {subject.source_path for subject in review.session.subject_results if review.session.is_ours}
-    sources = {path: text for path in paths if (text := _source(root, path)) is not None}
+    sources = {path: text for path in paths if (text := current_source(root, path)) is not None}
     flake_notes = _flake_notes(root, settings, warn) if review.session.is_ours else {}
     return mutation_page(review, Surroundings(root.name, base or earlier, trend, sources, flake_notes))
 
@@ -43,16 +42,6 @@ def _earlier_sessions(root: Path, settings: Settings, review: Review) -> tuple[l
             points.insert(0, point_of(past, review))
             comparable = comparable or (past if points[0].is_comparable else None)
     return points, comparable
-
-
-def _source(root: Path, name: str) -> str | None:
-    """A session may come from elsewhere, so it can bring nothing into the page but the project's own Python."""
-    with suppress(OSError, ValueError, SyntaxError, LookupError, RuntimeError):
-        path = (root / name).resolve()
-        is_ours = path.is_relative_to(root.resolve()) and path.suffix == ".py" and path.is_file()
-        if is_ours and path.stat().st_size <= LARGEST_SOURCE:
-            return decode_source(path.read_bytes())
-    return None
 
 
 def _flake_notes(root: Path, settings: Settings, warn: Callable[[str], None]) -> dict[str, FlakeNote]:

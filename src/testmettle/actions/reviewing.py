@@ -1,5 +1,7 @@
 """Loads a session together with its journal and the accepted list."""
 
+from contextlib import suppress
+from importlib.util import decode_source
 from pathlib import Path
 
 from testmettle.actions.sessions import find_session
@@ -10,6 +12,8 @@ from testmettle.session.files import OnDamage, read_session
 from testmettle.session.journal import read_journal
 from testmettle.session.review import Review
 from testmettle.session.schema import Session
+
+LARGEST_SOURCE = 2 << 20
 
 
 def load_review(root: Path, settings: Settings, which: str | Path | None, on_damage: OnDamage) -> Review:
@@ -32,6 +36,16 @@ def review_of(root: Path, session: Session, beside: Path | None = None) -> Revie
     journals = (read_journal(path) for path in paths if session.is_ours)
     journal = next((one for one in journals if one and one.session_id == session.session_id.lower()), None)
     return Review(session, journal, read_accepted(root))
+
+
+def current_source(root: Path, name: str) -> str | None:
+    """A session may come from elsewhere, so it can bring nothing into a report but the project's own Python."""
+    with suppress(OSError, ValueError, SyntaxError, LookupError, RuntimeError):
+        path = (root / name).resolve()
+        is_ours = path.is_relative_to(root.resolve()) and path.suffix == ".py" and path.is_file()
+        if is_ours and path.stat().st_size <= LARGEST_SOURCE:
+            return decode_source(path.read_bytes())
+    return None
 
 
 def _names_file(text: str) -> bool:

@@ -36,7 +36,10 @@ EXAMPLES: dict[str, list[tuple[str, str]]] = {
     "session subject": [("mettle session subject shop.cart:Cart.add", "")],
     "session gc": [("mettle session gc --keep 10", "")],
     "session merge": [("mettle session merge shards/*.json", "")],
-    "report": [("mettle report --format html -o report.html", "")],
+    "report": [
+        ("mettle report", "a page to browse"),
+        ("mettle report --format markdown --base main.json", "a comment for a pull request"),
+    ],
     "flake": [("mettle flake ingest reports/*.xml", ""), ("mettle flake list", "")],
     "flake ingest": [("mettle flake ingest reports/*.xml --context os=linux", "")],
     "flake list": [("mettle flake list --all", "")],

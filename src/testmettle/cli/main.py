@@ -20,6 +20,7 @@ COMMANDS = {
     "list": "listing",
     "config": "config",
     "session": "session",
+    "report": "report",
     "flake": "flake",
     "completion": "completion",
 }

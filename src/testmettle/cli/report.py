@@ -1,0 +1,50 @@
+"""`mettle report`."""
+
+from pathlib import Path
+
+import click
+
+from testmettle.actions.reporting import append_extras, render_report, save_report
+from testmettle.actions.reviewing import load_review
+from testmettle.cli.output import json_option, say_json, tell, warn
+from testmettle.cli.session import id_option, name_damage
+from testmettle.project.root import find_root
+from testmettle.project.settings import load_settings
+from testmettle.report.formats import format_names
+
+
+@click.command("report")
+@click.option(
+    "--format",
+    "name",
+    type=click.Choice(["html", *format_names()], case_sensitive=False),
+    default="html",
+    show_default=True,
+    help="`stryker` is its viewer's JSON; `mutant` is a session for Ruby's mutant.",
+)
+@click.option(
+    "-o",
+    "--output",
+    metavar="PATH",
+    help="A file, a folder, or `-`.  [default: mettle-report.html for html, else standard output]",
+)
+@id_option
+@click.option("--base", metavar="ID", help="Show the change from this session: its id, its start, or its file.")
+@json_option
+def command(name: str, output: str | None, session_id: str | None, base: str | None, as_json: bool) -> None:
+    """Write a session as a page, or in a format that CI reads."""
+    root = find_root(Path.cwd())
+    settings = load_settings(root)
+    review = load_review(root, settings, session_id, name_damage)
+    earlier = None if base is None else load_review(root, settings, base, name_damage)
+    rendered = render_report(root, settings, name, review, earlier, warn)
+    output = output or ("." if name == "html" else "-")
+    path = None if output == "-" else save_report(root, settings, rendered, output, filter(None, (session_id, base)))
+    append_extras(rendered)
+    if as_json:
+        where = {"path": str(path.absolute())} if path else {"path": None, "content": rendered.text}
+        say_json({"session_id": review.session.session_id, "format": name, **where})
+    elif path:
+        tell(f"Wrote {path}.")
+    else:
+        click.echo(rendered.text.encode(errors="backslashreplace"), nl=False)  # UTF-8, whatever the locale.
