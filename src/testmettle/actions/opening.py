@@ -50,8 +50,14 @@ def open_project(cwd: Path, targets: Sequence[str], pytest_args: Sequence[str] =
     root = find_root(cwd)
     settings = load_settings(root)
     given = {name: value for name, value in flags.items() if value is not None and value != () and value is not False}
-    arguments = (*settings.pytest_args, *from_root(pytest_args, cwd.resolve(), root))
-    settings = msgspec.structs.replace(settings, **given, pytest_args=arguments)
+    runner = "test_command" if settings.test_command else "pytest_args"
+    given[runner] = (*getattr(settings, runner), *from_root(pytest_args, cwd.resolve(), root))
+    settings = msgspec.structs.replace(settings, **given)
+    if settings.test_command and settings.skip_failing:
+        raise UserError(
+            "Failing tests cannot be left out of a `test-command`: mettle sees only whether all of it passes.",
+            "Drop `--skip-failing`, and skip those tests in the suite.",
+        )
     selection = parse_selection(targets, root, cwd) if targets else _from_setting("match", settings.match, root)
     selection = replace(selection, ignored=_from_setting("ignore", settings.ignore, root).terms)
     if any(SHORT_ID.fullmatch(target) or MUTATION_ID.fullmatch(target) for target in targets):

@@ -15,7 +15,7 @@ from testmettle.report.checkups import Checkup, PlainRun
 
 def check_suite(project: Project) -> Checkup:
     with copied(project) as copies:
-        copies.surveyor.skip_failing = True
+        copies.surveyor.skip_failing = not project.settings.test_command
         try:
             checkup = _by_engine(project, copies)
         except SuiteFails as error:
@@ -25,6 +25,8 @@ def check_suite(project: Project) -> Checkup:
             if not copies.surveyor.skipped:
                 raise
             checkup = Checkup()
+        if project.settings.test_command:
+            return replace(checkup, is_command=True)
         failing = {record.id: record.message for record in copies.surveyor.skipped}
         in_copy = _plain(copies, in_place=False)
         # The user's folder is only used where the copy itself is under suspicion.

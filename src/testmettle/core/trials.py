@@ -7,6 +7,9 @@ from typing import Literal
 TestId = str
 """A pytest node id."""
 
+COMMAND_TEST: TestId = "test-command"
+"""The one test of a suite that a command runs."""
+
 Route = Literal["warm", "cold", "process"]
 ROUTES: tuple[Route, ...] = ("warm", "cold", "process")
 

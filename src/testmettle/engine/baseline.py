@@ -5,6 +5,7 @@ import sys
 from collections.abc import Mapping
 
 from testmettle.core.errors import CannotJudge, UserError
+from testmettle.core.trials import COMMAND_TEST
 from testmettle.engine.survey import failures, notes, of_kind
 from testmettle.worker.messages import Pass
 
@@ -29,6 +30,12 @@ def why_unsound(run: Pass) -> UserError:
     log = "\n".join(run.log.encode("latin-1").decode(errors="replace").splitlines()[-25:])
     if failed := failures(run):
         first = failed[0]
+        if first.id == COMMAND_TEST:
+            return SuiteFails(
+                "The `test-command` fails before any mutation, so it cannot judge one.",
+                "Run it in the project's root, and make it pass. `mettle config` shows which Python it gets.",
+                "\n".join(first.message.splitlines()[-25:]),
+            )
         others = [f"Also failing: {record.id}" for record in failed[1:NAMED_FAILURES]]
         others += [f"and {len(failed) - NAMED_FAILURES} more"] if len(failed) > NAMED_FAILURES else []
         how = "cannot be collected" if first.kind == "collector" else "fails"

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -73,6 +74,11 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="
     results_dir: PathText = ".mutant/results"
     coverage_criteria: Criteria = Criteria()
     flake: FlakeSettings = FlakeSettings()
+
+    def __post_init__(self) -> None:
+        # Another interpreter would import an editable install from the user's folder, and see no mutation.
+        if self.test_command and re.search(r"[/\\]python[\d.]*(\.exe)?\Z", self.test_command[0]):
+            raise ValueError("begin `test-command` with plain `python`, and name the interpreter in `python`")
 
 
 FROM_ENVIRONMENT = ("jobs", "python", "isolation", "timeout", "memory_limit", "results_dir", "fail_under")

@@ -36,6 +36,7 @@ class Checkup:
     left_out: Sequence[str] = ()
     in_copy: PlainRun = PlainRun()
     in_place: PlainRun | None = None
+    is_command: bool = False  # Then there is no plain pytest to compare with.
 
     @property
     def is_fine(self) -> bool:
@@ -43,6 +44,8 @@ class Checkup:
 
 
 def differences(checkup: Checkup) -> Iterator[str]:
+    if checkup.is_command:
+        return
     in_copy, in_place = checkup.in_copy, checkup.in_place
     ours = [test for test in checkup.failing if not in_copy.fails(test)]
     if ours or (checkup.stopped and not in_copy.status):
@@ -89,4 +92,7 @@ def checkup_lines(checkup: Checkup) -> Iterator[Line]:
     found = list(differences(checkup))
     yield from ((f"Difference: {text}", "yellow") for text in found)
     totals = f"{counted(checkup.passed, 'test')} passed or skipped, {len(checkup.failing):,} failed."
-    yield totals + ("" if found else " Plain pytest agrees."), "green" if checkup.is_fine else "red"
+    totals += "" if found else " Plain pytest agrees."
+    if checkup.is_command:
+        totals = f"The `test-command` {'passes' if checkup.is_fine else 'fails'} in a copy of the project."
+    yield totals, "green" if checkup.is_fine else "red"

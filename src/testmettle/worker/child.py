@@ -1,4 +1,4 @@
-"""The start of each process that runs pytest in a sandbox."""
+"""The start of each process that runs tests in a sandbox."""
 
 import atexit
 import json
@@ -20,6 +20,12 @@ def main(job_path: str) -> None:
     job = json.loads(Path(job_path).read_bytes())
     setup = Setup(**job["setup"])
     layout = Layout(setup)
+    if setup.command:
+        from .commanding import Commander
+
+        commander = Commander(setup, layout)
+        is_survey = job["kind"] == "survey"
+        sys.exit(commander.survey() if is_survey else commander.trial(read_briefing(layout), job["request"]))
     sys.path.insert(0, str(layout.project))  # As `python -m pytest` does.
     import pytest
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 # These read source only to show it, to find doctests in it, or to pick constants from it.
 ONLOOKERS = frozenset({"traceback", "warnings", "_py_warnings", "doctest", "_pytest", "hypothesis", "logging", "pdb"})
 RUNNER = "_pytest.assertion.rewrite"
+DATABASE_DRIVERS = frozenset({"psycopg", "psycopg2", "MySQLdb", "oracledb", "cx_Oracle", "pyodbc"})
 
 
 class Observer(Auditor):
@@ -24,6 +25,8 @@ class Observer(Auditor):
         self._open, self._write, self._close = os.open, os.write, os.close
         self._project = state["project"] + os.sep
         self._modules = frozenset(state["sources"].values())
+        if state["has_command"]:
+            self.handlers["import"] = self._on_import
         self.handlers["socket.bind"] = self.handlers["socket.connect"] = self._on_socket
         self.handlers["cpython.run_file"] = lambda _, arguments: self.reading(arguments[0])
         self.handlers["subprocess.Popen"] = self._on_popen
@@ -111,6 +114,11 @@ class Observer(Auditor):
             self.note("foreign", name)
         elif name.endswith(".py"):  # Its first line may name any interpreter.
             self.reading(os.path.join(arguments[2] or "", program))
+
+    def _on_import(self, event: str, arguments: tuple[Any, ...]) -> None:
+        """These connect from C, and in a command's process no plugin of ours is there to watch them."""
+        if (package := arguments[0].partition(".")[0]) in DATABASE_DRIVERS:
+            self.note("claim", f"database {package}")
 
     def _on_putenv(self, event: str, arguments: tuple[Any, ...]) -> None:
         """A library that the project imports after this may depend on it, so it cannot be loaded ahead."""

@@ -85,6 +85,8 @@ class Routes:
         """Why no trial can take this route. Starts its host if need be."""
         if route == "process" or route in self._hosts:
             return ""
+        if self._sandbox.setup.command:
+            return "`test-command` stands in for pytest"
         if not can_fork():
             return "this system cannot fork"
         if route == "warm" and self._briefing.exclusive_startup:

@@ -53,6 +53,7 @@ class Sandbox:
             "overlay": str(layout.overlay),
             "stamp": str(layout.stamp),
             "notes": str(layout.notes),
+            "has_command": bool(setup.command),
         }
         startup.state.update(self._places)
         self.environment = self._make_environment()
