@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from testmettle.core.results import Result
 from testmettle.core.subjects import Mutation, Subject
+from testmettle.core.suspects import Control
 from testmettle.core.trials import TestId, Trial, Verdict
 from testmettle.project.settings import Criteria
 from testmettle.session.diffs import unified_diff
@@ -88,7 +89,7 @@ def _isolation(result: Result) -> IsolationResult:
         output = LogCapture.of(_output(trial).encode(errors="backslashreplace"))
         value = TestResult(job_index=trial.worker, output=output, passed=trial.passed, runtime=trial.runtime)
     return IsolationResult(
-        exception=_exception(trial) if result.verdict is Verdict.INCONCLUSIVE else None,
+        exception=_exception(trial, result.controls) if result.verdict is Verdict.INCONCLUSIVE else None,
         log=LogCapture.of(trial.log.encode("latin-1")),
         process_status=None if trial.status is None else ProcessStatus(exitstatus=trial.status),
         timeout=None if trial.failed else trial.limit,
@@ -102,9 +103,14 @@ def _output(trial: Trial) -> str:
     return trial.output or f"pytest failed outside any test, with exit status {trial.status}. See the log.\n"
 
 
-def _exception(trial: Trial) -> ExceptionRecord:
+def _exception(trial: Trial, controls: Sequence[Control]) -> ExceptionRecord:
     if error := trial.error:
         lines = "".join(error.backtrace).splitlines()
         return ExceptionRecord(backtrace=lines, message=error.message, original_class=error.kind)
     message = trial.refusal or "The tests also fail when they are run this way with nothing mutated."
+    if control := next((one for one in reversed(controls) if one.test in trial.failed), None):
+        message = (
+            f"Only the suspect {control.test} fails, and it also failed in {control.failures_without} of "
+            f"{control.runs_without} runs with nothing mutated."
+        )
     return ExceptionRecord(backtrace=[], message=message, original_class="testmettle.ControlFailed")

@@ -59,8 +59,9 @@ class Hunt:
             lambda: self._alone(list(self._open), math.inf if self._runner.is_warm else SPARE_SECONDS),
             lambda: self._scan(WINDOW),
             lambda: self._after_the_rest(self._all),
-            lambda: self._by_themselves(count),
             lambda: self._repeat(count),
+            lambda: self._by_themselves(count),
+            lambda: self._repeat(9 * count),
             lambda: self._after_the_rest(self._all[::-1]),
             lambda: self._scan(1),
             lambda: self._rounds(range(2, 2 + count // 2)),
@@ -141,8 +142,8 @@ class Hunt:
     def _repeat(self, count: int) -> None:
         self._tell("Repeating")
         deadline = time.monotonic() + SPARE_SECONDS
-        for number in range(10 * count if self._runner.is_warm else 0):
-            if number >= count and time.monotonic() > deadline:
+        for number in range(count if self._runner.is_warm else 0):
+            if number >= FEW and time.monotonic() > deadline:
                 break
             self._through(self._workers[0], list(self._open))
 
