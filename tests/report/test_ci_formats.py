@@ -4,20 +4,22 @@ import json
 import re
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.parse import unquote
 
 import jsonschema
 import junitparser
 import pytest
 from harness import Project
+from lxml import etree
 from markdown_it import MarkdownIt
 from verdicts import by_mutated_file, newest_session
 
 from testmettle.report import markdown
 from testmettle.report.formats import format_names, load_format
-from testmettle.report.formats._report import Report
+from testmettle.report.formats._report import Report, edit_of
 from testmettle.session.files import read_session
-from testmettle.session.review import Review
+from testmettle.session.review import Change, Review
 
 PATH = "shop, 100%/prices.py"
 HOSTILE = "```<img src=x> @all %0A [a](1) {0} \x1b[2J \U0001f600"
@@ -201,6 +203,15 @@ def test_junit_has_a_case_for_each_mutation(base):
     ]
 
 
+def test_a_long_edit_is_cut_to_where_it_differs():
+    start = "a_long_name and " * 20
+    mutant = SimpleNamespace(change=Change((1, 0), (1, 0), f"{start}x > 1 {start}", f"{start}x >= 1 {start}"))
+
+    old, new = edit_of(mutant).split(" changed to ")
+
+    assert "x > 1" in old and "x >= 1" in new and len(old) < 100
+
+
 def test_accepted_mutations_are_no_findings(base, tmp_path):
     project = Project(shutil.copytree(base.root, tmp_path / "copy"))
     assert project.mettle("accept", "--all", "--reason", "Known <and> harmless").exit_code == 0
@@ -252,6 +263,8 @@ def test_rubys_mutant_gets_a_session_whose_source_it_does_not_parse(base, tmp_pa
 def test_ours_and_rubys_sessions_meet_the_schemas(base, changed, shared):
     validate(json.loads(report(changed, "sarif", "--base", session_file(base))), shared, "sarif-2.1.0-rtm.5.json")
     validate(json.loads(report(base, "stryker")), shared, "mutation-testing-report-schema.json")
+    junit_schema = etree.XMLSchema(file=str(shared / "formats" / "junit-10.xsd"))
+    junit_schema.assertValid(etree.fromstring(report(base, "junit").encode()))
     for path in (shared / "samples" / "mutant-sessions").glob("*.json"):
         rubys = Report(Review(read_session(path)), None, "", lambda path: None)
         texts = {name: load_format(name).render(rubys) for name in format_names()}
@@ -262,6 +275,7 @@ def test_ours_and_rubys_sessions_meet_the_schemas(base, changed, shared):
         for mutant, text in zip(rubys.review.mutants, mutated_files(stryker), strict=True):
             assert mutant.record.mutation_source in text
         assert json.loads(texts["mutant"]) == json.loads(path.read_bytes())
+        junit_schema.assertValid(etree.fromstring(texts["junit"].encode()))
         assert junitparser.JUnitXml.fromstring(texts["junit"].encode()).failures == len(rubys.review.open)
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from testmettle.report.text import printable
+from testmettle.session.diffs import shared_length
 from testmettle.session.review import Mutant, Review
 
 LONGEST_DIFF, LONGEST_LINE, LONGEST_SNIPPET = 20, 300, 80
@@ -31,7 +32,7 @@ class Report:
 
     @cached_property
     def new(self) -> frozenset[Mutant]:
-        """The open mutations that the base did not have open. None without a base."""
+        """The open mutations that the base did not have open. Empty without a base."""
         return frozenset(self.review.new_since(self.base) if self.base else ())
 
     def fingerprinted(self) -> Iterator[tuple[Mutant, str]]:
@@ -64,7 +65,10 @@ def edit_of(mutant: Mutant) -> str:
         old, new = mutant.change.original, mutant.change.replacement
     else:
         old, new = (" ".join(line[1:] for line in diff_lines(mutant) if line.startswith(mark)) for mark in "-+")
-    old, new = (shortened(" ".join(code.split()), LONGEST_SNIPPET) for code in (old, new))
+    old, new = " ".join(old.split()), " ".join(new.split())
+    if (skipped := shared_length(old, new) - LONGEST_SNIPPET // 2) > 0:  # Or both could end before they differ.
+        old, new = f"...{old[skipped:]}", f"...{new[skipped:]}"
+    old, new = shortened(old, LONGEST_SNIPPET), shortened(new, LONGEST_SNIPPET)
     return f"`{old}` changed to `{new}`" if old and new else f"`{old}` removed" if old else f"`{new}` added"
 
 

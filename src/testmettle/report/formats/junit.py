@@ -24,7 +24,7 @@ def render(report: Report) -> str:
             cases[report.folder + subject.source_path].append(case)
     root = Element("testsuites", name="mettle")
     for path, members in cases.items():
-        SubElement(root, "testsuite", _totals(members), name=_legal(path)).extend(members)
+        SubElement(root, "testsuite", _totals(members), name=_legal(path), file=_legal(path)).extend(members)
     root.attrib |= _totals(root.findall("*/testcase"))
     del root.attrib["skipped"]  # The schema that Jenkins checks has none here.
     indent(root)
@@ -35,7 +35,6 @@ def _case(report: Report, mutant: Mutant) -> Element:
     # No line number in the name: hosts follow a test from run to run by it.
     name, time = _legal(f"{edit_of(mutant)} [{mutant.id}]"), f"{mutant.record.runtime:.3f}"
     case = Element("testcase", classname=_legal(mutant.expression), name=name, time=time)
-    case.set("file", _legal(report.path(mutant)))
     if mutant.accepted is not None:
         SubElement(case, "skipped", message=_legal(f"Accepted: {mutant.accepted}"))
     elif mutant.is_open:
