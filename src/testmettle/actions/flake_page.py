@@ -4,25 +4,22 @@ import dataclasses
 import tempfile
 import time
 from collections.abc import Sequence
-from datetime import datetime, timezone
 from pathlib import Path
 
 import msgspec
 
 from testmettle.actions.flake_history import stored_findings
+from testmettle.actions.flake_notes import notes_for
 from testmettle.actions.flake_workspace import Workspace
-from testmettle.actions.matrices import latest_matrix
 from testmettle.core.errors import UserError
 from testmettle.core.findings import Finding
 from testmettle.flake.bundle.reading import Bundle
-from testmettle.flake.quarantine.file import read_quarantine
 from testmettle.flake.readers.report_file import ReportFile
 from testmettle.flake.store.address import Address
 from testmettle.flake.store.database import reading
 from testmettle.flake.store.importing import merge
 from testmettle.flake.store.loading import Loader
 from testmettle.flake.store.rows import Writer
-from testmettle.report.pages.flake_notes import Notes
 from testmettle.report.pages.flake_page import flake_page
 
 
@@ -48,8 +45,7 @@ def page_of_bundle(workspace: Workspace, path: Path, main_branch: str | None, wi
 
 
 def _page(workspace: Workspace, name: str, findings: Sequence[Finding], as_of: float, unrecorded: bool) -> str:
-    root, settings = workspace.root, workspace.settings
-    notes = Notes(findings, read_quarantine(root), latest_matrix(root), datetime.now(timezone.utc).date())
+    settings, notes = workspace.settings, notes_for(workspace.root, findings)
     with reading(workspace.address) as connection:
         loader = Loader(connection)
         history = loader.history(loader.tests(), settings.main_branch, settings.window_days)

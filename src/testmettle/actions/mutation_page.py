@@ -7,6 +7,7 @@ from pathlib import Path
 
 from testmettle.actions.reviewing import current_source
 from testmettle.core.errors import UserError
+from testmettle.core.test_ids import endings, node_ending
 from testmettle.project.settings import Settings
 from testmettle.report.pages.mutation_page import Surroundings, mutation_page
 from testmettle.report.pages.mutation_tests import FlakeNote
@@ -52,7 +53,6 @@ def _flake_notes(root: Path, settings: Settings, warn: Callable[[str], None]) ->
     from testmettle.actions.flake_workspace import Workspace
     from testmettle.report.flake_findings import finding_sentence
     from testmettle.report.flake_text import reason
-    from testmettle.report.pages.identities import id_endings, node_ending
 
     try:
         listing = list_tests(Workspace.of(root, settings.flake), with_stable=True)
@@ -62,7 +62,7 @@ def _flake_notes(root: Path, settings: Settings, warn: Callable[[str], None]) ->
     notes = {
         ending: FlakeNote(standing.judgement.status, reason(standing.judgement))
         for standing in reversed(listing.standings)  # Of one test in several suites, the most urgent stays.
-        for ending in id_endings(standing.test.test_id)
+        for ending in endings(standing.test.test_id)
     }
     for finding in listing.findings:
         known = notes.get(ending := node_ending(finding.test))

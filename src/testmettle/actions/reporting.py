@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from testmettle.actions.reviewing import current_source
-from testmettle.actions.saving import save
+from testmettle.actions.saving import place_for, save
 from testmettle.core.errors import UserError
 from testmettle.project.settings import Settings
 from testmettle.report.formats import load_format
@@ -41,18 +41,12 @@ def render_report(
 
 
 def save_report(root: Path, settings: Settings, rendered: Rendered, output: str, inputs: Iterable[str]) -> Path:
-    """`output` is a file, or a folder that exists or ends in a slash. It may not be one of `inputs`, or source."""
-    path = Path(os.path.expanduser(output))
-    if output.endswith(("/", os.sep)) or os.path.isdir(path):
-        path /= rendered.file_name
+    path = place_for(output, rendered.file_name, inputs)
     if path.suffix == ".json" and os.path.realpath(path.parent) == os.path.realpath(results_path(root, settings)):
         raise UserError(
             f"{path.parent} is where mettle keeps its own sessions, which a report must not replace or join.",
             "Write it elsewhere. To leave that folder to Ruby's mutant, set `results-dir` in [tool.mettle].",
         )
-    is_precious = path.suffix == ".py" or os.path.realpath(path) in map(os.path.realpath, inputs)
-    if is_precious and os.path.exists(path):
-        raise UserError(f"The report would replace {path}.", "Give -o another path.")
     save([rendered.text], path)
     return path
 

@@ -7,6 +7,17 @@ from pathlib import Path
 from testmettle.core.errors import UserError
 
 
+def place_for(output: str, name: str, inputs: Iterable[str | Path]) -> Path:
+    """`output` is a file, or a folder that exists or ends in a slash. It may not be one of `inputs`, or source."""
+    path = Path(os.path.expanduser(output))
+    if output.endswith(("/", os.sep)) or os.path.isdir(path):
+        path /= name
+    is_precious = path.suffix == ".py" or os.path.realpath(path) in map(os.path.realpath, inputs)
+    if is_precious and os.path.exists(path):
+        raise UserError(f"The report would replace {path}.", "Give -o another path.")
+    return path
+
+
 def save(pieces: Iterable[str], path: Path) -> None:
     """An earlier file stays whole until the new one is."""
     is_special = path.exists() and not path.is_file()  # Such as /dev/stdout, which must not be replaced.

@@ -17,7 +17,7 @@ from testmettle.session.matrix import Catch, Loss, Matrix, loss_without
 
 class Notes:
     def __init__(self, findings: Sequence[Finding], entries: Sequence[Entry], matrix: Matrix | None, today: date):
-        self.findings, self.today, self._entries = findings, today, entries
+        self.findings, self.entries, self.matrix, self.today = findings, entries, matrix, today
         self._findings: defaultdict[str, list[Finding]] = defaultdict(list)
         for finding in findings:
             self._findings[node_ending(finding.test)].append(finding)
@@ -33,10 +33,14 @@ class Notes:
         return [finding for ending in endings(test_id) for finding in self._findings.get(ending, ())]
 
     def entries_of(self, test_id: str) -> list[Entry]:
-        return [entry for entry in self._entries if entry.names(test_id)]
+        return [entry for entry in self.entries if entry.names(test_id)]
+
+    def node_of(self, test_id: str) -> TestId | None:
+        """The test as the matrix names it."""
+        return next(filter(None, map(self._nodes.get, endings(test_id))), None)
 
     def loss_of(self, test_id: str) -> Loss | None:
-        node = next(filter(None, map(self._nodes.get, endings(test_id))), None)
+        node = self.node_of(test_id)
         return loss_without(self._catches[node], [node], self._given_up) if node else None
 
     def on(self, test_id: str, with_commands: bool = False) -> Iterator[str]:

@@ -1,75 +1,64 @@
-"""What is known of a test besides its results: hunt findings, quarantine entries, and the protection that it gives."""
+"""Hunt findings, quarantine entries and the protection that a test gives, as the flake page has them."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from datetime import date
+from collections.abc import Sequence
+from typing import Any
 
-from testmettle.core.findings import Finding
-from testmettle.flake.quarantine.entries import Entry
+from testmettle.core.test_ids import node_ending
+from testmettle.flake.quarantine.entries import is_node_id
 from testmettle.report.flake_findings import finding_sentence
+from testmettle.report.flake_notes import Notes
 from testmettle.report.matrix import loss_sentence
-from testmettle.report.pages.identities import id_endings, node_ending
-from testmettle.session.matrix import Loss, Matrix, catch_counts, sole_catches
+from testmettle.session.matrix import catch_counts
 
 _PLACES_SHOWN = 20
 
 
-class Notes:
-    """Looks a test up by its id in the history."""
+class PageNotes:
+    def __init__(self, notes: Notes) -> None:
+        self._notes = notes
+        self._catches = dict(catch_counts(notes.matrix)) if notes.matrix else {}
 
-    def __init__(
-        self, findings: Sequence[Finding], quarantine: Sequence[Entry], matrix: Matrix | None, today: date
-    ) -> None:
-        self.has_matrix = matrix is not None
-        self._quarantine, self._today = quarantine, today
-        self._findings: defaultdict[str, list[Finding]] = defaultdict(list)
-        for finding in findings:
-            self._findings[node_ending(finding.test)].append(finding)
-        self._nodes = {node_ending(node): node for node in matrix.tests} if matrix else {}
-        self._catches = dict(catch_counts(matrix)) if matrix else {}
-        self._sole = sole_catches(matrix) if matrix else {}
+    def unrecorded(self, test_ids: Sequence[str]) -> dict[str, dict[str, Any]]:
+        """On the tests that a hunt or the quarantine names, and the history does not have."""
+        hunted = [finding.test for finding in self._notes.other_findings(test_ids)]
+        held = [entry.test for entry in self._notes.entries if not any(map(entry.names, test_ids))]
+        return {test: self.on(node_ending(test) if is_node_id(test) else test) for test in hunted + held}
 
-    def unrecorded(self, test_ids: Sequence[str]) -> list[str]:
-        """The tests that a hunt or the quarantine names, and the history does not have."""
-        known = {ending for test_id in test_ids for ending in id_endings(test_id)}
-        hunted = [found[0].test for ending, found in self._findings.items() if ending not in known]
-        held = [entry.test for entry in self._quarantine if not any(map(entry.names, test_ids))]
-        return list(dict.fromkeys(hunted + held))
+    def on(self, test_id: str) -> dict[str, Any]:
+        noted = {
+            "findings": self._findings(test_id),
+            "quarantine": self._quarantine(test_id),
+            "protection": self._protection(test_id),
+        }
+        return {key: value for key, value in noted.items() if value}
 
-    def findings(self, test_id: str) -> list[dict[str, object]]:
+    def _findings(self, test_id: str) -> list[dict[str, object]]:
         return [
             {"cause": one.cause, "sentence": finding_sentence(one), "command": one.command, "time": one.found_at}
-            for ending in self._endings(test_id)
-            for one in self._findings.get(ending, ())
+            for one in self._notes.findings_of(test_id)
         ]
 
-    def quarantine(self, test_id: str) -> list[dict[str, object]]:
+    def _quarantine(self, test_id: str) -> list[dict[str, object]]:
         return [
             {
-                "stage": entry.stage(self._today),
+                "stage": entry.stage(self._notes.today),
                 "expires": entry.expires.isoformat(),
                 "reason": entry.reason,
                 "owner": entry.owner,
                 "labels": dict(entry.context),
                 "pattern": entry.pattern,
             }
-            for entry in self._quarantine
-            if entry.names(test_id)
+            for entry in self._notes.entries_of(test_id)
         ]
 
-    def protection(self, test_id: str) -> dict[str, object] | None:
-        node = next((self._nodes[ending] for ending in id_endings(test_id) if ending in self._nodes), None)
-        if node is None:
+    def _protection(self, test_id: str) -> dict[str, object] | None:
+        node, loss = self._notes.node_of(test_id), self._notes.loss_of(test_id)
+        if node is None or loss is None:
             return None
-        alone = self._sole.get(node, [])
-        places = dict.fromkeys(f"{catch.path}:{catch.line}" if catch.line else catch.path for catch in alone)
+        places = (f"{one.path}:{one.line}" if one.line else one.path for one in (*loss.alone, *loss.shared))
         return {
             "catches": self._catches.get(node, 0),
-            "alone": len(alone),
-            "sentence": loss_sentence(Loss(alone, [])),
-            "places": list(places)[:_PLACES_SHOWN],
+            "alone": len(loss.alone),
+            "sentence": loss_sentence(loss),
+            "places": list(dict.fromkeys(places))[:_PLACES_SHOWN],
         }
-
-    def _endings(self, test_id: str) -> Iterable[str]:
-        """An unrecorded test goes by its node id."""
-        return {*id_endings(test_id), node_ending(test_id)} if self._findings else ()

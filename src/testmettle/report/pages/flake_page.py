@@ -13,11 +13,12 @@ from testmettle.flake.history import AttemptsByColumn, History, Series
 from testmettle.flake.judging.measures import measure
 from testmettle.flake.judging.status import judge
 from testmettle.flake.model import PASSED, UNTIMED, Test
+from testmettle.report.flake_notes import Notes
 from testmettle.report.flake_text import reason
 from testmettle.report.pages.document import CHUNK, chunked, document
 from testmettle.report.pages.flake_grid import Grid
 from testmettle.report.pages.flake_messages import Messages
-from testmettle.report.pages.flake_notes import Notes
+from testmettle.report.pages.flake_notes import PageNotes
 from testmettle.report.pages.numbering import Numbering
 
 _URGENCY = ("broken", "flaky", "unrecorded", "fixed", "stable")
@@ -37,19 +38,19 @@ class _Entry:
         return int(self.detail.get("measures", {}).get("turned_red", 0))
 
     @property
-    def rank(self) -> tuple[int, int, int]:
-        return _URGENCY.index(self.status), -self.turned_red, -len(self.series.failures())
+    def rank(self) -> tuple[int, ...]:
+        return _URGENCY.index(self.status), -self.turned_red, not _marks(self.detail), -len(self.series.failures())
 
 
 def flake_page(
     name: str, history: History, attempts: Iterable[AttemptsByColumn], notes: Notes, as_of: float, unrecorded: bool
 ) -> str:
     """`attempts` are those of each of the history's series. With `unrecorded`, tests that only have notes are shown."""
-    grid = Grid(history)
-    entries = [_judged(history, series, notes) for series in history.series]
-    for test_id in notes.unrecorded([series.test.test_id for series in history.series]) if unrecorded else ():
-        series = Series(0, Test(test_id, None, None, test_id))
-        entries.append(_Entry(series, "unrecorded", _noted(test_id, notes)))
+    grid, noted = Grid(history), PageNotes(notes)
+    entries = [_judged(history, series, noted) for series in history.series]
+    if unrecorded:
+        others = noted.unrecorded([series.test.test_id for series in history.series])
+        entries += (_Entry(Series(0, Test(test, None, None, test)), "unrecorded", others[test]) for test in others)
     ranked = sorted(entries, key=lambda entry: entry.rank)
     places = {id(entry): place for place, entry in enumerate(ranked)}
     messages = Messages(grid.places)
@@ -62,7 +63,7 @@ def flake_page(
         "mainBranch": history.main_branch,
         "windowDays": history.window_days,
         "runs": len(history.runs),
-        "hasMatrix": notes.has_matrix,
+        "hasMatrix": notes.matrix is not None,
         "chunk": CHUNK,
         "columns": grid.columns(),
         "tests": _tests(ranked),
@@ -72,23 +73,14 @@ def flake_page(
     return document("flake", f"Flake history of {name}", parts | details | {"messages": messages.part()})
 
 
-def _judged(history: History, series: Series, notes: Notes) -> _Entry:
+def _judged(history: History, series: Series, notes: PageNotes) -> _Entry:
     judgement = judge(history, series)
-    detail = _noted(series.test.test_id, notes) | _timings(series)
+    detail = notes.on(series.test.test_id) | _timings(series)
     if series.failures():
         detail["reason"] = reason(judgement)
         detail["judgement"] = msgspec.to_builtins(judgement)
         detail["measures"] = msgspec.to_builtins(measure(history, series))
     return _Entry(series, judgement.status, detail)
-
-
-def _noted(test_id: str, notes: Notes) -> dict[str, Any]:
-    noted = {
-        "findings": notes.findings(test_id),
-        "quarantine": notes.quarantine(test_id),
-        "protection": notes.protection(test_id),
-    }
-    return {key: value for key, value in noted.items() if value}
 
 
 def _timings(series: Series) -> dict[str, Any]:

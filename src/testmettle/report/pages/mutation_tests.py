@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from testmettle.core.test_ids import node_ending
 from testmettle.core.trials import TestId
-from testmettle.report.pages.identities import node_ending
 from testmettle.report.pages.numbering import Numbering
 from testmettle.session.review import Mutant
 

@@ -42,12 +42,13 @@ function runPage({ name, subtitle, views, detail, selection, local = [] }) {
 
   let [shownKey, view, opener, latest] = [null, null, null, 0];
   async function render() {
-    const [address, turn] = [readAddress(), ++latest];
+    const [address, hash, turn] = [readAddress(), location.hash, ++latest];
     const current = Object.hasOwn(views, address.view) ? address.view : home;
     const key = addressWith(without(selection));
     document.body.setAttribute("aria-busy", true);
     const [made, details] = await Promise.all([key === shownKey ? view : views[current].make(address), detail(address)]);
-    if (turn !== latest) return;
+    // The address changes before its event comes, and an old search must not overwrite a letter typed since.
+    if (turn !== latest || hash !== location.hash) return;
 
     document.body.dataset.view = current;
     tabs.forEach((tab, at) => {

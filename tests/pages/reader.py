@@ -1,0 +1,89 @@
+"""Uses a page as a person would, and checks after each step that it is sound."""
+
+DESKTOP, PHONE = {"width": 1360, "height": 800}, {"width": 360, "height": 700}
+MARKUP = '</script><img src=x onerror=alert(1)><b id="injected">'
+
+# This listener comes before the page's own, which marks the page as busy in the same event.
+NOTE_ADDRESS = "window.noted = location.hash; addEventListener('hashchange', () => (window.noted = location.hash))"
+FAULTS = r"""async () => {
+  const deadline = Date.now() + 30000;
+  while (window.noted !== location.hash || document.body.getAttribute("aria-busy") !== "false") {
+    if (Date.now() > deadline) return ["it never finished drawing"];
+    await new Promise((resolve) => setTimeout(resolve, 5));
+  }
+  const all = (selector) => [...document.querySelectorAll(selector)];
+  const isOutside = (node) => node.checkVisibility() && node.getBoundingClientRect().right > innerWidth + 1;
+  return [
+    ...all("img, iframe, #injected, [onerror], [src]").map((node) => `injected: ${node.outerHTML}`),
+    ...all("[href]:not(link)").map((link) => link.getAttribute("href")).filter((to) => !/^(#|https?:\/\/)/i.test(to)),
+    ...all("header *, .filters *, .view > *, aside").filter(isOutside).map((node) => `too wide: ${node.className}`),
+    ...(document.body.innerText.match(/.*(\bundefined\b|\bNaN\b|\bnull\b|\[object |Invalid Date).*/g) ?? []),
+  ];
+}"""
+
+
+class Reader:
+    def __init__(self, page, path, address):
+        self.page, self.complaints, url = page, [], path.as_uri()
+        page.on("console", lambda message: self.complaints.append(message.text))
+        page.on("pageerror", lambda error: self.complaints.append(error.stack))
+        page.on("dialog", lambda dialog: (self.complaints.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda request: request.url == url or self.complaints.append(request.url))
+        page.add_init_script(NOTE_ADDRESS)
+        page.goto(f"{url}#{address}")
+        self.settle()
+
+    def settle(self):
+        assert self.page.evaluate(FAULTS) + self.complaints == []
+        return self
+
+    def click(self, selector, text=None, **options):
+        self.page.locator(selector, has_text=text).first.click(**options)
+        return self.settle()
+
+    def tab(self, title):
+        return self.click("nav a", title)
+
+    def type(self, name, text):
+        self.page.fill(f"input[name={name}]", text)
+        return self.settle()
+
+    def choose(self, name, value):
+        self.page.select_option(f"select[name={name}]", value)
+        return self.settle()
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+            self.settle()
+        return self
+
+    def texts(self, selector):
+        return [" ".join(text.split()) for text in self.page.locator(selector).all_inner_texts()]
+
+    def text(self, selector):
+        return " ".join(self.texts(selector))
+
+    def links(self, selector):
+        """Those that lead out of the page."""
+        return self.page.locator(f"{selector} a:not([href^='#'])").evaluate_all("all => all.map((a) => a.href)")
+
+    @property
+    def address(self):
+        return self.page.url.partition("#")[2]
+
+    @property
+    def panel(self):
+        return self.text("aside:visible")
+
+    def tour(self):
+        """Opens the first and the last thing in each view. Returns all the text that it saw."""
+        seen = [self.text("body")]
+        for title in self.texts("nav a"):
+            seen.append(self.tab(title).text("body"))
+            things = self.page.locator("main a[data-selects]:not(.run)")
+            for thing in (things.first, things.last) if things.count() else ():
+                thing.click()
+                seen.append(self.settle().panel)
+                self.press("Escape")
+        return " ".join(seen)
