@@ -34,7 +34,8 @@ class Reader:
         self.settle()
 
     def settle(self):
-        assert self.page.evaluate(FAULTS) + self.complaints == []
+        faults = self.page.evaluate(FAULTS) + self.complaints
+        assert not faults, faults
         return self
 
     def click(self, selector, text=None, **options):

@@ -27,7 +27,7 @@ def document(page: str, title: str, parts: Parts) -> str:
     The file is ASCII, so a server that names another encoding cannot garble it, or break the script's hash.
     """
     script = _NOT_ASCII.sub(lambda found: f"\\u{ord(found[0]):04x}", f'"use strict";\n{_joined(page, ".js")}\nstart();')
-    style = _joined(page, ".css")
+    style = _NOT_ASCII.sub(lambda found: f"\\{ord(found[0]):06x}", _joined(page, ".css"))
     template = jinja2.Template(files(__package__).joinpath("page.html").read_text("utf-8"), autoescape=True)
     html: str = template.render(
         title=title,

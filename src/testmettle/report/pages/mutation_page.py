@@ -42,6 +42,7 @@ def mutation_page(review: Review, around: Surroundings) -> str:
         parts[f"source-{number}"] = source_part(found, around.sources.get(path), is_ours)
     parts["tests"] = tests_part(mutants, tests, around.flake_notes)
     parts["ids"] = [mutant.id for mutant in mutants]
+    parts["subjects"] = [_subjects(found) for found in files.values()]
     failed = [one for one in session.subject_results if any(map(is_failed_control, one.coverage_results))]
     operators = Numbering[str]()
     parts["index"] = {
@@ -63,6 +64,12 @@ def mutation_page(review: Review, around: Surroundings) -> str:
         "operators": list(operators),
     }
     return document("mutation", f"Mutations of {around.name}", parts)
+
+
+def _subjects(mutants: Sequence[Mutant]) -> list[tuple[str, int | None, int]]:
+    """The name, first line and number of mutations of each subject of a file."""
+    groups = (list(found) for _, found in groupby(mutants, key=lambda mutant: id(mutant.subject)))
+    return [(found[0].expression.rpartition(":")[2], found[0].subject.first_line, len(found)) for found in groups]
 
 
 def _all_tests(review: Review) -> Numbering[TestId]:

@@ -13,6 +13,7 @@ class Point:
     score: float | None  # In percent.
     mutations: int
     is_comparable: bool
+    is_related: bool  # It has a subject in common with the session shown.
 
 
 def point_of(past: Review, shown: Review) -> Point:
@@ -21,6 +22,5 @@ def point_of(past: Review, shown: Review) -> Point:
     is_alike = 3 * len(theirs & ours) >= 2 * max(len(theirs), len(ours))
     start, tally = started_at(past.session.session_id), past.tally
     is_comparable = past is shown or (is_alike and tally.complete)
-    return Point(
-        past.session.session_id, start.timestamp() if start else None, tally.score, tally.mutations, is_comparable
-    )
+    time = start.timestamp() if start else None
+    return Point(past.session.session_id, time, tally.score, tally.mutations, is_comparable, bool(theirs & ours))

@@ -38,12 +38,12 @@ function suiteCard(history, { name, suite, failure, since }, newestFirst) {
     return el("span", { title: `Passed at the first attempt in ${runSummary(column)}` }, badge({ tone, sign, word }));
   });
   const days = contexts.some(isFailing) ? 0 : Math.max(0, Math.floor((history.asOf - since) / DAY));
-  const title = name || (history.suites.size > 1 ? "No suite" : "All tests");
+  const title = name || (history.suites.size > 1 ? "other tests" : "any test");
   const more = contexts.length > results.length && el("span.caption", `+${contexts.length - results.length}`);
   return el(
     `.card.suite-card.${failure && !days ? "bad" : "good"}`,
     el(".days", figure(days)),
-    el(".about", el("b", title), el("span.muted", ` ${days === 1 ? "day" : "days"} without a failure`)),
+    el(".about", el("span.muted", `${days === 1 ? "day" : "days"} without a failure in `), el("b", title)),
     el(".badges", results, more),
   );
 }

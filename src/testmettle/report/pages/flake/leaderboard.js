@@ -36,7 +36,7 @@ function leaderboardView(history, address) {
     columns: [
       { title: "Status", width: "var(--status-width)", key: ({ test }) => status[test], ascending: true, cell: ({ test }) => history.statusBadge(test) },
       { title: "Test", width: "minmax(0, 1fr)", key: ({ test }) => name[test], ascending: true, cell: ({ test }) => testName(history, test, { withSuite }) },
-      { title: "Latest", width: "144px", wide: true, cell: ({ test }) => resultStrip(history, test, columns, 12) },
+      { title: "Latest", width: "144px", numeric: true, wide: true, cell: ({ test }) => resultStrip(history, test, columns, 12) },
       {
         title: "Failure rate",
         hint: "The share of these runs in which any attempt failed",
@@ -49,7 +49,7 @@ function leaderboardView(history, address) {
       count("On retry", "Runs in which it passed only on a retry", (item) => item.retried),
       count("Turned red", "Recent runs, whatever the filters, in which nothing else failed", ({ test }) => turnedRed[test]),
       history.hasMatrix && count("Sole catches", "Mutations that no other test catches", ({ test }) => alone[test]),
-      { title: "Duration", hint: "The median", width: "76px", numeric: true, wide: true, key: ({ test }) => median[test], cell: ({ test }) => duration(median[test]) },
+      median.some((taken) => taken !== null) && { title: "Duration", hint: "The median", width: "76px", numeric: true, wide: true, key: ({ test }) => median[test], cell: ({ test }) => duration(median[test]) },
       { title: "Last failure", width: "88px", numeric: true, wide: true, key: lastFailure, cell: (item) => (lastFailure(item) ? shortDay(lastFailure(item)) : "–") },
     ].filter(Boolean),
   });

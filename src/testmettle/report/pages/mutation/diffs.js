@@ -32,7 +32,7 @@ function briefEdit(diff) {
   const lead = onOneLine(head).trimStart();
   return el(
     "code.edit",
-    el("span.lead", lead.length > 28 ? `…${lead.slice(-27)}` : lead),
+    el("span.lead", el("span.far", (lead.length > 28 ? `…${lead.slice(-27)}` : lead).slice(0, -10)), lead.slice(-10)),
     removed.trim() && el("del", onOneLine(lead ? removed : removed.trimStart(), 44)),
     added.trim() && el("ins", onOneLine(added)),
     onOneLine(tail),
@@ -65,11 +65,13 @@ function diffBlock({ diff, diffLine }) {
     const mark = line[0];
     if (line.slice(1) === "…") number = null; // Lines were left out.
     const emphasised = () => [head.replace(margin, ""), el("mark", mark === "-" ? removed : added), tail];
+    const indent = Math.max(0, line.slice(1).replace(margin, "").search(/\S/));
+    const hang = { style: { "--hang": `${Math.min(indent, 16) + 2}ch` } }; // A wrapped line must not look like the next one.
     return el(
       `.line${{ "-": ".bad", "+": ".good" }[mark] ?? ""}`,
       el("span.number", number && mark !== "+" ? number++ : ""),
       el("span.mark-of-line", mark === "-" ? "−" : mark),
-      el("span", isOneLine && mark !== " " && !(head + tail).includes("\n") ? emphasised() : line.slice(1).replace(margin, "")),
+      el("span.text", hang, isOneLine && mark !== " " && !(head + tail).includes("\n") ? emphasised() : line.slice(1).replace(margin, "")),
     );
   };
   return el(".diff.mono", diff.map(row));

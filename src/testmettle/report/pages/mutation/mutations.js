@@ -1,13 +1,17 @@
 // The list of mutations, and the panel for one.
 
+const TESTS_UNFOLDED = 5;
+
 function mutationsView(session, address) {
   const { mutations } = session.scope(address);
   if (!mutations.length) return el(".view", nothingMatches(session, address));
   const { at } = session.details;
+  const isStacked = matchMedia("(max-width: 520px)").matches;
   const table = virtualTable({
     items: mutations,
     address,
     label: "Mutations",
+    height: isStacked ? 46 : 30,
     load: (numbers) => session.details.load([...numbers]),
     link: (number) => selecting({ mutation: at(number).id }),
     columns: [
@@ -17,6 +21,7 @@ function mutationsView(session, address) {
       session.hasJournal && { title: "Operator", width: "150px", wide: true, cell: (number) => el("span.muted", session.operatorOf(number)) },
     ].filter(Boolean),
   });
+  table.classList.toggle("stacked", isStacked);
   const select = async ({ mutation }) => {
     const row = mutations.indexOf(await session.find(mutation));
     if (row >= 0) await table.reveal(row);
@@ -78,7 +83,9 @@ function testsOfMutation(session, { verdict, tests: named = [], testCount }, tes
   };
   const title = titles[verdict] ?? (session.hasMatrix ? `Caught by ${all}` : "Caught by");
   const entry = ({ id, status }) =>
-    el("li", el("a.mono", selecting({ test: id }), id), status && status !== "stable" && [" ", badge(STATUSES[status])]);
-  const more = testCount > named.length && el("p.caption", `and ${figure(testCount - named.length)} more`);
-  return section(title, el("ul.plain-list.test-list", named.map((test) => entry(tests[test]))), more);
+    el("li", el("a", { ...selecting({ test: id }), title: id }, testLabel(session, id)), status && status !== "stable" && [" ", badge(STATUSES[status])]);
+  const list = (numbers) => el("ul.plain-list", numbers.map((test) => entry(tests[test])));
+  const unnamed = testCount > named.length && el("p.caption", `and ${figure(testCount - named.length)} more`);
+  const rest = el("details", el("summary", `${figure(testCount - TESTS_UNFOLDED)} more`), list(named.slice(TESTS_UNFOLDED)), unnamed);
+  return section(title, list(named.slice(0, TESTS_UNFOLDED)), testCount > TESTS_UNFOLDED && rest);
 }

@@ -1,12 +1,19 @@
 // The first view: the score, its trend, and the files.
 
-function overviewView(session, address) {
+const FEW_FILES = 30; // With no more than these, there is room for their subjects.
+
+async function overviewView(session, address) {
   const { files, tally } = session.scope(address);
   const top = el(".overview-top", scoreCard(session, tally, address), trendCard(session));
   if (!files.length) return el(".view.scrolls", warnings(session), top, nothingMatches(session, address));
-  const [map, table] = [mapCard(files), filesTable(files, address)];
-  const view = el(".view.scrolls", warnings(session), top, el(".overview-files", map, table));
-  return Object.assign(view, { draw: () => Promise.all([table.draw(), map.draw()]) });
+  const isFew = files.length <= FEW_FILES;
+  if (isFew) await loadPart("subjects");
+  const shown = isFew ? files.map((one) => ({ ...one, subjects: subjectsOf(session, one, address) })) : files;
+  const subjects = isFew ? shown.flatMap((one) => one.subjects) : [];
+  const map = mapCard(shown);
+  const tables = [scoreTable("File", files, address), isFew && scoreTable("Subject", subjects, address)].filter(Boolean);
+  const view = el(".view.scrolls", warnings(session), top, el(".overview-files", map, el(".overview-tables", tables)));
+  return Object.assign(view, { draw: () => Promise.all([map, ...tables].map((part) => part.draw())) });
 }
 
 function warnings({ untried, failedControls: { count, named } }) {
@@ -56,18 +63,20 @@ function pathLabel(path, line) {
   return [el("span.file-name", path.slice(cut), line && `:${line}`), cut > 0 && el("span.muted", ` ${path.slice(0, cut)}`)];
 }
 
-function filesTable(files, address) {
-  const count = (title, value) => ({ title, width: "56px", numeric: true, key: value, cell: (item) => figure(value(item)) });
+/** Of files or of subjects. */
+function scoreTable(title, items, address) {
+  const count = (title, hint, value) => ({ title, hint, width: "56px", numeric: true, key: value, cell: (item) => figure(value(item)) });
+  const label = ({ file, name }) => (name ? [el("span.file-name", name), el("span.muted", ` ${file.path.split("/").at(-1)}`)] : pathLabel(file.path));
   return virtualTable({
-    items: files,
+    items,
     address,
     sortedBy: "open",
-    label: "Files",
-    link: ({ file }) => ({ href: addressWith({ view: "source", file: file.path, sort: null }), title: file.path }),
+    label: `${title}s`,
+    link: (item) => ({ href: sourceAddress(item), title: item.file.path }),
     columns: [
-      { title: "File", width: "minmax(0, 1fr)", key: ({ file }) => file.path, ascending: true, cell: ({ file }) => pathLabel(file.path) },
-      count("Open", ({ tally }) => tally.open),
-      count("Total", ({ tally }) => tally.total),
+      { title, width: "minmax(0, 1fr)", key: ({ file, name }) => name ?? file.path, ascending: true, cell: label },
+      count("Open", "Alive or inconclusive, and not accepted", ({ tally }) => tally.open),
+      count("Total", null, ({ tally }) => tally.total),
       {
         title: "Score",
         width: "var(--score-width)",

@@ -110,6 +110,26 @@ function narrow(session, path, operator, verdict, since) {
   };
 }
 
+/** The subjects of a file that `scope` gave, each with its `tally` and the `size` that passes every filter. */
+function subjectsOf(session, { file, mutations }, { operator }) {
+  const passing = new Set(mutations);
+  let number = file.first;
+  const subjects = unpacked.get("subjects")[file.number].map(([name, line, count]) => {
+    let [counts, size] = [{}, 0];
+    for (const end = number + count; number < end; number++) {
+      if (operator && session.operatorOf(number) !== operator) continue;
+      counts[session.verdictOf(number)] = (counts[session.verdictOf(number)] ?? 0) + 1;
+      size += passing.has(number);
+    }
+    return { name, file, line, size, tally: summed(counts), isSubject: true };
+  });
+  return subjects.filter((subject) => subject.size);
+}
+
+function sourceAddress({ file, line }) {
+  return addressWith({ view: "source", file: file.path, line, sort: null, mutation: null, test: null });
+}
+
 function mutationFilters(session) {
   const { counts } = session.scope({}).tally;
   const present = Object.entries(VERDICTS).filter(([name]) => counts[name] || name === "survived");

@@ -5,7 +5,8 @@ const SOURCE_ROW = 21;
 async function sourceView(session, address) {
   const { files } = session.scope(address);
   const [neediest] = sortBy(files, ({ tally }) => tally.open, false);
-  const file = session.files.find(({ path }) => path === address.file) ?? neediest?.file;
+  const chosen = session.fileOf(await session.find(address.mutation));
+  const file = session.files.find(({ path }) => path === address.file) ?? chosen ?? neediest?.file;
   if (!file) return el(".view", nothingMatches(session, address));
   const { mutations = [], tally } = files.find((one) => one.file === file) ?? {};
   const source = await loadPart(`source-${file.number}`);
@@ -16,15 +17,16 @@ async function sourceView(session, address) {
     { "aria-label": "File", "data-focus": "file", onchange: () => go({ file: chooser.value, mutation: null, line: null }) },
     paths.map((path) => el("option", { value: path, selected: path === file.path }, path)),
   );
+  const step = (sign, word, by) => el("button.button", { onclick: () => listing.step(by), "aria-label": word }, sign, el("span.word", word));
   const bar = el(
     ".source-bar",
     chooser,
     tally && el("span", el("b", percent(tally.score)), el("span.muted", ` · ${figure(tally.open)} open of ${figure(tally.total)}`)),
-    listing.steps.length > 0 && el(".steps", [["↑ Previous", -1], ["↓ Next", 1]].map(([label, by]) => el("button.button", { onclick: () => listing.step(by) }, label))),
+    listing.steps.length > 0 && el(".steps", step("↑", "Previous", -1), step("↓", "Next", 1)),
   );
   const why = session.isOurs ? "The file has changed since, or is not here" : "Mutant reformats what it records";
   const caption = !source.isWhole && el("p.caption", `${why}, so these are its subjects as the session has them.`);
-  return Object.assign(el(".view", bar, listing.list, caption), { draw: () => listing.showFirst(), select: (chosen) => listing.select(chosen) });
+  return Object.assign(el(".view", bar, listing.list, caption), { draw: () => listing.showFirst(), select: (now) => listing.select(now) });
 }
 
 class SourceListing {

@@ -2,9 +2,11 @@
 
 const MUTATIONS_UNDER_A_TEST = 100;
 
-function testLabel(id) {
-  const cut = id.indexOf("::");
-  return cut < 0 ? id : [el("span.file-name", id.slice(cut + 2)), el("span.muted", ` ${id.slice(0, cut)}`)];
+/** A file stands for a test when the mutation breaks its import. */
+function testLabel({ isOurs }, id) {
+  const cut = isOurs ? id.indexOf("::") : -1;
+  if (cut < 0) return [id, isOurs && el("span.muted", " as it is collected")];
+  return [el("span.file-name", id.slice(cut + 2)), el("span.muted", ` ${id.slice(0, cut)}`)];
 }
 
 async function testsView(session, address) {
@@ -29,7 +31,7 @@ async function testsView(session, address) {
     label: "Tests",
     link: (test) => ({ ...selecting({ test: test.id }), title: test.id }),
     columns: [
-      { title: "Test", width: "minmax(0, 1fr)", key: (test) => test.id, ascending: true, cell: (test) => testLabel(test.id) },
+      { title: "Test", width: "minmax(0, 1fr)", key: (test) => test.id, ascending: true, cell: (test) => testLabel(session, test.id) },
       all.some((test) => test.status) && {
         title: "Status",
         width: "var(--status-width)",
@@ -42,7 +44,8 @@ async function testsView(session, address) {
       count("Misses", "Survivors whose code it runs", (test) => test.misses, true),
     ].filter(Boolean),
   });
-  return Object.assign(el(".view", table, el("p.caption", `${counted(tests.length, "test")}. `, withCode(limitsOfCatches(session)))), { draw: table.draw });
+  const named = session.isOurs ? tests.filter((test) => test.id.includes("::")) : tests;
+  return Object.assign(el(".view", table, el("p.caption", `${counted(named.length, "test")}. `, withCode(limitsOfCatches(session)))), { draw: table.draw });
 }
 
 function limitsOfCatches({ hasMatrix, hasJournal, isOurs }) {
@@ -62,13 +65,13 @@ async function testDetail(session, address) {
   };
   const listed = (title, shown, { length }) =>
     length > 0 && section(`${title} ${counted(length, "mutation")}`, el("ul.plain-list", shown.map(entry)), length > shown.length && el("p.caption", `and ${figure(length - shown.length)} more`));
-  const bound = session.hasMatrix ? "" : "at least ";
+  const bounded = (count) => (session.hasMatrix ? counted(count, "mutation") : count ? `at least ${counted(count, "mutation")}` : "none known");
   return [
     el(".title", el("h2", test.id), test.status && el(".badges", badge(STATUSES[test.status]))),
     test.status && test.status !== "stable" && el(`p.note.${STATUSES[test.status].tone}`, `Flake history: ${test.reason}.`),
     facts(
-      ["Catches", bound + counted(test.catches, "mutation")],
-      ["Alone", bound + figure(test.alone.length)],
+      ["Catches", bounded(test.catches)],
+      ["Alone", bounded(test.alone.length)],
       ["Misses", `${counted(test.misses, "survivor")} whose code it runs`],
     ),
     listed("It alone catches", alone, test.alone),

@@ -3,10 +3,10 @@
 const SMALLEST_TILE = 1500; // Square pixels.
 const FOLDER_TITLE = 18;
 
-/** A node is { name, size, tally } with a `file`, or with a `path` and `children`. */
+/** A node is { name, size, tally } with a `file`, or with a `path`. Its `children` are its files or subjects. */
 function fileTree(files) {
   const root = { name: "", path: "", children: new Map() };
-  for (const { file, tally, mutations } of files) {
+  for (const { file, tally, mutations, subjects } of files) {
     const names = file.path.split("/");
     const name = names.pop();
     let folder = root;
@@ -16,7 +16,7 @@ function fileTree(files) {
       }
       folder = folder.children.get(`${part}/`);
     }
-    folder.children.set(name, { name, file, tally, size: mutations.length });
+    folder.children.set(name, { name, file, tally, size: mutations.length, children: subjects && largestFirst(subjects) });
   }
   return settled(root);
 }
@@ -24,9 +24,13 @@ function fileTree(files) {
 /** Sums a folder, and merges it with an only child that is a folder too. */
 function settled(node) {
   if (node.file) return node;
-  const children = [...node.children.values()].map(settled).sort((one, other) => other.size - one.size);
+  const children = largestFirst([...node.children.values()].map(settled));
   if (children.length === 1 && !children[0].file) return { ...children[0], name: node.name + children[0].name };
   return { ...node, children, ...together(children) };
+}
+
+function largestFirst(nodes) {
+  return nodes.toSorted((one, other) => other.size - one.size);
 }
 
 function together(nodes) {
@@ -61,8 +65,8 @@ function squarified(nodes, { x, y, width, height }) {
 function tilesOf(folder, box) {
   const smallest = (SMALLEST_TILE * folder.size) / (box.width * box.height);
   const small = folder.children.filter((node) => node.size < smallest / 2);
-  const rest = small.length > 1 ? [{ name: `${small.length} more`, path: folder.path, ...together(small) }] : small;
-  const nodes = [...folder.children.filter((node) => node.size >= smallest / 2), ...rest].sort((one, other) => other.size - one.size);
+  const rest = small.length > 1 ? [{ name: `${small.length} more`, path: folder.path, file: folder.file, isRest: true, ...together(small) }] : small;
+  const nodes = largestFirst([...folder.children.filter((node) => node.size >= smallest / 2), ...rest]);
   return squarified(nodes, box).map(([node, place]) => {
     const inside = { x: place.x + 2, y: place.y + FOLDER_TITLE, width: place.width - 4, height: place.height - FOLDER_TITLE - 2 };
     const hasRoom = Math.min(inside.width, inside.height) > 40 && inside.width * inside.height > (SMALLEST_TILE * node.children?.length) / 2;
@@ -70,15 +74,15 @@ function tilesOf(folder, box) {
   });
 }
 
-function tile({ name, file, path, tally }, { x, y, width, height }, kind) {
-  const href = addressWith(file ? { view: "source", file: file.path, sort: null } : { path });
-  const title = `${file?.path ?? (name.endsWith("/") ? path : name)}: ${percent(tally.score)}, ${figure(tally.open)} open of ${counted(tally.total, "mutation")}`;
+function tile({ name, file, line, path, tally, isSubject, isRest }, { x, y, width, height }, kind) {
+  const href = file ? sourceAddress({ file, line }) : addressWith({ path });
+  const title = `${isSubject || isRest ? name : (file?.path ?? path)}: ${percent(tally.score)}, ${figure(tally.open)} open of ${counted(tally.total, "mutation")}`;
   const style = { left: `${x}px`, top: `${y}px`, width: `${width}px`, height: `${height}px`, "--missed": 1 - (tally.score ?? 1) };
   const hasLabel = width > 44 && height > 20;
   return el(
     `a.tile${kind}.${scoreTone(tally.score)}`,
     { href, title, "aria-label": title, style, tabindex: -1 },
-    hasLabel && el("span.cell", name),
+    hasLabel && el("span.cell", isSubject ? name.split(/[.#]/).at(-1) : name),
     hasLabel && (kind || height > 42) && el("span.cell.score", percent(tally.score)),
   );
 }

@@ -6,10 +6,8 @@ function sessionName(point) {
 
 /** Sessions are evenly spaced. Those of other subjects are hollow, and the line passes them by. */
 function trendCard(session) {
-  const points = session.trend.filter((point) => point.score !== null);
-  if (points.length < 2) {
-    return el("section.card.trend", el("h3", "Trend"), el("p.muted", "It appears when there are earlier sessions."));
-  }
+  const points = session.trend.filter((point) => point.score !== null && point.is_related);
+  if (points.length < 2) return null;
   const scores = points.map((point) => point.score);
   const low = Math.min(95, 5 * Math.floor(Math.min(...scores) / 5));
   const high = Math.max(low + 5, 5 * Math.ceil(Math.max(...scores) / 5));
