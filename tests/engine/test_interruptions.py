@@ -107,14 +107,14 @@ def test_a_torn_last_line_loses_only_itself(project, scratch):
     assert_carries_on(project, "".join(whole).count('"kind":"evil"'))
 
 
-def test_results_are_not_reused_after_an_edit_or_a_finished_run(project, scratch):
+def test_results_are_not_reused_after_an_edit(project, scratch):
     run = start(project, scratch)
     until(lambda: journalled(project) >= 1)
     run.terminate()
     run.communicate()
     project.write({"tests/test_levels.py": "from levels import level\n\ndef test_levels():\n    assert level(0)\n"})
 
-    assert [project.mettle(*COMMAND).json["reused"] for _ in range(2)] == [0, 0]
+    assert project.mettle(*COMMAND).json["reused"] == 0
     assert not any(caught_and_alive(project).values())
 
 

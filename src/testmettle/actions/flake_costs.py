@@ -6,11 +6,10 @@ from typing import Any
 
 from testmettle.actions.matrices import latest_matrix
 from testmettle.actions.opening import Project, open_project
-from testmettle.actions.preparing import Copied, copied, survey_of
+from testmettle.actions.preparing import Copied, copied
 from testmettle.core.errors import UserError
 from testmettle.engine.bench import Bench
 from testmettle.engine.briefing import brief, fastest_route, unfit_workers
-from testmettle.engine.inventory import add_mutations
 from testmettle.engine.judging import Judge
 from testmettle.engine.needs import find_needs
 from testmettle.engine.plan import Planner
@@ -35,10 +34,7 @@ def cost_of(root: Path, entry: Entry, may_try: bool, tell: Callable[[str], None]
         return known
     project = open_project(root, (), **flags, skip_failing=True)
     with copied(project) as copies:
-        settings, inventory = project.settings, copies.inventory
-        add_mutations(
-            inventory, copies.workshop.workers, project.selection, settings.operators, settings.functions_only
-        )
+        copies.add_mutations()
         if known and matrix and _still_holds(matrix, copies):
             return known
         tell("Trying mutations, to learn what only this test catches. The entry is saved, and --no-cost skips this.")
@@ -64,7 +60,7 @@ def _still_holds(matrix: Matrix, copies: Copied) -> bool:
 def _by_trials(
     project: Project, copies: Copied, entry: Entry, tell: Callable[[str], None]
 ) -> tuple[list[Catch], list[str]]:
-    survey, inventory = survey_of(copies), copies.inventory
+    survey, inventory = copies.survey(), copies.inventory
     ids = [test.id for test in survey.tests]
     if not (own := [place for place, test in enumerate(ids) if entry.names_node(test)]):
         is_failing = any(entry.names_node(record.id) for record in copies.surveyor.skipped)

@@ -1,9 +1,10 @@
 """What a run would work on."""
 
 from testmettle.actions.opening import Project
-from testmettle.actions.preparing import copied, survey_of
+from testmettle.actions.preparing import Copied, with_cache
 from testmettle.core.subjects import Mutation, Subject
 from testmettle.core.trials import TestId
+from testmettle.engine.cache.memory import Use
 from testmettle.engine.extending import extend
 from testmettle.engine.inventory import Inventory, add_mutations, find_subjects
 from testmettle.engine.plan import Planner
@@ -21,8 +22,12 @@ def list_mutations(project: Project) -> list[Mutation]:
 
 def list_tests(project: Project) -> list[TestId]:
     """All of them; or, given a selection, those that reach it."""
-    with copied(project) as copies:
-        survey, inventory = survey_of(copies), copies.inventory
+    return with_cache(project, Use.READ | Use.WRITE, _tests)
+
+
+def _tests(copies: Copied) -> list[TestId]:
+    project, survey, inventory = copies.project, copies.survey(), copies.inventory
+    copies.memory.save()
     planner = Planner(survey, inventory, "warm", reference=False)
     sites = [site for subject in inventory.subjects for site in planner.sites(subject)]
     runs_at_import = any(
@@ -40,7 +45,9 @@ def _inventory(project: Project, with_mutations: bool) -> Inventory:
     with open_workshop(project.root, project.python, project.jobs, runs_tests=False) as workshop:
         workshop.read(project.root, project.modules)
         extend(workshop, settings)
-        inventory = find_subjects(workshop.workers, project.paths, project.selection, workshop.version)
+        inventory = find_subjects(lambda: workshop.workers, project.paths, project.selection, workshop.version)
         if with_mutations:
-            add_mutations(inventory, workshop.workers, project.selection, settings.operators, settings.functions_only)
+            add_mutations(
+                inventory, lambda: workshop.workers, project.selection, settings.operators, settings.functions_only
+            )
     return inventory

@@ -1,7 +1,6 @@
 """`mettle run`: survey, plan, trials, and the session."""
 
-import hashlib
-import json
+import math
 import os
 import random
 import time
@@ -14,23 +13,27 @@ from pathlib import Path
 from typing import Protocol
 
 from testmettle.actions.accepting import acceptance_test
+from testmettle.actions.enlisting import Crew, enlist, warm_tests
 from testmettle.actions.opening import Project
-from testmettle.actions.preparing import Copied, copied, survey_of
+from testmettle.actions.preparing import Copied, with_cache
+from testmettle.actions.reusing import Reuse
 from testmettle.actions.run_facts import review_facts
+from testmettle.actions.since import Since, code_version
 from testmettle.core.errors import UserError
 from testmettle.core.results import Result
 from testmettle.core.trials import Route, Verdict
 from testmettle.engine.bench import Bench
-from testmettle.engine.briefing import brief, fastest_route, unfit_workers
 from testmettle.engine.budget import time_limit
-from testmettle.engine.inventory import add_mutations
-from testmettle.engine.judging import Judge
+from testmettle.engine.cache.memory import Use
+from testmettle.engine.cache.snapshot import digest_of
+from testmettle.engine.judging import Judge, suspect_remarks
 from testmettle.engine.needs import find_needs
 from testmettle.engine.plan import Planner
 from testmettle.engine.schedule import stream
 from testmettle.engine.workers import Closed
 from testmettle.engine.workshop import hash_seed
-from testmettle.report.runs import Disagreement, Outlook
+from testmettle.project.base import Base, find_base
+from testmettle.report.runs import Disagreement, Outlook, since_line
 from testmettle.session.files import new_session_id, results_folder, write_session
 from testmettle.session.journal import Journal, unfinished_results
 from testmettle.session.recording import subject_results
@@ -42,7 +45,7 @@ ALIVE = (Verdict.SURVIVED, Verdict.UNREACHED)
 
 
 class Listener(Protocol):
-    def surveying(self) -> None: ...
+    def announce(self, step: str) -> None: ...
     def planned(self, outlook: Outlook) -> None: ...
     def judged(self, result: Result, estimate: float) -> None: ...
     def verifying(self, count: int) -> None: ...
@@ -59,6 +62,7 @@ class Wishes:
     budget: float | None = None  # Seconds.
     shard: Shard | None = None
     scheduler: str | None = None
+    since: str | None = None
 
 
 @dataclass
@@ -87,11 +91,19 @@ class NothingToDo(Exception):
 
 def run(project: Project, wishes: Wishes, listener: Listener) -> Outcome:
     started = time.monotonic()
+    base = None if wishes.since is None else find_base(project.root, wishes.since)
+    use = Use.NONE if project.settings.isolation == "process" else Use.READ | Use.WRITE if wishes.reuse else Use.WRITE
+    return with_cache(project, use, lambda copies: _run(copies, wishes, listener, base, started), listener.announce)
+
+
+def _run(copies: Copied, wishes: Wishes, listener: Listener, base: Base | None, started: float) -> Outcome:
+    project = copies.project
     folder = results_folder(project.root, project.settings)
-    with copied(project) as copies, time_limit(wishes.budget, started, copies.workshop.stop):
+    with time_limit(wishes.budget, started, copies.stop):
         try:
-            attempt = Run(project, wishes, listener, copies)
+            attempt = Run(copies, wishes, listener, base)
         except NothingToDo as excuse:
+            copies.memory.save()
             return _idle(project, _session(copies, new_session_id(), [], time.monotonic() - started), excuse)
         except Closed as closed:
             raise UserError(
@@ -109,6 +121,7 @@ def run(project: Project, wishes: Wishes, listener: Listener) -> Outcome:
         session = _session(copies, attempt.journal.entries.session_id, attempt.subjects(), time.monotonic() - started)
         path = write_session(folder, session)
         attempt.journal.end(ending)
+        attempt.remember()
     results = attempt.evil_results()
     routes = Counter(result.trial.route for result in results if result.trial)
     return Outcome(
@@ -120,8 +133,8 @@ def run(project: Project, wishes: Wishes, listener: Listener) -> Outcome:
         attempt.judge.detours,
         attempt.verified,
         attempt.disagreements,
-        attempt.judge.remarks(),
-        {"hash_seed": int(hash_seed())},
+        attempt.remarks(),
+        {name: fact for name, fact in attempt.journal.entries.facts.items() if name in ("hash_seed", "since")},
         sample=attempt.sample() if ending == "out of time" else None,
     )
 
@@ -130,7 +143,10 @@ def _idle(project: Project, session: Session, excuse: NothingToDo) -> Outcome:
     """An empty session is still written, since a later step of CI will look for it."""
     path = write_session(results_folder(project.root, project.settings), session)
     Journal(project.root, session.session_id, "", [], **excuse.facts).end("complete")
-    return Outcome(session, path, "complete", 0, Counter(), Counter(), remarks=[str(excuse)], had_nothing_to_do=True)
+    facts = {name: fact for name, fact in excuse.facts.items() if name in ("hash_seed", "since")}
+    return Outcome(
+        session, path, "complete", 0, Counter(), Counter(), 0, [], [str(excuse)], facts, had_nothing_to_do=True
+    )
 
 
 def _session(copies: Copied, session_id: str, subjects: list[SubjectResult], runtime: float) -> Session:
@@ -139,7 +155,7 @@ def _session(copies: Copied, session_id: str, subjects: list[SubjectResult], run
         killtime=sum(value.runtime for value in values if value),
         mutant_version=f"{OUR_TOOL} {version('testmettle')}",
         pid=os.getpid(),
-        ruby_version=f"python {copies.workshop.version}",
+        ruby_version=f"python {copies.version}",
         runtime=runtime,
         session_id=session_id,
         subject_results=subjects,
@@ -147,71 +163,130 @@ def _session(copies: Copied, session_id: str, subjects: list[SubjectResult], run
 
 
 class Run:
-    def __init__(self, project: Project, wishes: Wishes, listener: Listener, copies: Copied) -> None:
-        self._wishes, self._listener = wishes, listener
-        settings, inventory, workers = project.settings, copies.inventory, copies.workshop.workers
-        add_mutations(inventory, workers, project.selection, settings.operators, settings.functions_only)
+    def __init__(self, copies: Copied, wishes: Wishes, listener: Listener, base: Base | None) -> None:
+        self._copies, self._wishes, self._listener, self._remarks = copies, wishes, listener, list[str]()
+        project, inventory = copies.project, copies.inventory
+        self._criteria, self._is_accepted = project.settings.coverage_criteria, acceptance_test(project.root)
+        self.verified, self.disagreements, self._is_reviewed = 0, list[Disagreement](), False
+        facts = self._choose(base)
+        self._mutations = {mutation.identification: mutation for mutation in inventory.mutations}
+        if wishes.scheduler is not None:
+            copies.workshop.join_cluster(wishes.scheduler)
+        self._survey = survey = copies.survey()
+        is_reference, bench, crew = project.settings.isolation == "process", Bench(), None
+        if survey.fail_reversed and not (is_reference or copies.memory.knows_needs):
+            crew = enlist(copies, survey, bench, math.inf)
+            find_needs(survey, crew.workers, bench, crew.route)
+            copies.memory.keep_needs(survey)
+
+        self._planner = Planner(survey, inventory, "process" if is_reference else "warm", is_reference)
+        self._reuse = reuse = Reuse(copies, survey, self._planner)
+        may_recall = not (wishes.matrix or project.selection.names_only_mutations)
+        self._results = {result.identification: result for result in reuse.recall()} if may_recall else {}
+        cached, fingerprint = len(self.evil_results()), self._fingerprint()
+        if wishes.reuse and not self.is_complete:
+            self._adopt(unfinished_results(project.root, fingerprint))
+        self.reused = len(self.evil_results())
+        self._crew = crew = crew or self._enlist(bench)
+        if crew.route != self._planner.fastest:
+            self._planner = Planner(survey, inventory, crew.route, is_reference)
+        self.judge = Judge(survey, inventory, self._planner, bench, reuse.suspects, wishes.matrix)
+        self._pass_on_what_is_known()
+
+        self.journal = Journal(project.root, new_session_id(), fingerprint, [test.id for test in survey.tests], **facts)
+        earlier, self._results = self._results, self.journal.entries.results
+        for result in earlier.values():
+            self._record(result)
+        self._estimates = {name: self._planner.estimate(self._mutations[name]) for name in self._untried()}
+        listener.planned(self._outlook(cached))
+
+    def _choose(self, base: Base | None) -> dict[str, object]:
+        """Puts this run's mutations in the inventory. Returns facts for the journal."""
+        copies, wishes, inventory = self._copies, self._wishes, self._copies.inventory
+        facts: dict[str, object] = {"hash_seed": int(hash_seed()), "matrix": wishes.matrix}
+        facts |= review_facts(copies.project, inventory, copies.source_folder)
+        if base:
+            since = Since(copies, base, wishes.shard is not None, self._remarks)
+            facts["since"] = choice = since.choose()
+            line = since_line(wishes.since or "", **choice)
+            if not inventory.mutations:
+                raise NothingToDo(" ".join([line, *self._remarks]), **facts)
+            self._listener.announce(line)
+        else:
+            copies.add_mutations()
         if not inventory.mutations:
             raise UserError(
                 "There is nothing to mutate in the selected code, so there is nothing to measure.",
                 "Select more code (`mettle list subjects` shows what there is), or use `--operator all`.",
             )
-        facts: dict[str, object] = {"hash_seed": int(hash_seed()), "matrix": wishes.matrix}
-        facts |= review_facts(project, inventory, copies.master.project)
-        self._criteria, self._is_accepted = settings.coverage_criteria, acceptance_test(project.root)
         if shard := wishes.shard:
             facts["shard"] = shard.facts(inventory.mutations)
             inventory.mutations = shard.take(inventory.mutations)
             if not inventory.mutations:
                 raise NothingToDo(f"Shard {shard} has nothing to do: there are fewer mutations than shards.", **facts)
-        if wishes.scheduler is not None:
-            copies.workshop.join_cluster(wishes.scheduler)
-        listener.surveying()
-        self._survey = survey = survey_of(copies)
-        brief(copies.workshop, survey, copies.surveyor.skipped, settings)
-        is_reference, bench = settings.isolation == "process", Bench()
-        workers = copies.workshop.trial_workers(copies.surveyor.workers)
-        route, refusals = fastest_route(workers) if not is_reference else ("process", {})
-        unfit = unfit_workers(workers, survey, bench, route)
-        self._workers = workers = [worker for worker in workers if worker not in unfit]
-        if not is_reference:
-            find_needs(survey, workers, bench, route)
-        self._planner = Planner(survey, inventory, route, is_reference)
-        self.judge = Judge(survey, inventory, self._planner, bench, copies.surveyor.suspects, wishes.matrix)
-        self._mutations = {mutation.identification: mutation for mutation in inventory.mutations}
-        self.verified, self.disagreements = 0, list[Disagreement]()
+        return facts
 
-        fingerprint = _fingerprint(project, copies, wishes)
-        earlier = unfinished_results(project.root, fingerprint) if wishes.reuse else {}
-        self.journal = Journal(project.root, new_session_id(), fingerprint, [test.id for test in survey.tests], **facts)
-        self._results = self.journal.entries.results
-        self._adopt(earlier)
-        self.reused = len(self.evil_results())
-        self._estimates = {name: self._planner.estimate(self._mutations[name]) for name in self._untried()}
-        plans = map(self._planner.plan, inventory.mutations)
-        listener.planned(
-            Outlook(
-                mutations=len(self._mutations),
-                subjects=len(self.judge.mutations),
-                tests=len(survey.tests),
-                jobs=len(workers),
-                reused=self.reused,
-                routes=Counter(plan.route if plan else "unreached" for plan in plans),
-                refusals=refusals,
-                work=sum(self._estimates.values()),
-                unfit={worker.number: test for worker, test in unfit.items()},
-                serial_tests=copies.surveyor.serial_tests,
-                skipped=[record.id for record in copies.surveyor.skipped],
-                shard=wishes.shard,
-            )
+    def _fingerprint(self) -> str:
+        """An unfinished run's results carry over only if all this is the same."""
+        settings, tests = self._copies.project.settings, [test.key for test in self._survey.tests]
+        facts = [settings.isolation, settings.skip_failing, self._wishes.matrix, tests, list(self._mutations)]
+        return digest_of([self._copies.memory.fingerprint, *facts])
+
+    def _enlist(self, bench: Bench) -> Crew:
+        planner, owed, untried = self._planner, self._reuse.owed, [self._mutations[name] for name in self._untried()]
+        if not (untried or self._wishes.verify or self._reuse.unvetted):
+            return Crew(route=planner.fastest)
+        plans = [
+            planner.narrowed(plan, owed[one]) if one in owed else plan for one in untried if (plan := planner.plan(one))
+        ]
+        work = sum(map(planner.estimate, untried)) + self._wishes.verify * self._survey.startup
+        tests = None if self._reuse.unvetted else warm_tests(plans)
+        return enlist(self._copies, self._survey, bench, work, tests)
+
+    def _pass_on_what_is_known(self) -> None:
+        self.judge.doubt(self._reuse.unvetted)
+        for mutation in map(self._mutations.__getitem__, self._untried()):
+            plan, killer = self._planner.plan(mutation), self._reuse.killer_of(mutation)
+            if mutation in self._reuse.owed:
+                self.judge.narrow(mutation, self._reuse.owed[mutation])
+            elif plan and killer is not None and killer in plan.candidates:
+                self.judge.hint(mutation, killer)
+
+    def _outlook(self, cached: int) -> Outlook:
+        copies, plans = self._copies, (self._planner.plan(self._mutations[name]) for name in self._untried())
+        return Outlook(
+            mutations=len(self._mutations),
+            subjects=len(self.judge.mutations),
+            tests=len(self._survey.tests),
+            jobs=len(self._crew.workers),
+            reused=self.reused,
+            cached=cached,
+            routes=Counter(plan.route if plan else "unreached" for plan in plans),
+            refusals=self._crew.refusals,
+            work=sum(self._estimates.values()),
+            unfit=self._crew.unfit,
+            serial_tests=copies.surveyor.serial_tests if copies.is_started else [],
+            skipped=[record.id for record in copies.surveyor.skipped] if copies.is_started else [],
+            shard=self._wishes.shard,
         )
+
+    def remember(self) -> None:
+        copies, wishes, is_vetted = self._copies, self._wishes, self._is_reviewed
+        is_all = is_vetted and not (wishes.shard or wishes.since or copies.project.selection.names_only_mutations)
+        self._reuse.keep(self._results, self.judge, is_vetted, code_version(copies, copies.memory.files) * is_all)
+
+    def remarks(self) -> list[str]:
+        return [*self._remarks, *suspect_remarks(self._reuse.found_suspects | self.judge.suspects())]
 
     def _adopt(self, earlier: dict[str, Result]) -> None:
         """A subject's results stand only with its passing neutral."""
         sound = {one.subject for one in earlier.values() if one.kind == "neutral" and one.verdict is Verdict.SURVIVED}
         for name, result in earlier.items():
             if result.subject in sound and (result.kind == "neutral" or name in self._mutations):
-                self._record(result)
+                killer = result.trial.culprit if result.trial else None
+                if killer is None or result.controls or not self._reuse.suspects(self._survey.tests[killer].id):
+                    self._results.setdefault(name, result)
+                    self._reuse.unvetted.update([] if killer is None else [killer])
 
     def _record(self, result: Result) -> None:
         mutation = self._mutations.get(result.identification)
@@ -228,13 +303,14 @@ class Run:
         return not self._untried()
 
     def try_all(self) -> None:
-        if not self.is_complete:
-            self.judge.begin(self._workers)
+        if self._crew.workers:
+            self.judge.begin(self._crew.workers)
         if not (self._wishes.fail_fast and any(map(self._is_finding, self.evil_results()))):
             self._try(self._untried())
         if self.is_complete:
-            while again := self.judge.to_judge_again(self._workers, self.evil_results()):
+            while again := self.judge.to_judge_again(self._crew.workers, self.evil_results()):
                 self._try([result.identification for result in again])
+            self._is_reviewed = True
         if self._wishes.verify and self.is_complete:
             self._verify()
 
@@ -242,7 +318,7 @@ class Run:
         mutations = [self._mutations[name] for name in names]
         if self._wishes.budget:
             mutations = spread(mutations, random.Random(0))
-        with closing(stream(self._workers, mutations, self.judge.results)) as results:
+        with closing(stream(self._crew.workers, mutations, self.judge.results)) as results:
             for result in results:
                 name = result.identification
                 is_new = result.kind == "evil" and name not in self._results
@@ -281,7 +357,7 @@ class Run:
             ranked.append((turns[result.verdict.is_caught], result.identification))
         sample = [self._mutations[name] for _, name in sorted(ranked)[: self._wishes.verify]]
         self._listener.verifying(len(sample))
-        for replay in stream(self._workers, sample, lambda *job: [self.judge.replay(*job)]):
+        for replay in stream(self._crew.workers, sample, lambda *job: [self.judge.replay(*job)]):
             name = replay.identification
             self.verified += 1
             first = self._results[name].verdict
@@ -296,16 +372,3 @@ class Run:
             for subject, mutations in self.judge.mutations.items()
         }
         return subject_results(self.judge.mutations, tests, self._results.values(), self._criteria)
-
-
-def _fingerprint(project: Project, copies: Copied, wishes: Wishes) -> str:
-    """Results carry over only between runs for which all this is the same."""
-    settings, workshop = project.settings, copies.workshop
-    facts = [
-        [version("testmettle"), workshop.version, workshop.packages, copies.master.fingerprint, hash_seed()],
-        [settings.pytest_args, settings.isolation, settings.skip_failing, settings.timeout, settings.memory_limit],
-        [settings.test_command, settings.env, wishes.matrix, copies.extensions.fingerprint],
-        [os.environ.get(name) for name in ("PYTEST_ADDOPTS", "PYTHONPATH", "DJANGO_SETTINGS_MODULE")],
-        [mutation.identification for mutation in copies.inventory.mutations],
-    ]
-    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from testmettle.actions.opening import Project
-from testmettle.actions.preparing import Copied, copied, survey_of
+from testmettle.actions.preparing import Copied, copied
 from testmettle.core.errors import CannotJudge
 from testmettle.core.trials import ROUTES
 from testmettle.engine.baseline import SuiteFails
@@ -36,7 +36,7 @@ def check_suite(project: Project) -> Checkup:
 
 
 def _by_engine(project: Project, copies: Copied) -> Checkup:
-    survey, worker = survey_of(copies), copies.workshop.workers[0]
+    survey, worker = copies.survey(), copies.workshop.workers[0]
     brief(copies.workshop, survey, copies.surveyor.skipped, project.settings)
     routes = {}
     for route in ROUTES:

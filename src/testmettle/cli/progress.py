@@ -19,15 +19,15 @@ class Display:
     def __init__(self) -> None:
         self._bar: Progress | None = None
 
-    def surveying(self) -> None:
-        tell("Running the tests unmutated, to learn what each one reaches...")
+    def announce(self, step: str) -> None:
+        tell(step)
 
     def planned(self, outlook: Outlook) -> None:
         for line in outlook_lines(outlook):
             tell(line)
         self._pace, self._total = Pace(outlook), outlook.mutations
         self._started, self._next_line = time.monotonic(), FIRST_LINE_AFTER
-        if sys.stderr.isatty():
+        if sys.stderr.isatty() and outlook.reused < outlook.mutations:
             from rich.console import Console
             from rich.progress import BarColumn, Progress, TextColumn
 

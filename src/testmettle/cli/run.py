@@ -17,7 +17,7 @@ from testmettle.engine.budget import parse_time
 from testmettle.report.runs import skipped_files
 from testmettle.session.shards import Shard
 
-WISHES = ("fail_fast", "verify", "matrix", "budget", "shard", "scheduler")
+WISHES = ("fail_fast", "verify", "matrix", "budget", "shard", "scheduler", "since")
 
 
 @click.command("run", cls=options.WithPytestArgs)
@@ -25,6 +25,7 @@ WISHES = ("fail_fast", "verify", "matrix", "budget", "shard", "scheduler")
 @options.jobs_option
 @options.operator_option
 @options.functions_only_option
+@click.option("--since", metavar="REV", help="Try only what has changed since this branch left REV.")
 @click.option("--fail-fast", is_flag=True, help="Stop at the first alive mutation.")
 @click.option("--fail-under", type=click.FloatRange(0, 100), metavar="PCT", help="Exit 1 only below this score.")
 @options.skip_failing_option
@@ -34,7 +35,7 @@ WISHES = ("fail_fast", "verify", "matrix", "budget", "shard", "scheduler")
     help="`process` is the slow reference: the whole suite in a fresh interpreter, for each mutation.",
 )
 @click.option("--verify", type=click.IntRange(0), default=0, metavar="N", help="Replay N verdicts by the reference.")
-@click.option("--no-cache", is_flag=True, help="Reuse no result of an earlier run.")
+@click.option("--no-cache", is_flag=True, help="Reuse nothing from an earlier run.")
 @click.option("--matrix", is_flag=True, help="Run every reaching test on every mutation, to learn what each is worth.")
 @click.option("--budget", type=parse_time, metavar="TIME", help="Stop after 90s, 10m, ... and estimate the score.")
 @click.option("--shard", type=Shard.parse, metavar="K/N", help="Try only the Kth of N parts. See `session merge`.")

@@ -1,15 +1,18 @@
 """The selected subjects and their mutations, as the project's own interpreter reads them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from testmettle.core.errors import UserError
 from testmettle.core.subjects import Mutation, Subject
+from testmettle.engine.cache.listings import Listings
 from testmettle.engine.workers import Worker, share_out
 from testmettle.project.selection import Selection
 
 LINES_PER_REQUEST = 200
+Workers = Callable[[], Sequence[Worker]]
+"""Starts them, if need be."""
 
 
 @dataclass
@@ -18,6 +21,7 @@ class Inventory:
     mutations: list[Mutation] = field(default_factory=list)
     places: dict[Subject, int] = field(default_factory=dict)  # Among the subjects of its file.
     sites: dict[Subject | Mutation, list[int]] = field(default_factory=dict)  # Numbered within the file.
+    siblings: dict[Subject, list[Mutation]] = field(default_factory=dict)  # All its mutations, selected or not.
     in_uncounted_loops: set[Mutation] = field(default_factory=set)
 
     @property
@@ -25,13 +29,22 @@ class Inventory:
         return list(dict.fromkeys(subject.path for subject in self.subjects))
 
 
-def find_subjects(workers: Sequence[Worker], paths: Sequence[str], selection: Selection, version: str) -> Inventory:
+def find_subjects(
+    workers: Workers, paths: Sequence[str], selection: Selection, version: str, listings: Listings | None = None
+) -> Inventory:
     inventory, problems = Inventory(), []
-    answers = share_out(workers, paths, lambda worker, path: worker.ask("subjects", path=path))
-    for path, answer in zip(paths, answers, strict=True):
+    answers = {path: answer for path in paths if listings and (answer := listings.subjects(path))}
+    if due := [path for path in paths if path not in answers]:
+        answers.update(
+            zip(due, share_out(workers(), due, lambda one, path: one.ask("subjects", path=path)), strict=True)
+        )
+    for path in paths:
+        answer = answers[path]
         if "problem" in answer:
             problems.append((path, f"{path}{':' + str(answer['line']) if answer['line'] else ''}: {answer['problem']}"))
             continue
+        if listings and path in due:
+            listings.keep_subjects(path, answer)
         for place, (fields, sites) in enumerate(zip(answer["subjects"], answer["sites"], strict=True)):
             subject = Subject(**fields)
             inventory.places[subject], inventory.sites[subject] = place, sites
@@ -49,23 +62,37 @@ def find_subjects(workers: Sequence[Worker], paths: Sequence[str], selection: Se
 
 def add_mutations(
     inventory: Inventory,
-    workers: Sequence[Worker],
+    workers: Workers,
     selection: Selection,
     operators: Sequence[str],
     functions_only: bool,
+    listings: Listings | None = None,
+    subjects: Sequence[Subject] | None = None,
 ) -> None:
-    def mutate(worker: Worker, subjects: list[Subject]) -> list[tuple[Mutation, dict[str, Any]]]:
-        at = {inventory.places[subject]: subject for subject in subjects}
-        answer: list[dict[str, Any]] = worker.ask(
-            "mutations", path=subjects[0].path, places=list(at), operators=operators, functions_only=functions_only
-        )
-        return [(_mutation(at[fields["subject"]], fields), fields) for fields in answer]
+    """Of all the inventory's subjects, or of only these."""
+    choice, chosen = ascii([operators, functions_only]), inventory.subjects if subjects is None else subjects
+    found = {one: listings.mutations(one, inventory.sites[one], choice) if listings else None for one in chosen}
 
-    found = [pair for batch in share_out(workers, _batches(inventory.subjects), mutate) for pair in batch]
-    selection.require_matches(list(inventory.places), [mutation for mutation, _ in found])
-    inventory.sites.update((mutation, fields["sites"]) for mutation, fields in found)
-    inventory.in_uncounted_loops = {mutation for mutation, fields in found if fields["in_uncounted_loop"]}
-    inventory.mutations = [mutation for mutation, _ in found if selection.keeps(mutation)]
+    def mutate(worker: Worker, batch: list[Subject]) -> None:
+        at = {inventory.places[subject]: list[dict[str, Any]]() for subject in batch}
+        request = {"path": batch[0].path, "places": list(at), "operators": operators, "functions_only": functions_only}
+        for fields in worker.ask("mutations", **request):
+            at[fields.pop("subject")].append(fields)
+        found.update(zip(batch, at.values(), strict=True))
+
+    if due := [subject for subject in chosen if found[subject] is None]:
+        share_out(workers(), _batches(due), mutate)
+    for subject in due if listings else ():
+        listings.keep_mutations(subject, inventory.sites[subject], choice, found[subject] or [])  # type: ignore[union-attr]
+    for subject, described in found.items():
+        inventory.siblings[subject] = []
+        for fields in described or ():
+            inventory.siblings[subject].append(mutation := _mutation(subject, fields))
+            inventory.sites[mutation] = fields["sites"]
+            inventory.in_uncounted_loops.update([mutation] if fields["in_uncounted_loop"] else [])
+    mutations = [mutation for subject in chosen for mutation in inventory.siblings[subject]]
+    selection.require_matches(list(inventory.places), mutations if subjects is None else None)
+    inventory.mutations = list(filter(selection.keeps, mutations))
 
 
 def _mutation(subject: Subject, fields: dict[str, Any]) -> Mutation:

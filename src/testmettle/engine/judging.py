@@ -62,6 +62,10 @@ class Judge:
         """This test killed it in an earlier run."""
         self._killers.hints[mutation] = test
 
+    def doubt(self, killers: Collection[int]) -> None:
+        """An earlier run counted their kills, and ended before it could vet them."""
+        self._killers.proven.update(killers)
+
     def narrow(self, mutation: Mutation, tests: Collection[int]) -> None:
         """All other tests are known to pass with it."""
         if plan := self._planner.plan(mutation):

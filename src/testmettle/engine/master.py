@@ -1,22 +1,21 @@
 """The master copy of the project: taken once, so that editing files during a run changes nothing in it."""
 
 import errno
-import hashlib
 import os
 import re
 import shutil
-import stat
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from testmettle.engine.workers import disk_full
 from testmettle.project.layout import is_left_out
 
-HASHED_SIZE = 1 << 20
-# What a user's own commands leave about between an interrupted run and the next.
-INCIDENTAL = (".log", ".out", ".coverage", ".swp", ".DS_Store")
+Edits = Mapping[str, bytes | None]
+Kind = Literal["file", "folder", "link", "left out"]
+COPIED_SIZE = 1 << 20  # Of a file beside the project.
 SHARED_GIT_STATE = ("config", "packed-refs", "shallow", "refs", "reftable", "info")
 
 
@@ -24,7 +23,6 @@ SHARED_GIT_STATE = ("config", "packed-refs", "shallow", "refs", "reftable", "inf
 class Master:
     folder: Path
     inside: str
-    fingerprint: str = ""
     left_out: list[str] = field(default_factory=list)
 
     @property
@@ -32,12 +30,15 @@ class Master:
         return self.folder / self.inside
 
 
-def take_master(root: Path, folder: Path, unwanted: Collection[Path]) -> Master:
+def take_master(root: Path, folder: Path, unwanted: Collection[Path], edits: Edits | None = None) -> Master:
+    """`edits` give files other content in the copy. None leaves a file out."""
     top = next((above for above in (root, *root.parents[:-1]) if (above / ".git").exists()), root)
     master = Master(folder, (top.name or "project") + f"/{root.relative_to(top).as_posix()}".removesuffix("/."))
     try:
         master.project.mkdir(parents=True)
-        master.fingerprint = _copy_project(root, master, unwanted)
+        _copy_project(root, master, unwanted)
+        for name, content in (edits or {}).items():
+            _replace(master.project, name, content)
         _link_surroundings(root, top, master.project)
         _copy_git_state(top / ".git", folder / master.inside.partition("/")[0] / ".git")
     except OSError as error:
@@ -47,28 +48,50 @@ def take_master(root: Path, folder: Path, unwanted: Collection[Path]) -> Master:
     return master
 
 
-def _copy_project(root: Path, master: Master, unwanted: Collection[Path]) -> str:
-    digest, pending, outputs = hashlib.sha256(), [root], _our_outputs()
+def walk_project(root: Path, unwanted: Collection[Path]) -> Iterator[tuple[str, Kind]]:
+    """What a copy is made of, by its path from the root. A folder comes before what it holds."""
+    pending, unwanted_paths = [""], set(map(str, unwanted))
     while pending:
-        for path in _entries(pending.pop()):
-            name = path.relative_to(root)
-            copy = master.project / name
-            # A file may vanish meanwhile, or not be ours to read. Tests could not read it either.
-            with suppress(FileNotFoundError, PermissionError):
-                found = path.lstat()
-                if path in unwanted or path.name == ".git" or (path.is_dir() and is_left_out(path)):
-                    master.left_out += [str(name)] if path.name != "__pycache__" else []
-                elif stat.S_ISDIR(found.st_mode):
-                    copy.mkdir()
-                    pending.append(path)
-                elif stat.S_ISLNK(found.st_mode) and (target := _link_target(path, root)):
-                    copy.symlink_to(target, path.is_dir())
-                    digest.update(os.fsencode(f"{name}>{target}\0"))
-                elif path.is_file():
-                    shutil.copy2(path, copy)
-                    if not path.name.endswith(INCIDENTAL) and (found.st_dev, found.st_ino) not in outputs:
-                        digest.update(os.fsencode(f"{name}\0") + _identity(copy))
-    return digest.hexdigest()
+        below = pending.pop()
+        # A file may vanish meanwhile, or not be ours to read. Tests could not read it either.
+        with suppress(OSError), os.scandir(root / below) as entries:
+            for entry in entries:
+                name, is_folder = below + entry.name, os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+                if entry.path in unwanted_paths or entry.name == ".git" or (is_folder and is_left_out(root / name)):
+                    yield name, "left out"
+                elif entry.is_symlink() and link_target(root / name, root):
+                    yield name, "link"
+                elif is_folder:
+                    yield name, "folder"
+                    pending.append(f"{name}/")
+                elif os.path.isfile(entry) if entry.is_symlink() else entry.is_file():
+                    yield name, "file"
+
+
+def _copy_project(root: Path, master: Master, unwanted: Collection[Path]) -> None:
+    project = master.project
+    for name, kind in walk_project(root, unwanted):
+        with suppress(FileNotFoundError, PermissionError):
+            if kind == "file":
+                shutil.copy2(f"{root}/{name}", f"{project}/{name}")
+            elif kind == "folder":
+                (project / name).mkdir()
+            elif kind == "link":
+                (project / name).symlink_to(link_target(root / name, root) or "", (root / name).is_dir())
+            elif not name.endswith("__pycache__"):
+                master.left_out.append(str(Path(name)))
+    master.left_out.sort()
+
+
+def _replace(project: Path, name: str, content: bytes | None) -> None:
+    path = project / name
+    # A link may lead out of the copy.
+    if path.resolve() == project.resolve() / name and not path.is_dir():
+        with suppress(NotADirectoryError, FileExistsError):
+            path.unlink(missing_ok=True)
+            if content is not None:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(content)
 
 
 def _entries(folder: Path) -> list[Path]:
@@ -77,21 +100,7 @@ def _entries(folder: Path) -> list[Path]:
     return []
 
 
-def _identity(path: Path) -> bytes:
-    found = path.stat()
-    content = path.read_bytes() if found.st_size < HASHED_SIZE else f"{found.st_size} {found.st_mtime_ns}".encode()
-    return hashlib.sha256(content).digest()
-
-
-def _our_outputs() -> set[tuple[int, int]]:
-    outputs = set()
-    for fd in (1, 2):
-        with suppress(OSError):
-            outputs.add((os.fstat(fd).st_dev, os.fstat(fd).st_ino))
-    return outputs
-
-
-def _link_target(link: Path, root: Path) -> str | None:
+def link_target(link: Path, root: Path) -> str | None:
     """A link into the project must stay in the copy. For a link to an outside file, None: the file is copied."""
     target = Path(os.path.realpath(link))
     steps = (target, *target.parents)
@@ -110,7 +119,7 @@ def _link_surroundings(root: Path, top: Path, project: Path) -> None:
         for sibling in _entries(original.parent):
             if sibling != original and sibling.name != ".git":
                 with suppress(OSError):
-                    if sibling.is_file() and sibling.stat().st_size < HASHED_SIZE:
+                    if sibling.is_file() and sibling.stat().st_size < COPIED_SIZE:
                         shutil.copy2(sibling, copy.parent / sibling.name)
                     else:
                         (copy.parent / sibling.name).symlink_to(sibling, sibling.is_dir())

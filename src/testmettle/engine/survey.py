@@ -8,6 +8,24 @@ from testmettle.worker.messages import Pass, Record, Test
 
 # Of the earlier tests that changed a global variable, these are run before a test that uses it: the first and the last.
 LATEST_WRITERS = 2
+# The kinds of notes that say what a test depends on, and whether their text matters.
+USES = {"data": True, "lists": True, "read": True, "program": False, "migrates": False, "chance-after": False}
+
+
+@dataclass
+class Surveyed:
+    """What a survey is worked out from. Tests are known by their keys."""
+
+    forward: Pass
+    backward: Pass
+    probed: list[str]
+    jobs: int  # How many passes ran at once.
+    contended: list[str]
+    wavering: list[str]
+    is_blind: bool  # No reach is known.
+    is_settled: bool  # No test had to be left out or run apart, so the same files would give the same survey.
+    sensitive: list[str] = field(default_factory=list)  # As earlier passes showed.
+    needs: dict[str, list[str]] | None = None  # None until they have been looked for.
 
 
 @dataclass
@@ -23,6 +41,7 @@ class Survey:
     stateful: set[int] = field(default_factory=set)
     migrating: set[int] = field(default_factory=set)  # They ran while a test database was made.
     readers: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))  # Of a file, as text.
+    users: dict[tuple[str, str], set[int]] = field(default_factory=lambda: defaultdict(set))  # The tests with a note.
     read_at_import: set[str] = field(default_factory=set)
     opaque: set[int] = field(default_factory=set)  # They fail with probes, or start another Python: no reach is known.
     sensitive: set[int] = field(default_factory=set)  # What they run depends on what ran before.
@@ -80,23 +99,25 @@ def digest(forward: Pass, backward: Pass, contended: Collection[str]) -> Survey:
     for record, places in _credited(forward, users):
         for site in record.sites:
             survey.reach[site] += places
-        for path in notes([record], "read"):
-            survey.readers[path].update(places)
-        if not shared.isdisjoint(notes([record], "claim")):
-            exclusive.update(places)
-        if any(notes([record], "claim")):
-            claiming.update(places)
-        if any(notes([record], "foreign")):
-            survey.opaque.update(places)
-        if ["migrates", ""] in record.notes:
-            survey.migrating.update(record.sites)
+        for kind, text in record.notes:
+            if kind in USES:
+                survey.users[kind, text if USES[kind] else ""].update(places)
+            if kind == "read":
+                survey.readers[text].update(places)
+            elif kind == "claim":
+                claiming.update(places)
+                exclusive.update(places if text in shared else ())
+            elif kind == "foreign":
+                survey.opaque.update(places)
+            elif kind == "migrates":
+                survey.migrating.update(record.sites)
         for place in places if record.kind == "fixture" else ():
             costs[place] = [costs[place][0] + record.cpu, costs[place][1] + record.wall]
 
     reversed_records = {record.key: record for record in of_kind(backward, "test")}
     for place, record in enumerate(records):
         twin = reversed_records.get(record.key, record)
-        if not shared.isdisjoint(notes([twin], "claim")):
+        if shared and not shared.isdisjoint(notes([twin], "claim")):
             exclusive.add(place)
         # In one of the two orders, a test may have paid for an import or a cache that it would pay for alone.
         cpu, wall = max(costs[place][0], twin.cpu), max(costs[place][1], twin.wall)
@@ -104,7 +125,7 @@ def digest(forward: Pass, backward: Pass, contended: Collection[str]) -> Survey:
             Test(record.id, record.key, record.file, cpu, wall, place in exclusive, record.wall, place in claiming)
         )
         survey.breadth.append(len(record.sites))
-        for name in notes([record], "writes"):
+        for name in notes([record], "writes") if record.notes else ():
             survey.writers[name].append(place)
         if record.outcome == "failed":
             survey.opaque.add(place)
@@ -191,7 +212,7 @@ def _drawing_from_a_seed(forward: Pass, backward: Pass) -> Iterator[int]:
     is_seeded = _agree(of_kind(forward, "outside"), of_kind(backward, "outside"), "chance-after")
     twins = {record.key: [record] for record in of_kind(backward, "test")}
     for place, record in enumerate(of_kind(forward, "test")):
-        if any(notes([record], "chance-after")):
+        if record.notes and any(notes([record], "chance-after")):
             twin = twins.get(record.key, [])
             if _agree([record], twin, "chance-after") and not _agree([record], twin, "chance-before"):
                 is_seeded = True  # It sets the seed itself.

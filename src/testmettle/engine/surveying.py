@@ -3,13 +3,13 @@
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from testmettle.core.suspects import Suspects
 from testmettle.core.trials import TestId
 from testmettle.engine.baseline import is_sound, ran_to_the_end, require_own_source, why_unsound
-from testmettle.engine.survey import Survey, digest, failures, notes, of_kind
+from testmettle.engine.survey import Surveyed, failures, notes, of_kind
 from testmettle.engine.workers import Worker, on_each
 from testmettle.worker.messages import Pass, Record
 
@@ -30,9 +30,11 @@ class Surveyor:
     skipped: list[Record] = field(default_factory=list)
     contended: set[str] = field(default_factory=set)
     is_blind: bool = False
+    files: Sequence[str] | None = None  # The only test files to collect.
     _passes: list[Pass] = field(default_factory=list)
+    _part: dict[str, Sequence[str]] = field(default_factory=dict)
 
-    def survey(self) -> Survey:
+    def everything(self) -> Surveyed:
         forward, backward = self._side_by_side()
         if self._needs_serial(forward):
             self.workers = self.workers[:1]
@@ -46,13 +48,27 @@ class Surveyor:
         if len(self.workers) > 1:
             still_failing = (*failures(forward), *failures(backward), *self.skipped)
             self.contended = side_by_side_failures - {record.key for record in still_failing}
-        survey = digest(forward, backward, self.contended)
-        failed = {record.key for run in self._passes for record in failures(run)}
-        survey.wavering = {place for place, test in enumerate(survey.tests) if test.key in failed}
-        if self.is_blind:
-            survey.first_sites = dict.fromkeys(self.probed, 0)
-            survey.read_at_import.update(self.probed)
-        return survey
+        return Surveyed(
+            _bare(forward),
+            _bare(backward),
+            list(self.probed),
+            min(len(self.workers), 2),
+            contended=sorted(self.contended),
+            wavering=sorted({record.key for run in self._passes for record in failures(run)}),
+            is_blind=self.is_blind,
+            is_settled=not (self.skipped or self.serial_tests or self.is_blind),
+        )
+
+    def some(self, files: Sequence[str], but: Sequence[str]) -> tuple[Pass, Pass | None]:
+        """Both passes of the tests in these files, but for those with these keys. A failure is not looked into."""
+        self._part = {"files": files, "skipped": but}
+        try:
+            forward, backward = self._side_by_side()
+            if not backward and is_sound(forward) and len(of_kind(forward, "test")) > 1:
+                backward = self._pass(self.workers[0], reverse=True, patience=3 * forward.wall + GRACE)
+            return forward, backward or forward
+        finally:
+            self._part, self._passes = {}, []
 
     def _needs_serial(self, forward: Pass) -> bool:
         """Some suites skip tests, or their set-up, when the environment says that this is an xdist worker."""
@@ -147,13 +163,20 @@ class Surveyor:
         try:
             # The first pass draws the random numbers that trials will.
             salt = f"{reverse} {len(self._passes)} " if reverse or self._passes else ""
-            job = {"reverse": reverse, "skipped": self._skipped_keys(), "only": only, "salt": salt}
-            fields = worker.ask("survey", probed=self.probed if probes and not self.is_blind else [], job=job)
+            job = {"reverse": reverse, "skipped": self._skipped_keys(), "only": only, "salt": salt, "files": self.files}
+            fields = worker.ask(
+                "survey", probed=self.probed if probes and not self.is_blind else [], job=job | self._part
+            )
         finally:
             if timer:
                 timer.cancel()
         self._passes.append(done := Pass(**fields | {"records": [Record(**record) for record in fields["records"]]}))
         return done
+
+
+def _bare(run: Pass) -> Pass:
+    """Without what the tests printed, which may be long or secret."""
+    return replace(run, log="", records=[replace(one, message="") if one.message else one for one in run.records])
 
 
 def _passing(run: Pass) -> dict[str, TestId]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from testmettle.core.errors import UserError
-from testmettle.engine.master import Master, take_master
+from testmettle.engine.master import Edits, Master, take_master
 from testmettle.engine.workers import LocalWorker, Worker, WorkerFailed, disk_full, on_each
 from testmettle.project.root import hidden_folder
 from testmettle.project.settings import Settings
@@ -66,14 +66,14 @@ class Workshop:
         """Have the workers take their source from this folder."""
         on_each(self.workers, lambda worker: worker.set_up("open", folder=str(folder), sources=modules))
 
-    def copy_project(self, settings: Settings, unwanted: Collection[Path]) -> Master:
+    def copy_project(self, settings: Settings, unwanted: Collection[Path], edits: Edits | None = None) -> Master:
         if not (self.has_pytest or settings.test_command):
             python = self.workers[0].python
             raise UserError(
                 f"pytest is not installed for {python}.",
                 f"Install it with `{python} -m pip install pytest`, or name another interpreter with `--python`.",
             )
-        master = take_master(self.root, self.scratch / "master", {self.scratch, *unwanted})
+        master = take_master(self.root, self.scratch / "master", {self.scratch, *unwanted}, edits)
         lock = hidden_folder(self.root, ".mettle", "cache") / "shared.lock"
 
         def prepare(worker: Worker) -> None:

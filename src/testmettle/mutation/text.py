@@ -72,3 +72,14 @@ class Text:
         while decorators and not self.lines[line - 1].lstrip().startswith("@"):
             line -= 1
         return line
+
+
+def differing_lines(source: str, edited: str) -> tuple[int, list[str], list[str]]:
+    """How many lines at the start are the same, and the lines of each between those and a common end."""
+    old, new = source.split("\n"), edited.split("\n")
+    start = next((place for place, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), None)
+    start = min(len(old), len(new)) if start is None else start
+    old, new = old[start:], new[start:]
+    while old and new and old[-1] == new[-1]:
+        del old[-1], new[-1]
+    return start, old, new

@@ -19,6 +19,7 @@ class Outlook:
     tests: int
     jobs: int
     reused: int
+    cached: int  # The rest of the reused results come from an unfinished run.
     routes: Mapping[str, int]
     refusals: Mapping[Route, str]
     work: float  # Estimated seconds, over all workers.
@@ -56,17 +57,31 @@ def outlook_lines(outlook: Outlook) -> Iterator[str]:
         yield f"Worker {number} is not used: {test} fails there unmutated."
     if outlook.serial_tests:
         yield f"Using one worker, since these only pass without PYTEST_XDIST_WORKER: {some(outlook.serial_tests)}."
-    yield (f"Shard {outlook.shard}: " if outlook.shard else "") + (
-        f"{counted(outlook.mutations, 'mutation')} of {counted(outlook.subjects, 'subject')}, "
-        f"judged by {counted(outlook.tests, 'test')} on {counted(outlook.jobs, 'worker')}. "
-        f"Estimated time: {duration(outlook.work / outlook.jobs)}."
+    size = f"{counted(outlook.mutations, 'mutation')} of {counted(outlook.subjects, 'subject')}"
+    size = f"Shard {outlook.shard}: {size}" if outlook.shard else size
+    if outlook.cached == outlook.mutations:
+        yield f"{size}. All their verdicts are from the cache: nothing that they rest on has changed."
+        return
+    yield (
+        f"{size}, judged by {counted(outlook.tests, 'test')} on {counted(outlook.jobs, 'worker')}. "
+        f"Estimated time: {duration(outlook.work / max(outlook.jobs, 1))}."
     )
     unreached = outlook.routes.get("unreached", 0)
     yield f"Routes: {route_counts(outlook.routes)}." + (f" No test reaches {unreached:,}." if unreached else "")
     for route, reason in outlook.refusals.items():
         yield f"No {route} route: {reason}."
-    if outlook.reused:
-        yield f"Carrying on from an unfinished run: {counted(outlook.reused, 'result')} reused."
+    if outlook.cached:
+        yield f"From the cache: {counted(outlook.cached, 'verdict')}."
+    if outlook.reused > outlook.cached:
+        yield f"Carrying on from an unfinished run: {counted(outlook.reused - outlook.cached, 'result')} reused."
+
+
+def since_line(revision: str, base: str, changed: int, guarded: int) -> str:
+    start = f"Since {revision} ({base[:10]})"
+    if not (changed or guarded):
+        return f"{start} no line with a mutation has changed, nor a test that caught one. There is nothing to do."
+    others = f", and {guarded:,} that a changed or deleted test used to catch" if guarded else ""
+    return f"{start}: {counted(changed, 'mutation')} on changed lines{others}."
 
 
 def route_counts(routes: Mapping[str, int]) -> str:

@@ -90,17 +90,6 @@ class Module:
                 return [site, definition, *self.sites.between(subject.first_line, subject.last_line)]
         return [site]
 
-    def mentions(self, names: Sequence[str]) -> dict[str, list[int]]:
-        """The sites that use each of these names."""
-        wanted, found = set(names), defaultdict(set)
-        for node in ast.walk(self.tree):
-            if isinstance(node, (ast.Name, ast.Attribute)):
-                name = node.id if isinstance(node, ast.Name) else node.attr
-                if name in wanted:
-                    start = node.lineno, node.col_offset
-                    found[name].add(self.sites.around(start, start))
-        return {name: sorted(sites) for name, sites in found.items()}
-
     def mutated(self, edit: Edit) -> bytes:
         return with_subject(self.file, self.subjects[edit.subject], edit.source)
 

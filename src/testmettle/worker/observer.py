@@ -6,6 +6,7 @@ import os
 import sys
 
 from .audit import Auditor
+from .inputs import Inputs
 from .startup import is_within
 
 TYPE_CHECKING = False
@@ -31,6 +32,10 @@ class Observer(Auditor):
         self.handlers["cpython.run_file"] = lambda _, arguments: self.reading(arguments[0])
         self.handlers["subprocess.Popen"] = self._on_popen
         self.handlers["os.putenv"] = self._on_putenv
+        self.handlers["os.listdir"] = self.handlers["os.scandir"] = self._on_listing
+        self.handlers.update(dict.fromkeys(("os.system", "os.exec", "os.spawn"), self._on_program))
+        self._inputs = Inputs(state, self.note)
+        self._inputs.watch_environment()
 
     def note(self, kind: str, text: str) -> None:
         # Opened each time, because tests close descriptors that they do not know.
@@ -45,9 +50,10 @@ class Observer(Auditor):
             self.note("append", path)
 
     def reading(self, path: Any) -> None:
-        if isinstance(path, int) or not (path := self._fsdecode(path)).endswith((".py", ".pyc")):
+        if isinstance(path, int):
             return
-        is_import = path.endswith(".pyc")
+        path = self._fsdecode(path)
+        is_import = path.endswith(".pyc") and f"{os.sep}__pycache__{os.sep}" in path
         if is_import:
             folder, _, name = path.rpartition(f"{os.sep}__pycache__{os.sep}")
             path = f"{folder}{os.sep}{name.partition('.')[0]}.py"
@@ -55,6 +61,8 @@ class Observer(Auditor):
             real = self.resolved(path)
         except (OSError, ValueError):
             return
+        if is_import or not real.endswith(".py") or not self._is_onlooker(sys._getframe(1)):
+            self._inputs.file(real, is_import)
         if not real.startswith(self._project):
             if is_import:
                 self._note_if_twin(path)
@@ -63,6 +71,21 @@ class Observer(Auditor):
                 self.note("load", name)
             elif not self._is_onlooker(sys._getframe(1)):
                 self.note("read", name)
+
+    def _on_open(self, event: str, arguments: tuple[Any, ...]) -> None:
+        super()._on_open(event, arguments)
+        if arguments[2] & os.O_RDWR and not arguments[2] & os.O_TRUNC:
+            self.reading(arguments[0])
+
+    def _on_listing(self, event: str, arguments: tuple[Any, ...]) -> None:
+        try:
+            self._inputs.folder(self.resolved(self._fsdecode(arguments[0] or ".")))
+        except (TypeError, OSError, ValueError):  # A descriptor, or a path that the call itself will reject.
+            return
+
+    def _on_program(self, event: str, arguments: tuple[Any, ...]) -> None:
+        """Nothing shows what it reads."""
+        self.note("program", "")
 
     def _note_if_twin(self, path: str) -> None:
         """An import of one of the project's modules from somewhere else."""
@@ -104,8 +127,11 @@ class Observer(Auditor):
             finds_ours = self.state["overlay"] in (os.environ if environment is None else environment).get("PATH", "")
             program = words[2] if words[1:2] == ["-c"] and words[0].endswith("sh") else words[0]
         except (TypeError, IndexError):
+            self._on_program(event, arguments)
             return
         name = os.path.basename(program)
+        if program != words[0] or not name.startswith("python"):
+            self._on_program(event, arguments)
         if name.startswith("python") and os.sep in program:
             is_foreign = not program.startswith(self.state["overlay"])
         else:

@@ -1,5 +1,6 @@
 """A worker's main process. It answers the engine's requests, and never runs the project's code itself."""
 
+import ast
 import importlib.util
 import json
 import os
@@ -21,6 +22,7 @@ from .copies import remove
 from .databases import made_databases
 from .grounds import Grounds
 from .messages import Edit, Order, Setup
+from .outlines import outline_of
 from .overlay import site_folders
 from .passes import plain_pytest, survey_pass
 from .routes import Routes
@@ -45,7 +47,7 @@ class Service:
         return {"version": platform.python_version(), "has_pytest": has_pytest, "packages": packages}
 
     def open(self, folder: str, sources: dict[str, str]) -> None:
-        self._catalogue = Catalogue(Path(folder), sources)
+        self._folder, self._catalogue = Path(folder), Catalogue(Path(folder), sources)
 
     def extend(self, plugins: list[str], ignore_calls: list[str], operators: list[str]) -> None:
         self._catalogue.extend(plugins, ignore_calls, operators)
@@ -56,13 +58,22 @@ class Service:
         return self._catalogue.extensions()
 
     def subjects(self, path: str) -> dict[str, Any]:
-        return self._catalogue.subjects(path)
+        answer = self._catalogue.subjects(path)
+        return answer if "problem" in answer else answer | {"has_pragmas": "mutate" in self._catalogue[path].file.text}
 
     def mutations(self, path: str, places: list[int], operators: list[str], functions_only: bool) -> list[Any]:
         return self._catalogue[path].describe(places, operators, functions_only)
 
-    def mentions(self, paths: list[str], names: list[str]) -> dict[str, dict[str, list[int]]]:
-        return {path: self._catalogue[path].mentions(names) for path in paths}
+    def outline(self, path: str, is_probed: bool) -> dict[str, Any] | None:
+        """None if the file is not Python that this interpreter can read."""
+        try:
+            if is_probed:
+                outline = outline_of(self._catalogue[path].tree, path, self._catalogue[path].sites)
+            else:
+                outline = outline_of(ast.parse((self._folder / path).read_bytes()), path, None)
+        except (SyntaxError, ValueError, OSError, RecursionError):
+            return None
+        return vars(outline) | {"functions": [vars(function) for function in outline.functions]}
 
     def prepare(self, setup: dict[str, Any]) -> None:
         self._sandbox = Sandbox(Setup(**setup))

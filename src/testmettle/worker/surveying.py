@@ -8,6 +8,7 @@ import sys
 import time
 from collections import Counter
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -39,6 +40,10 @@ class Surveyor(Driver):
     def __init__(self, setup: Setup, layout: Layout, job: dict[str, Any]) -> None:
         super().__init__(setup, layout)
         self._job = job
+        self._wanted: set[Path] | None = None
+        if (files := job.get("files")) is not None:
+            paths = [Path(os.path.normpath(layout.project / file)) for file in files]
+            self._wanted = {folder for path in paths for folder in (path, *path.parents)}
         self._counters = Counters(layout.counters)
         self._notes = open(layout.notes, "rb", buffering=0)  # noqa: SIM115
         self._records = open_for_appending(layout.records)
@@ -98,8 +103,16 @@ class Surveyor(Driver):
         with caching_bytecode(self.layout.project):
             yield
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        if self._wanted is not None and collection_path not in self._wanted and collection_path.name != "__init__.py":
+            return True
+        return None
+
     @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Wrapper:
+        if isinstance(collector, pytest.File):
+            self._outside.notes.add(("collects", self.file_of(collector).replace(os.sep, "/")))
         outcome = yield
         if not outcome.excinfo and (report := outcome.get_result()).skipped:
             self._outside.notes.add(("skipped", collector.nodeid))
@@ -112,7 +125,12 @@ class Surveyor(Driver):
         self._note_libraries()
         self._outside.notes.add(("chance-after", self._chance()))
         session.config.option.continue_on_collection_errors = True
-        session.items = [item for item in session.items if self.key_of(item) not in self._job["skipped"]]
+        if self._wanted is not None:  # Pytest collects the files in its arguments whatever a plugin says.
+            session.items = [item for item in session.items if item.path in self._wanted]
+            found = [(self.key_of(item), self.id_of(item.nodeid), self.file_of(item)) for item in session.items]
+            self._outside.notes.add(("collected", self._encode(found)))
+        skipped = set(self._job["skipped"])
+        session.items = [item for item in session.items if self.key_of(item) not in skipped]
         if self._job["only"]:
             session.items = [item for item in session.items if self.key_of(item) in self._job["only"]]
         if self._job["reverse"]:
@@ -208,6 +226,10 @@ class Surveyor(Driver):
             file = spaces[name].get("__file__")
             if isinstance(file, str) and not os.path.realpath(file).startswith(str(self.layout.project)):
                 self._outside.notes.add(("twin", f"{name} {file}"))
+        for space in spaces.values():  # Loading one of these opens no file that an audit hook sees.
+            file = space.get("__file__")
+            if isinstance(file, str) and file.endswith((".so", ".pyd")) and "lib-dynload" not in file:
+                self._outside.notes.update([] if file.startswith(self.setup.scratch) else [("outside", file)])
         kilobytes = linux.status_field("self", "VmPeak").partition(" ")[0]
         self._outside.notes.add(("memory", str(int(kilobytes or 0) * 1024)))
         for account in (*self._fixtures.values(), self._outside):

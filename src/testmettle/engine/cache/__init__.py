@@ -1,0 +1,1 @@
+"""What earlier runs learned, and which of it still holds."""

@@ -1,0 +1,81 @@
+"""The cache file. It is replaced whole, so it always describes one state of the project."""
+
+import os
+import zlib
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from testmettle.engine.survey import Surveyed
+from testmettle.worker.outlines import Outline
+
+HEADER = b"mettle cache 1 "
+LARGEST_FILE = 1 << 30
+
+
+class Ages(msgspec.Struct):
+    """Each change of the project begins a generation. A verdict stands if all that it rests on is no younger."""
+
+    now: int = 0
+    everything: int = 0
+    collection: int = 0
+    imports: int = 0  # What import-time code may reach when it is mutated.
+    tests: dict[str, int] = {}  # By key.
+
+
+class State(msgspec.Struct):
+    maker: str = ""  # The digest of mettle's own code.
+    conditions: str = ""  # The digest of the interpreter, its packages and the settings.
+    root: str = ""
+    variables: list[str] = []  # Those of the environment that matter.
+    environment: str = ""  # One digest of all their values.
+    files: dict[str, str] = {}  # The project's, with their digests.
+    outputs: list[str] = []  # Those that a run's own output went to.
+    outside: dict[str, str] = {}  # The other files that the suite reads.
+    stamps: dict[str, tuple[str, str]] = {}  # Spares reading a file again on this machine.
+    outlines: dict[str, Outline] = {}
+    surveyed: Surveyed | None = None
+    plugins: str = ""  # The digest of mettle's plugins, if there are any.
+    suspects: dict[str, str] = {}  # The tests that a run found to waver, by key, with the reason.
+    unvetted: list[str] = []  # The killers of a run that ended before it could look for luck among them.
+    ages: Ages = msgspec.field(default_factory=Ages)
+    # By source file, and only decoded for the files that a run is about.
+    listings: dict[str, msgspec.Raw] = {}
+    verdicts: dict[str, msgspec.Raw] = {}
+    catchers: dict[str, msgspec.Raw] = {}
+    catchers_by_version: dict[str, dict[str, msgspec.Raw]] = {}  # As they were for some earlier versions of the code.
+
+
+def state_path(root: Path) -> Path:
+    return root / ".mettle" / "cache" / "state"
+
+
+def load_state(root: Path) -> State:
+    """An empty one, if the file is missing, damaged or of another format."""
+    path = state_path(root)
+    with suppress(OSError, ValueError, RecursionError, msgspec.DecodeError):
+        if path.is_file() and path.stat().st_size < LARGEST_FILE:
+            header, _, body = path.read_bytes().partition(b"\n")
+            if header == _header(body):
+                return msgspec.msgpack.decode(body, type=State)
+    return State()
+
+
+def save_state(root: Path, state: State) -> None:
+    """Does nothing where that fails, as on a full disk or with a file name that is no Unicode."""
+    path = state_path(root)
+    draft = path.with_name(f"state.{os.urandom(4).hex()}.tmp")
+    try:
+        with suppress(OSError, UnicodeError):
+            body = msgspec.msgpack.encode(state)
+            with draft.open("wb") as file:
+                file.writelines([_header(body), b"\n", body])
+            draft.replace(path)
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _header(body: bytes) -> bytes:
+    return HEADER + b"%08x" % zlib.crc32(body)

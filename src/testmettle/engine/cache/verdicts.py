@@ -1,0 +1,165 @@
+"""Keeps verdicts, and decides which of them still stand."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+import msgspec
+
+from testmettle.core.results import Result
+from testmettle.core.subjects import Mutation, Subject
+from testmettle.core.trials import Trial, Verdict
+from testmettle.engine.cache.snapshot import digest_of
+from testmettle.engine.cache.state import State
+from testmettle.engine.plan import Planner
+from testmettle.engine.survey import Survey
+
+NEUTRAL = "neutral"
+
+
+class Scope(IntEnum):
+    """The tests that can see a mutation."""
+
+    REACHING = 0
+    STATE = 1  # All, through what those that reach it leave behind.
+    IMPORT = 2  # All.
+
+
+class Entry(msgspec.Struct, array_like=True):
+    generation: int
+    scope: Scope
+    result: Result  # Without places in the suite, which shift.
+    culprit: str | None = None  # A test's key.
+
+
+Entries = dict[str, dict[str, Entry]]  # By subject, then by code.
+
+
+@dataclass(frozen=True)
+class Recalled:
+    result: Result | None = None  # If it stands.
+    owed: Sequence[int] = ()  # Else, for a survivor: the only tests that it has not yet passed as they are now.
+
+
+class Verdicts:
+    def __init__(self, state: State, survey: Survey, planner: Planner, subjects: Iterable[Subject]) -> None:
+        """`subjects` are all those of the files in question, selected or not."""
+        self._state, self._survey, self._planner = state, survey, planner
+        self._places = {test.key: place for place, test in enumerate(survey.tests)}
+        self._ages = [state.ages.tests.get(test.key, 0) for test in survey.tests]
+        self._touching = {site for name in survey.writers for site in survey.mentions.get(name, ())}
+        self._subjects: defaultdict[str, list[Subject]] = defaultdict(list)
+        for subject in subjects:
+            self._subjects[subject.path].append(subject)
+        self._keys: dict[Subject, str] = {}
+        self._entries: dict[str, Entries] = {}
+        self._changed: set[str] = set()
+        self._concerns: dict[tuple[Subject, tuple[int, ...]], tuple[Scope, list[int]]] = {}
+        self._younger: dict[int, frozenset[int]] = {}
+
+    def _of(self, subject: Subject) -> dict[str, Entry]:
+        if (path := subject.path) not in self._entries:
+            stored: Entries = {}
+            with suppress(KeyError, msgspec.DecodeError):
+                stored = msgspec.msgpack.decode(self._state.verdicts[path], type=Entries)
+            seen: Counter[tuple[str, str]] = Counter()
+            for one in self._subjects[path]:
+                seen[one.name, one.source] += 1
+                self._keys[one] = digest_of([one.module, one.name, one.source, seen[one.name, one.source]])
+            self._entries[path] = {
+                key: stored.get(key, {}) for key in map(self._keys.__getitem__, self._subjects[path])
+            }
+        return self._entries[path][self._keys[subject]]
+
+    def _concern(self, mutation: Mutation) -> tuple[Scope, list[int]]:
+        """With the tests that run it or read it, and those that they are bound up with."""
+        survey, planner, subject = self._survey, self._planner, mutation.subject
+        key = subject, tuple(sites := planner.sites(mutation))
+        if key not in self._concerns:
+            scope, uses_globals = Scope.REACHING, not self._touching.isdisjoint(planner.sites(subject))
+            if subject.path in survey.read_at_import or not survey.at_import.isdisjoint(sites):
+                scope = Scope.IMPORT
+            elif survey.ending_decides or uses_globals or not survey.stateful.isdisjoint(sites):
+                scope = Scope.STATE
+            tests = survey.reaching(sites) | survey.readers.get(subject.path, set()) | survey.opaque
+            self._concerns[key] = scope, planner.in_order(tests)
+        return self._concerns[key]
+
+    def _younger_than(self, generation: int) -> frozenset[int]:
+        if generation not in self._younger:
+            self._younger[generation] = frozenset(test for test, age in enumerate(self._ages) if age > generation)
+        return self._younger[generation]
+
+    def neutral(self, subject: Subject) -> Result | None:
+        entry = self._of(subject).get(NEUTRAL)
+        return replace(entry.result, subject=subject.identification) if entry else None
+
+    def recall(self, mutation: Mutation, is_suspect: Callable[[int], bool]) -> Recalled:
+        if not (entry := self._of(mutation.subject).get(mutation.code)):
+            return Recalled()
+        ages, (scope, tests), trial = self._state.ages, self._concern(mutation), entry.result.trial
+        if scope is not entry.scope or (trial is None) != (self._planner.plan(mutation) is None):
+            return Recalled()
+        if entry.generation < max(ages.everything, ages.imports if scope is Scope.IMPORT else 0):
+            return Recalled()
+        if entry.culprit:
+            killer, confirmed = self._places.get(entry.culprit), {control.test for control in entry.result.controls}
+            if killer is None or (is_suspect(killer) and self._survey.tests[killer].id not in confirmed):
+                return Recalled()
+        younger = self._younger_than(entry.generation)
+        stale = younger.intersection(tests) if scope is Scope.REACHING and younger else younger
+        if trial and trial.passed and stale:
+            owed = stale.union(tests) if scope is Scope.STATE else stale
+            return Recalled(owed=() if self._survey.ending_decides else sorted(owed))
+        if trial and not trial.passed and not self._kill_stands(entry, trial, tests, younger, stale):
+            return Recalled()
+        if trial and entry.culprit:
+            trial = replace(trial, culprit=self._places[entry.culprit])
+        return Recalled(replace(entry.result, subject=mutation.subject.identification, trial=trial))
+
+    def _kill_stands(
+        self, entry: Entry, trial: Trial, tests: list[int], younger: frozenset[int], stale: frozenset[int]
+    ) -> bool:
+        if entry.culprit is None:  # It failed while collecting, or after the last test.
+            return entry.generation >= self._state.ages.collection and not (trial.started and younger)
+        if not younger:
+            return True
+        killer = self._places[entry.culprit]
+        witnesses = self._planner.prepared([killer])
+        if trial.started > len(witnesses):  # Tests that ran before it may have had a part.
+            witnesses += [test for test in tests if test < killer]
+        return younger.isdisjoint(witnesses) and (entry.scope is not Scope.REACHING or killer in tests or not stale)
+
+    def keep(self, subject: Subject, mutation: Mutation | None, result: Result, scrub: Callable[[str], str]) -> None:
+        """`mutation` is None for a control. A result in any doubt drops the one that was there."""
+        entries, code = self._of(subject), mutation.code if mutation else NEUTRAL
+        self._changed.add(subject.path)
+        is_sure = result.verdict is not Verdict.INCONCLUSIVE and all(one.confirmed for one in result.controls)
+        if not mutation and (result.kind != NEUTRAL or result.verdict is not Verdict.SURVIVED):
+            entries.clear()
+        elif not is_sure or (mutation and NEUTRAL not in entries):
+            entries.pop(code, None)
+        else:
+            tests, trial = self._survey.tests, result.trial
+            culprit = tests[trial.culprit].key if trial and trial.culprit is not None and not trial.passed else None
+            if trial:
+                texts = {
+                    "output": scrub(trial.output),
+                    "log": scrub(trial.log),
+                    "failed": tuple(map(scrub, trial.failed)),
+                }
+                trial = replace(trial, culprit=None, culprits=(), **texts)  # type: ignore[arg-type]
+            scope = self._concern(mutation)[0] if mutation else Scope.REACHING
+            bare = replace(result, subject="", trial=trial, killers=None)
+            entries[code] = Entry(self._state.ages.now, scope, bare, culprit)
+
+    def store(self) -> Collection[str]:
+        """Returns the files whose verdicts have changed."""
+        changed, self._changed = self._changed, set()
+        for path in changed:
+            self._state.verdicts.pop(path, None)
+            with suppress(UnicodeError):
+                self._state.verdicts[path] = msgspec.Raw(msgspec.msgpack.encode(self._entries[path]))
+        return changed
