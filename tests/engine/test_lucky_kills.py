@@ -120,6 +120,16 @@ def test_a_flaky_test_that_nobody_knew_of_gets_no_lucky_kill(tmp_path, fated, pa
     assert entry(project, REFUND).controls[-1].confirmed
 
 
+def test_the_matrix_also_doubts_a_killer_on_which_no_verdict_rests(tmp_path, fated):
+    later = f"import billing\ndef test_later():\n    assert billing.total(1) == 2\n    {fated('P' * 8, 'FPP')}"
+    project = billing(tmp_path, "pass", {"tests/test_later.py": later})
+
+    run(project, "billing:total", "--matrix")
+
+    [control] = entry(project, TOTAL).controls
+    assert (control.test, control.confirmed) == ("tests/test_later.py::test_later", True)
+
+
 def test_a_test_that_fails_only_sometimes_in_the_survey_does_not_stop_the_run(tmp_path, fated):
     project = billing(tmp_path, fated("FPF", "PFP"), PADDING)
 

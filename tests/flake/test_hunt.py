@@ -87,6 +87,8 @@ def test_findings_are_stored_apart_from_runs(hunted, flake):
 
     assert [one["cause"] for one in flake("show", "test_pens", "--json", *db).json["findings"]] == ["order"]
     assert "Found by hunts" in flake("list", *db).stdout
+    markdown = flake("list", "--format", "markdown", *db).stdout
+    assert "| found by a hunt | `test_shop.py::test_pens` | A hunt found the cause, order" in markdown
     assert flake.runs(*db) == []
 
 

@@ -93,7 +93,8 @@ class Judge:
     def to_judge_again(self, workers: Sequence[Worker], results: Sequence[Result]) -> list[Result]:
         """A test may turn out to be unreliable only after some of its kills were counted."""
         bench = self.bench
-        if unvetted := self._killers.proven - self._vetted - bench.suspects.keys():
+        credited = self._killers.proven.union(*(result.killers or () for result in results))
+        if unvetted := credited - self._vetted - bench.suspects.keys():
             self._vetted |= unvetted
             vet(unvetted, self._survey, bench, workers, self._planner.fastest)
         new = (bench.shaky - self._reviewed) | (bench.suspects.keys() - self._were_suspects)

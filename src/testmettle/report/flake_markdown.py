@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from testmettle.core.findings import Finding
+from testmettle.core.test_ids import node_ending
+from testmettle.core.trials import TestId
 from testmettle.flake.history import History
 from testmettle.flake.judging.standing import Standing
-from testmettle.report.flake_findings import finding_sentence
 from testmettle.report.flake_notes import Notes
 from testmettle.report.flake_text import rate_words, reason, scope_line, totals_line
 from testmettle.report.markdown import COMMENT_LIMIT, code, fitting, text
@@ -23,7 +23,7 @@ def list_markdown(history: History, standings: Sequence[Standing], notes: Notes)
     urgent = [one for one in standings if one.judgement.status != "stable"]
     rows = [
         *(_row(standing, notes) for standing in urgent),
-        *map(_hunted_row, others),
+        *(_hunted_row(test, notes) for test in dict.fromkeys(finding.test for finding in others)),
         *(_row(standing, notes) for standing in standings[len(urgent) :]),
     ]
     shown = fitting(rows, COMMENT_LIMIT - len(f"{head}{_HEADER}".encode()) - _ROOM_FOR_THE_END)
@@ -40,8 +40,8 @@ def _row(standing: Standing, notes: Notes) -> str:
     return _cells(judgement.status, test_id, [*evidence, *notes.on(test_id)], f"{measures.turned_red:,}")
 
 
-def _hunted_row(finding: Finding) -> str:
-    return _cells("found by a hunt", finding.test, [f"{finding.cause}: {finding_sentence(finding)}"], "")
+def _hunted_row(test: TestId, notes: Notes) -> str:
+    return _cells("found by a hunt", test, list(notes.on(node_ending(test))), "")
 
 
 def _cells(status: str, test: str, evidence: Sequence[str], red: str) -> str:
