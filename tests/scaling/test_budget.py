@@ -8,7 +8,8 @@ from verdicts import PADDING, results
 
 from testmettle.core.subjects import Mutation, Subject
 from testmettle.engine.budget import parse_time
-from testmettle.session.sampling import Sample, spread
+from testmettle.session.sampling import Sample, estimate, spread
+from testmettle.session.shards import Shard
 
 COMPARISONS = ", ".join(f"n > {step}" for step in range(100))
 FILES = PADDING | {
@@ -28,14 +29,19 @@ RUN = ("run", "-j", "2", "--operator", "shift_boundary", "--json")
 def test_a_budget_leaves_an_estimate_from_every_subject_which_decides_the_threshold(make_project):
     project = make_project(FILES)
 
-    result = project.mettle(*RUN, "--budget", "12s", "--fail-under", "30")
+    result = project.mettle(*RUN, "--budget", "12s", "--fail-under", "30", "--shard", "1/1")
 
-    estimate = result.json["estimate"]
+    found = result.json["estimate"]
     assert (result.exit_code, result.json["complete"]) == (0, False), result.output
-    assert estimate["drawn"] + estimate["untried"] == 300
-    assert estimate["low"] < estimate["score"] <= estimate["high"]
+    assert found["drawn"] + found["untried"] == 300
+    assert found["low"] < found["score"] <= found["high"]
     assert len({subject["expression_syntax"] for subject, _ in results(project)}) == 3
     assert "The estimate decides `--fail-under`" in result.stderr
+    merged = project.mettle("session", "merge", *project.root.glob(".mutant/results/*.json"), "--json").json
+    assert merged["estimate"] == found
+    assert "Estimated" not in project.mettle("session", "subject", "bands:low").stdout
+    for command in (["session", "show"], ["report", "--format", "markdown"]):
+        assert f"from a sample of {found['drawn']} mutations" in project.mettle(*command).stdout
 
 
 def test_a_budget_ends_a_survey_that_would_outlast_it(make_project):
@@ -79,25 +85,37 @@ def test_any_beginning_of_the_order_has_each_subject_in_proportion():
     assert all(abs(drawn[subject] - size / 4) < 1.5 for subject, size in sizes.items())
 
 
-def test_the_interval_holds_the_true_score_even_when_the_reused_results_are_lopsided():
+@pytest.mark.parametrize("sizes", [(60,), (80, 15, 30)], ids=["one run", "shards of unequal speed"])
+def test_the_interval_holds_the_true_score_even_when_the_reused_results_are_lopsided(sizes):
     misses, widths = 0, []
-    for seed in range(200):
+    for seed in range(100):
         chance = random.Random(seed)
         is_caught = population(chance)
-        reused = [one for one, caught in is_caught.items() if caught and chance.random() < 0.3]
-        order = spread([one for one in is_caught if one not in reused], chance)
-        known = {one.identification: is_caught[one] for one in (*reused, *order[:60])}
+        known = {one.identification: True for one, caught in is_caught.items() if caught and chance.random() < 0.3}
+        samples = []
+        for number, size in enumerate(sizes, 1):
+            share = Shard(number, len(sizes)).take(list(is_caught))
+            order = spread([one for one in share if one.identification not in known], chance)
+            known |= {one.identification: is_caught[one] for one in order[:size]}
+            samples.append(Sample(tuple(one.identification for one in order[:size]), len(order[size:])))
 
-        estimate = Sample(known, frozenset(one.identification for one in order[:60]), len(order) - 60).estimate()
+        found = estimate(known, [sample for sample in samples if sample.untried])
 
-        misses += not estimate.low <= 100 * sum(is_caught.values()) / len(is_caught) <= estimate.high
-        widths.append(estimate.high - estimate.low)
-    assert misses <= 10
+        misses += not found.low <= 100 * sum(is_caught.values()) / len(is_caught) <= found.high
+        widths.append(found.high - found.low)
+    assert misses <= 5
     assert max(widths) < 25
 
 
 def test_accepted_mutations_count_neither_among_the_tried_nor_the_untried():
-    sample = Sample({"a": True, "b": False, "c": False}, frozenset("abc"), 30)
+    reused = dict.fromkeys("wxyz", True)
 
-    assert sample.estimate(accepted={"c"}).score == 50
-    assert sample.estimate(accepted="abc") is None
+    found = estimate(reused | {"a": False}, [Sample(("a", "accepted"), 10)])
+
+    assert found.score == 100 * 4 / (5 + 5)
+
+
+def test_reused_results_alone_say_nothing_of_the_untried():
+    found = estimate({"a": True}, [Sample((), 3)])
+
+    assert (found.low, found.high) == (25, 100)

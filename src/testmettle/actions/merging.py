@@ -35,7 +35,7 @@ def merge_sessions(root: Path, settings: Settings, files: Sequence[Path]) -> Mer
         journal = Journal(root, session.session_id, "", merger.tests, **merger.facts())
         for result, details in merger.journal_lines():
             journal.add(result, details)
-        journal.end("complete" if tally(session).complete else "stopped")
+        journal.end("complete" if tally(session).complete else "stopped", merger.samples())
     return Merged(review_of(root, session), path, _warnings(parts))
 
 

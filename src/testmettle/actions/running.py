@@ -77,7 +77,6 @@ class Outcome:
     disagreements: list[Disagreement] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)  # Sentences for the end of the run.
     facts: dict[str, object] = field(default_factory=dict)  # More keys for `--json`.
-    sample: Sample | None = None  # When the budget left mutations untried.
     had_nothing_to_do: bool = False
 
 
@@ -120,7 +119,7 @@ def _run(copies: Copied, wishes: Wishes, listener: Listener, base: Base | None, 
             ending = "interrupted"
         session = _session(copies, attempt.journal.entries.session_id, attempt.subjects(), time.monotonic() - started)
         path = write_session(folder, session)
-        attempt.journal.end(ending)
+        attempt.journal.end(ending, [attempt.sample()] if ending == "out of time" else [])
         attempt.remember()
     results = attempt.evil_results()
     routes = Counter(result.trial.route for result in results if result.trial)
@@ -135,7 +134,6 @@ def _run(copies: Copied, wishes: Wishes, listener: Listener, base: Base | None, 
         attempt.disagreements,
         attempt.remarks(),
         {name: fact for name, fact in attempt.journal.entries.facts.items() if name in ("hash_seed", "since")},
-        sample=attempt.sample() if ending == "out of time" else None,
     )
 
 
@@ -339,12 +337,7 @@ class Run:
                 self._record(replace(result, trusted=False))
 
     def sample(self) -> Sample:
-        judged = (result for result in self.evil_results() if result.verdict is not Verdict.INCONCLUSIVE)
-        is_caught = {
-            result.identification: result.verdict.is_caught and not self._criteria.discounts(result.verdict)
-            for result in judged
-        }
-        return Sample(is_caught, frozenset(self._estimates.keys() & self._results.keys()), len(self._untried()))
+        return Sample(tuple(name for name in self._estimates if name in self._results), len(self._untried()))
 
     def _verify(self) -> None:
         """Caught and alive verdicts take turns, so that the rarer kind is checked as well."""

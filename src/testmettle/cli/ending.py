@@ -9,7 +9,7 @@ from testmettle.actions.opening import Project
 from testmettle.actions.reviewing import review_of
 from testmettle.actions.running import Outcome
 from testmettle.cli.output import ExitCode, say, say_json, tell, warn
-from testmettle.report.estimates import estimate_lines
+from testmettle.report.estimates import what_decides
 from testmettle.report.matrix import matrix_json, matrix_lines
 from testmettle.report.runs import route_counts
 from testmettle.report.sessions import BLANK, Line, findings, percent, place, summary
@@ -26,16 +26,14 @@ RETRIES_NAMED = 10
 def end_run(project: Project, outcome: Outcome, as_json: bool) -> ExitCode:
     review, fail_under = review_of(project.root, outcome.session), project.settings.fail_under
     matrix = matrix_of(review.journal) if review.journal else None
-    estimate = None
-    if outcome.sample:
-        estimate = outcome.sample.estimate({one.identification for one in review.mutants if one.accepted is not None})
+    estimate = review.estimate
     if as_json:
         say_json(_as_json(outcome, review, estimate) | ({"matrix": matrix_json(matrix)} if matrix else {}))
     elif not outcome.had_nothing_to_do:
         for text, colour in _report(review, matrix):
             say(text, colour)
-    for line in estimate_lines(estimate, fail_under) if estimate else ():
-        (tell if as_json else say)(line)
+    if estimate:
+        tell(what_decides(estimate, fail_under))
     _remarks(outcome)
     if review.open and not as_json:
         lead = by_telling(review.open)[0].id

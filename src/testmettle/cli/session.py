@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -14,7 +15,7 @@ from testmettle.core.errors import UserError
 from testmettle.project.root import find_root
 from testmettle.project.settings import Settings, load_settings
 from testmettle.report import session_tables
-from testmettle.report.session_data import findings_data, session_data, subjects_data
+from testmettle.report.session_data import estimate_data, findings_data, session_data, subjects_data
 from testmettle.report.sessions import Line, summary
 from testmettle.report.text import counted
 from testmettle.session.accepted import read_accepted
@@ -78,7 +79,8 @@ def subject(expression: str | None, session_id: str | None, verbose: bool, as_js
     """
     review = load_review(*_project(), session_id, name_damage)
     if expression is not None:
-        review = Review(sessions.narrowed(review.session, expression), review.journal, review.accepted)
+        journal = review.journal and replace(review.journal, samples=[])  # They stand for the whole session only.
+        review = Review(sessions.narrowed(review.session, expression), journal, review.accepted)
     if as_json:
         say_json(subjects_data(review, verbose=verbose))
     elif expression is None:
@@ -118,6 +120,7 @@ def merge(files: tuple[Path, ...], as_json: bool) -> None:
         warn(warning)
     if as_json:
         figures = {name: getattr(counts, name) for name in MERGED_FIGURES}
+        figures["estimate"] = estimate_data(merged.review)
         say_json({"session_id": session.session_id, **figures, "path": str(merged.path)})
     else:
         _say_all(summary(merged.review))

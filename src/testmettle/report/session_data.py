@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Any
 
 import msgspec
@@ -16,6 +17,10 @@ Data = dict[str, Any]
 
 def as_review(source: Session | Review) -> Review:
     return source if isinstance(source, Review) else Review(source)
+
+
+def estimate_data(review: Review) -> Data | None:
+    return asdict(review.estimate) if review.estimate else None
 
 
 def session_data(source: Session | Review) -> Data:
@@ -36,6 +41,7 @@ def session_data(source: Session | Review) -> Data:
         "complete": counts.complete,
         "failed_controls": counts.failed_controls,
         "score": counts.score,
+        "estimate": estimate_data(review),
         "accepted": counts.accepted + counts.accepted_inconclusive,
         "verdicts": {
             "killed": counts.killed,

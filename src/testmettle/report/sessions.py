@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from testmettle.mutation.explaining import quoted
+from testmettle.report.estimates import estimate_basis
 from testmettle.report.text import counted
 from testmettle.session.accepted import FILE_NAME
 from testmettle.session.diffs import find_hunk
@@ -56,6 +57,9 @@ def summary(review: Review) -> Iterator[Line]:
             f"{counted(failed, 'control')} failed: tests that fail on unchanged code cannot judge a change.",
             "magenta",
         )
+    if estimate := review.estimate:
+        yield f"Estimated score: {percent(estimate.score)} {estimate_basis(estimate)}", "yellow"
+        return
     if not counts.complete:
         missing = counted(sum(map(untried, subjects)), "planned trial")
         yield f"Incomplete: the run stopped with {missing} to go. The score covers only what was tried.", "yellow"

@@ -15,6 +15,7 @@ from testmettle.core.results import Result
 from testmettle.core.subjects import Mutation, Position
 from testmettle.core.trials import TestId, Verdict
 from testmettle.project.root import hidden_folder
+from testmettle.session.sampling import Sample
 
 FORMAT = 1
 
@@ -39,6 +40,7 @@ class Entries:
     details: dict[str, Details] = field(default_factory=dict)  # By identification.
     tests: list[TestId] = field(default_factory=list)  # The suite in its order: a place is an index here.
     facts: dict[str, Any] = field(default_factory=dict)  # About the run as a whole, such as its hash seed.
+    samples: list[Sample] = field(default_factory=list)  # If a budget left mutations untried: one for each shard.
     ending: str | None = None  # "complete", "stopped", "out of time" or "interrupted"; None until then.
 
 
@@ -69,8 +71,10 @@ class Journal:
         self.entries.results[result.identification] = result
         self._append(line)
 
-    def end(self, ending: str) -> None:
-        self.entries.ending = ending
+    def end(self, ending: str, samples: Sequence[Sample] = ()) -> None:
+        self.entries.ending, self.entries.samples = ending, list(samples)
+        if samples:
+            self._append({"samples": list(map(asdict, samples))})
         self._append({"ending": ending})
 
     def _append(self, line: dict[str, Any]) -> None:
@@ -97,6 +101,8 @@ def read_journal(path: Path, fingerprint: str | None = None) -> Entries | None:
         with suppress(KeyError, TypeError, msgspec.ValidationError, UnicodeError):
             if "tests" in line:
                 entries.tests = msgspec.convert(line["tests"], list[TestId])
+            elif "samples" in line:
+                entries.samples = msgspec.convert(line["samples"], list[Sample])
             elif "places" in line:
                 reaches[line["reach"]] = msgspec.convert(line["places"], list[int])
             else:

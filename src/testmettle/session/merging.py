@@ -10,8 +10,9 @@ from testmettle.core.results import Result
 from testmettle.core.trials import TestId
 from testmettle.session.diffs import shared_length
 from testmettle.session.journal import Details, Entries
+from testmettle.session.sampling import Sample
 from testmettle.session.schema import CoverageResult, Session, SubjectResult
-from testmettle.session.tally import is_evil, is_failed_control, untried, verdict_of
+from testmettle.session.tally import is_evil, is_failed_control, tally, untried, verdict_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +102,14 @@ class Merger:
         first, *others = [part.journal.facts for part in self._parts if part.journal] or [{}]
         agreed = (name for name in first if all(other.get(name) == first[name] for other in others))
         return {name: first[name] for name in agreed if name != "shard"}
+
+    def samples(self) -> list[Sample]:
+        """Empty unless they account for every untried mutation, and for each just once."""
+        if any(self._job[part] is not part for part in self._parts):
+            return []
+        unfinished = [part for part in self._parts if not tally(part.session).complete]
+        samples = [part.journal.samples if part.journal else [] for part in unfinished]
+        return [sample for some in samples for sample in some] if all(samples) else []
 
     def journal_lines(self) -> Iterator[tuple[Result, Details | None]]:
         """With tests numbered by their place in `tests`."""

@@ -15,6 +15,7 @@ from testmettle.mutation.identity import identity, short_id
 from testmettle.session.accepted import Acceptance
 from testmettle.session.diffs import find_hunk, shared_length, unified_diff
 from testmettle.session.journal import Details, Entries
+from testmettle.session.sampling import Estimate, estimate
 from testmettle.session.schema import CoverageResult, MutationResult, Session, SubjectResult
 from testmettle.session.tally import RecordedVerdict, Tally, is_evil, tally, verdict_of
 
@@ -202,6 +203,14 @@ class Review:
         accepted = [mutant for mutant in self.mutants if mutant.accepted is not None] if self.accepted else []
         alive = sum(mutant.is_alive for mutant in accepted)
         return replace(tally(self.session), accepted=alive, accepted_inconclusive=len(accepted) - alive)
+
+    @cached_property
+    def estimate(self) -> Estimate | None:
+        """Of the whole score, if a budget ended the run."""
+        if not self.journal or not self.journal.samples:
+            return None
+        scored = (one for one in self.mutants if one.is_caught or (one.is_alive and one.accepted is None))
+        return estimate({one.identification: one.is_caught for one in scored}, self.journal.samples)
 
     @property
     def facts(self) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import math
 import random
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from testmettle.core.subjects import Mutation, Subject
@@ -37,23 +37,34 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Sample:
-    is_caught: Mapping[str, bool]  # By identification, for every caught or alive mutation, drawn or reused.
-    drawn: frozenset[str]  # Tried in a random order. Reused results are exact, but say nothing of the untried.
+    """What a run, or one shard of it, had done when its budget ended."""
+
+    drawn: tuple[str, ...]  # Tried in a random order. Reused results are exact, but say nothing of the untried.
     untried: int
 
-    def estimate(self, accepted: Collection[str] = ()) -> Estimate | None:
-        """None when no drawn mutation counts towards the score."""
-        counting = {name: is_caught for name, is_caught in self.is_caught.items() if name not in accepted}
-        drawn = [is_caught for name, is_caught in counting.items() if name in self.drawn]
-        if not drawn:
-            return None
-        rest = self.untried * len(drawn) / len(self.drawn)  # As many of the untried will not count either.
-        share = sum(drawn) / len(drawn)
-        # The error in the share among the rest is that of two samples.
-        low, high = _wilson(share, len(drawn) * rest / (len(drawn) + rest))
-        caught = sum(counting.values())
-        score, low, high = (100 * (caught + rest * one) / (len(counting) + rest) for one in (share, low, high))
-        return Estimate(score, low, high, len(self.drawn), self.untried)
+
+def estimate(is_caught: Mapping[str, bool], samples: Sequence[Sample]) -> Estimate | None:
+    """`is_caught` has each mutation that counts towards the score, drawn or reused. None if it is empty."""
+    if not is_caught or not samples:
+        return None
+    total, caught = float(len(is_caught)), float(sum(is_caught.values()))
+    below, above = [], []
+    known_share = caught / total
+    for sample in samples:
+        if drawn := [is_caught[name] for name in sample.drawn if name in is_caught]:
+            rest = sample.untried * len(drawn) / len(sample.drawn)  # As many of the untried will not count either.
+            share = sum(drawn) / len(drawn)
+            # The error in the share among the rest is that of two samples.
+            low, high = _wilson(share, len(drawn) * rest / (len(drawn) + rest))
+        else:
+            rest, share, low, high = sample.untried, known_share, 0, 1
+        total, caught = total + rest, caught + rest * share
+        below.append(rest * (share - low))
+        above.append(rest * (high - share))
+    # Shards are sampled apart, so their errors add as squares.
+    score, low, high = (100 * (caught + error) / total for error in (0, -math.hypot(*below), math.hypot(*above)))
+    tried, untried = sum(len(one.drawn) for one in samples), sum(one.untried for one in samples)
+    return Estimate(score, max(low, 0), min(high, 100), tried, untried)
 
 
 def _wilson(share: float, size: float) -> tuple[float, float]:

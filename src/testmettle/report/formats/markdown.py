@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from testmettle.report.estimates import estimate_basis
 from testmettle.report.formats._report import LONGEST_LINE, Report, diff_lines, line_of, shortened
 from testmettle.report.markdown import COMMENT_LIMIT, block, code, fitting, sentence
 from testmettle.report.sessions import percent
@@ -34,8 +35,9 @@ def ranked_findings(report: Report) -> list[Finding]:
 
 
 def _head(report: Report) -> Iterator[str]:
-    counts = report.review.tally
-    yield f"## Mutation score: {'none' if counts.score is None else percent(counts.score)}"
+    counts, estimate = report.review.tally, report.review.estimate
+    score = "none" if counts.score is None else percent(counts.score)
+    yield f"## Mutation score: {f'about {percent(estimate.score)}' if estimate else score}"
     if not counts.mutations and counts.complete:
         yield "There was no mutation to try."
         return
@@ -48,7 +50,9 @@ def _head(report: Report) -> Iterator[str]:
     }
     rows = cells, ["--:"] * len(cells), [f"{count:,}" for count in cells.values()]
     yield "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    if not counts.complete:
+    if estimate:
+        yield f"**The score is an estimate** {estimate_basis(estimate)}"
+    elif not counts.complete:
         yield "**Incomplete:** the run stopped early, and these figures cover only what it tried."
     if counts.failed_controls:
         yield f"**{counted(counts.failed_controls, 'control')} failed:** some tests fail with nothing mutated."
@@ -74,7 +78,7 @@ def _change(report: Report, base: Review) -> str:
 
 
 def _is_part(review: Review, other: Review) -> bool:
-    facts = review.journal.facts if review.journal else {}
+    facts = review.facts
     is_small = 2 * len(review.session.subject_results) < len(other.session.subject_results)
     return is_small or bool(facts.get("since") or facts.get("shard")) or not review.tally.complete
 
