@@ -123,6 +123,14 @@ def test_a_missing_shard_is_named(machines, gatherer):
     assert not list(gatherer.root.glob(".mutant/results/*"))
 
 
+@pytest.mark.parametrize(("pattern", "kind"), [(".mutant/results", "folder"), (".mettle/sessions/*.jsonl", "journal")])
+def test_what_lies_beside_a_session_is_not_taken_for_one(machines, gatherer, pattern, kind):
+    result = gatherer.mettle("session", "merge", *machines[1].root.glob(pattern))
+
+    assert result.exit_code == 2
+    assert f"is a {kind}, not a session" in result.stderr
+
+
 def edit_adult(session):
     subject = session["subject_results"][1]
     subject["source"] = subject["source"].replace("18", "21")

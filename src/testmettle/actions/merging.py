@@ -40,8 +40,11 @@ def merge_sessions(root: Path, settings: Settings, files: Sequence[Path]) -> Mer
 
 
 def _read(root: Path, file: Path) -> Part:
-    if not file.exists():
-        raise UserError(f"There is no file {file}.", "Give the files that `mettle run --shard K/N` wrote.")
+    remedy = "Give the session files that `mettle run --shard K/N` wrote: .mutant/results/*.json."
+    if not os.path.exists(file):
+        raise UserError(f"There is no file {file}.", remedy)
+    if file.is_dir() or file.suffix == ".jsonl":
+        raise UserError(f"{file} is a {'folder' if file.is_dir() else 'journal'}, not a session.", remedy)
     session = read_session(file)
     return Part(str(file), session, review_of(root, session, beside=file).journal)
 
