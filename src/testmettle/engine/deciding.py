@@ -19,6 +19,7 @@ from testmettle.worker.messages import Edit, Order
 FIRST_GUESSES = 6
 GUESSED_FILES = 2
 MOST_PUT_OFF = 3
+LONG_WAIT = 2.0
 MOST_SCOUTED, SCOUTING_SECONDS = 40, 0.025
 MATRIX_PAIRS = 6  # Another test has caught the mutation, so no verdict rests on these.
 
@@ -164,9 +165,9 @@ class Decision:
     def _warm_guesses(self, ranked: list[int]) -> list[int]:
         tests = self.survey.tests
         allowance = 0.01 + sum(tests[test].own_wall for test in self.plan.tests) / 4
-        guesses = ranked[:1]
+        guesses = self.planner.prepared(ranked[:1])  # So that its kill needs no second trial.
         for test in ranked[1:FIRST_GUESSES]:
-            if (allowance := allowance - tests[test].own_wall) > 0:
+            if test not in guesses and (allowance := allowance - tests[test].own_wall) > 0:
                 guesses.append(test)
         return guesses
 
@@ -215,8 +216,8 @@ class Decision:
         ran = list(tests)
         if culprit is not None and culprit in tests and (route == "warm" or ran != self.planner.prepared(ran)):
             ran, alone = ran[: ran.index(culprit) + 1], self.planner.prepared([culprit])
-            # A limit is not waited out twice for tests that ran in the suite's order.
-            if ran != alone and not (trial.exceeded in ("cpu", "wall") and ran == sorted(ran)):
+            # A long wait is not had twice for tests that ran in the suite's order.
+            if ran != alone and not (self._was_slow(trial) and ran == sorted(ran)):
                 ran, trial = alone, self._run(route, alone)
         elif culprit is None and not trial.started:  # It failed while collecting, so only the files matter.
             ran = list({self.survey.tests[test].file: test for test in reversed(tests)}.values())[::-1]
@@ -225,6 +226,9 @@ class Decision:
         if (trial := self._repeated(route, ran, trial)).passed:
             raise Doubt
         return trial
+
+    def _was_slow(self, trial: Trial) -> bool:
+        return trial.exceeded in ("cpu", "wall") or trial.runtime > LONG_WAIT
 
     def _whole(self, route: Route) -> Trial:
         trial = self._run(route, None)

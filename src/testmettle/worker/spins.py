@@ -9,8 +9,9 @@ import gc
 import signal
 import sys
 import threading
-from collections import deque
-from collections.abc import Callable, Iterable
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from types import CellType, CodeType, FrameType, FunctionType, GeneratorType, MethodType, ModuleType
 from typing import Any
 
@@ -20,7 +21,7 @@ HEAP_TYPE, IMMUTABLE_TYPE = 1 << 9, 1 << 8
 VALUES = (int, float, complex, str, bytes, bool, type(None), range)
 CONTAINERS = (list, tuple, dict, set, frozenset, deque, CellType, MethodType)
 PURE_MODULES = frozenset({"builtins", "math", "_operator", "_heapq", "_bisect", "_functools", "_collections", "_abc"})
-IMPURE_BUILTINS = frozenset({"open", "input", "id"})
+IMPURE_BUILTINS = frozenset({"open", "input", "id", "locals", "vars", "eval", "exec", "_getframe"})
 # An object written in C can only change unseen, without a call, through one of these.
 HIDING_STATE = ("__next__", "__getitem__", "__iadd__", "__iter__", "value")
 
@@ -55,6 +56,7 @@ class Inspection:
         self._on_spin = on_spin
         self._for_lines: dict[FrameType, set[int | None]] = {}
         self._states: dict[FrameType, dict[int, list[object]]] = {}
+        self._lines: defaultdict[FrameType, set[int]] = defaultdict(set)
         self._called: dict[CodeType, dict[str, Any]] = {}
         self._kept: list[object] = []  # So that no identity in a snapshot is reused.
         self._events = self._snapshots = 0
@@ -71,7 +73,7 @@ class Inspection:
         sys.settrace(None)
         for frame in self._states:
             frame.f_trace = None
-        for held in (self._states, self._for_lines, self._called, self._kept):
+        for held in (self._states, self._lines, self._for_lines, self._called, self._kept):
             held.clear()
 
     def _on_call(self, frame: FrameType, event: str, function: Any) -> None:
@@ -87,6 +89,7 @@ class Inspection:
         if frame not in self._for_lines:
             self._for_lines[frame] = _lines_of_for_loops(frame.f_code)
         line = frame.f_lineno
+        self._lines[frame].add(line)
         if event == "return":  # A generator's consumer may stop at any time.
             states.clear()
         elif line in self._for_lines[frame]:  # Its iterator is out of sight, and has moved.
@@ -112,7 +115,9 @@ class Inspection:
         spaces = {frame.f_code: frame.f_globals} | self._called
         names = sorted({name for code in spaces for name in code.co_names})
         roots = [space[name] for code, space in spaces.items() for name in code.co_names if name in space]
-        queue, numbers, state = deque([*frame.f_locals.values(), *roots]), dict[int, int](), list[object]()
+        used = _variables_on(frame.f_code, frozenset(self._lines[frame]))
+        variables = {name: value for name, value in frame.f_locals.items() if name in used}
+        queue, numbers, state = deque([*variables.values(), *roots]), dict[int, int](), list[object](variables)
         while queue:
             thing = queue.popleft()
             kind = type(thing)
@@ -162,13 +167,24 @@ def _is_pure(function: Any) -> bool:
 
 
 def _lines_of_for_loops(code: CodeType) -> set[int | None]:
-    starts = dict(dis.findlinestarts(code))
-    lines, line = set(), None
+    return {line for line, instruction in _instructions(code) if instruction.opname in ("FOR_ITER", "GET_ANEXT")}
+
+
+@cache
+def _variables_on(code: CodeType, lines: frozenset[int]) -> set[object]:
+    """Those that these lines can get at. Others, such as an iterator that an earlier loop used up, do not matter."""
+    used: set[object] = {*code.co_cellvars, *code.co_freevars, *code.co_varnames[:1]}  # `super()` reads the first.
+    for line, instruction in _instructions(code):
+        if line is None or line in lines:
+            used.update(instruction.argval if type(instruction.argval) is tuple else [instruction.argval])
+    return used
+
+
+def _instructions(code: CodeType) -> Iterator[tuple[int | None, dis.Instruction]]:
+    starts, line = dict(dis.findlinestarts(code)), None
     for instruction in dis.get_instructions(code):
         line = starts.get(instruction.offset) or line
-        if instruction.opname in ("FOR_ITER", "GET_ANEXT"):
-            lines.add(line)
-    return lines
+        yield line, instruction
 
 
 def _ignore_new_frames(frame: FrameType, event: str, argument: object) -> None:

@@ -16,6 +16,7 @@ import pytest
 
 from . import forking, startup
 from .driver import Driver, Wrapper, caching_bytecode, capture_descriptors, failure_message, is_failure, report_briefly
+from .freezing import hasten_freezegun
 from .globals import Globals
 from .layout import Layout
 from .locks import wait_for_lock
@@ -150,6 +151,7 @@ class Trier(Driver):
         self._collected = session.items
         by_place = {self._places.get(self.key_of(item)): item for item in session.items}
         trim(session, str(self.layout.code))
+        hasten_freezegun(will_fork=self.route == "warm")
         if self.route == "warm" and not self._serve_warm(session):
             session.items = []
             yield
