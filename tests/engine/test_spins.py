@@ -18,6 +18,7 @@ ENDLESS = {
     "nothing changes": "def loop():\n n = 1\n while n:\n  pass",
     "a cycle": "def loop():\n n = 1\n while n:\n  n = -n",
     "temporary objects": "def loop():\n d = {1: 2}\n while len(d):\n  pair = [next(iter(d)), d.get(1)]",
+    "beside a used iterator": "def loop():\n it = zip()\n lo, hi = 0, 1\n while lo < hi:\n  lo = (lo + hi) // 2",
     "a finite inner loop": "def loop():\n while True:\n  for n in range(3):\n   pass",
 }
 MAY_END = {
@@ -29,6 +30,7 @@ MAY_END = {
     "a class attribute": "class C:\n n = 0\ndef loop():\n while C.n < 10**12:\n  C.n += 1",
     "an attribute": "class C:\n n = 0\ndef loop(c=C()):\n while c.n < 10**12:\n  c.n += 1",
     "a default argument": "def step(n=[0]):\n n[0] += 1\n return n[0]\ndef loop():\n while step() < 10**12:\n  pass",
+    "by way of locals": "def loop():\n n = [0]\n while locals()['n'][0] < 10**12:\n  locals()['n'][0] += 1",
     "the clock": "import time\ndef loop():\n end = time.time() + 99\n while time.time() < end:\n  pass",
     "the date": "from datetime import date\ndef loop():\n while date.today().year < 9999:\n  pass",
     "chance": "import random\ndef loop():\n while random.random():\n  pass",

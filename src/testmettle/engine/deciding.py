@@ -1,6 +1,6 @@
 """Takes one mutation through trials, cheapest first, until one gives the answer that plain pytest would."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -46,6 +46,7 @@ class Decision:
     edit: Edit
     plan: Plan
     cpu_share: float
+    step_aside: Callable[[Worker], None] | None = None  # Called when a test waits.
     controls: list[Control] = field(default_factory=list)
     _put_off: set[int] = field(default_factory=set)
     _failed_suspects: dict[int, Route] = field(default_factory=dict)
@@ -54,7 +55,9 @@ class Decision:
         """The deciding trial, and whether its tests pass unmutated. Suspects have the last say."""
         while not (trial := self._by_steady_tests(route)).passed:
             if trial.culprit not in self.bench.suspects:  # It may have become one meanwhile.
+                self.killers.note_outcome(self.mutation, survived=False)
                 return trial, True
+        self.killers.note_outcome(self.mutation, survived=True)
         undecided = None
         for test, its_route in list(self._failed_suspects.items()):
             control, failure = self._confirm(test, its_route, pairs_needed(len(self.bench.suspects)))
@@ -144,6 +147,7 @@ class Decision:
         if trial.failed and trial.culprit is not None:
             self.killers.learn(self.mutation, trial.culprit)
             return trial, ranked
+        self._step_aside_if_waiting(trial)
         if trial.culprit is not None:
             self._put_off.add(trial.culprit)
         passed = set(tests) if trial.started == len(tests) else set()
@@ -155,6 +159,10 @@ class Decision:
         stages: list[tuple[Route, Sequence[int], bool]] = [(route, guesses, True)] if guesses != plan.tests else []
         if hint is not None and hint in ranked:
             stages.insert(0, (route, self.planner.prepared([hint]), True))
+        elif route != "warm" and len(guesses) > 1 and ranked[0] in self.killers.on_line(self.mutation):
+            stages.insert(0, (route, self.planner.prepared(ranked[:1]), True))
+        elif route != "warm" and plan.whole and self.killers.expects_survival(self.mutation):
+            stages = []
         # The whole suite includes these tests. It is worth running them first only where that costs little.
         if route == "warm" or not plan.whole:
             quick = self._quick_tests() if route == "warm" else []
@@ -193,6 +201,7 @@ class Decision:
         remaining = [test for test in tests if test not in self._put_off]
         while remaining and len(self._put_off) < MOST_PUT_OFF:
             trial = self._run(route, remaining, hasty=True)
+            self._step_aside_if_waiting(trial)
             is_hang = trial.exceeded in ("cpu", "wall") and not trial.failed
             is_dear = is_hang or (not trial.passed and trial.culprit in self.survey.sensitive)
             if is_dear and trial.culprit in remaining:
@@ -226,6 +235,10 @@ class Decision:
         if (trial := self._repeated(route, ran, trial)).passed:
             raise Doubt
         return trial
+
+    def _step_aside_if_waiting(self, trial: Trial) -> None:
+        if trial.exceeded == "wall" and self.step_aside:
+            self.step_aside(self.worker)
 
     def _was_slow(self, trial: Trial) -> bool:
         return trial.exceeded in ("cpu", "wall") or trial.runtime > LONG_WAIT

@@ -5,6 +5,7 @@ import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
 from functools import cached_property
 
@@ -17,6 +18,7 @@ from testmettle.engine.deciding import Decision, Unsound
 from testmettle.engine.inventory import Inventory
 from testmettle.engine.killers import Killers
 from testmettle.engine.plan import REFERENCE, Plan, Planner
+from testmettle.engine.spares import Spares, Waits
 from testmettle.engine.survey import Survey
 from testmettle.engine.vetting import vet
 from testmettle.engine.workers import Worker
@@ -41,22 +43,24 @@ class Judge:
         self._reviewed: set[int] = set()  # The shaky tests whose kills have been judged as such.
         self._were_suspects: set[int] = set()
         self._vetted: set[int] = set()
+        self._spares = Spares()
         bench.prepared = planner.prepared
         self._lock = threading.Lock()
 
-    def results(self, worker: Worker, mutation: Mutation) -> Iterator[Result]:
+    def results(self, worker: Worker, mutation: Mutation) -> Iterator[Result | Future[Result]]:
         """The mutation's, after its subject's controls if nobody has given those yet."""
         with self._lock:
             is_first = mutation.subject not in self._controlled
             self._controlled.add(mutation.subject)
         if is_first:
             yield from self._controls(worker, mutation.subject)
-        plan = self._plan(mutation)
-        yield (
-            self._decide(worker, mutation, plan)
-            if plan
-            else Result("evil", mutation.subject.identification, mutation.code, None)
-        )
+        if not (plan := self._plan(mutation)):
+            yield Result("evil", mutation.subject.identification, mutation.code, None)
+            return
+        try:
+            yield self._decide(worker, mutation, plan, may_step_aside=True)
+        except Waits:
+            yield self._spares.submit(worker, lambda spare: self._decide(spare, mutation, plan))
 
     def hint(self, mutation: Mutation, test: int) -> None:
         """This test killed it in an earlier run."""
@@ -77,6 +81,7 @@ class Judge:
     def begin(self, workers: Sequence[Worker]) -> None:
         """Before the first trial."""
         survey, bench = self._survey, self.bench
+        self._spares = Spares.beside(len(workers), survey)
         known = ((place, self._suspects(test.id)) for place, test in enumerate(survey.tests))
         bench.suspects.update((place, reason) for place, reason in known if reason)
         for test in sorted(survey.wavering - survey.needs.keys() - survey.opaque):
@@ -112,11 +117,12 @@ class Judge:
         """By the reference: the whole suite, in order, in a fresh interpreter."""
         return self._decide(worker, mutation, REFERENCE)
 
-    def _decide(self, worker: Worker, mutation: Mutation, plan: Plan) -> Result:
+    def _decide(self, worker: Worker, mutation: Mutation, plan: Plan, may_step_aside: bool = False) -> Result:
         started, subject = time.monotonic(), mutation.subject
         edit = self._edit(subject, mutation.source)
         share = 1 if plan is REFERENCE else self._planner.cpu_share(mutation)
         decision = Decision(self.bench, self._survey, self._planner, self._killers, worker, mutation, edit, plan, share)
+        decision.step_aside = self._spares.step_aside if may_step_aside else None
         for route in ROUTES[ROUTES.index(plan.route) :]:
             trusted = False
             if holds(trial := self._neutral(worker, subject, route)):

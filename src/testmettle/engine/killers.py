@@ -1,12 +1,13 @@
 """Guesses which tests will kill a mutant, from what they reach and from the kills so far. Pure."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 
 from testmettle.core.subjects import Mutation, Subject
 from testmettle.engine.survey import Survey
 
+RECENT = 8
 WORDS = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])")
 
 
@@ -18,6 +19,7 @@ class Killers:
         self._by_line: defaultdict[tuple[str, int], Counter[int]] = defaultdict(Counter)
         self._by_subject: defaultdict[Subject, Counter[int]] = defaultdict(Counter)
         self._by_file: defaultdict[str, Counter[int]] = defaultdict(Counter)
+        self._survived: defaultdict[tuple[str, bool], deque[bool]] = defaultdict(lambda: deque(maxlen=RECENT))
         self._guesses: dict[int, list[int]] = {}
         self.hints: dict[Mutation, int] = {}  # The killers of an earlier run.
         self.proven: set[int] = set()
@@ -27,6 +29,13 @@ class Killers:
         self._by_line[mutation.subject.path, mutation.line][test] += 1
         self._by_subject[mutation.subject][test] += 1
         self._by_file[mutation.subject.path][test] += 1
+
+    def note_outcome(self, mutation: Mutation, survived: bool) -> None:
+        self._survived[mutation.subject.path, mutation.subject.is_function].append(survived)
+
+    def expects_survival(self, mutation: Mutation) -> bool:
+        """So many of its neighbours lived that a guess would cost more than it saves."""
+        return self._survived[mutation.subject.path, mutation.subject.is_function].count(True) >= 0.75 * RECENT
 
     def on_line(self, mutation: Mutation) -> Counter[int]:
         return self._by_line[mutation.subject.path, mutation.line]

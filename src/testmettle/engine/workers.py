@@ -77,6 +77,13 @@ class Worker(ABC):
     def close(self) -> None:
         """From any thread. Whoever waits for an answer, or asks later, gets `Closed`."""
 
+    def can_have_spares(self) -> bool:
+        return False
+
+    def spare(self) -> "Worker":
+        """One more like this, with a copy of its own. It ends when this one does."""
+        raise NotImplementedError
+
 
 class LocalWorker(Worker):
     """A process on this machine."""
@@ -88,6 +95,7 @@ class LocalWorker(Worker):
         self._tag = os.urandom(8).hex()
         self._writing = threading.Lock()
         self._is_closed = False
+        self._spares: list[LocalWorker] = []
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         self._process = self._start()
 
@@ -117,6 +125,19 @@ class LocalWorker(Worker):
         self._errors.seek(0)
         last_words = self._errors.read().decode(errors="replace").splitlines(keepends=True)[-8:]
         raise WorkerFailed(HarnessError("WorkerLost", "its process died each time.", tuple(dict.fromkeys(last_words))))
+
+    def can_have_spares(self) -> bool:
+        return not self.ask("extensions")["fingerprint"]  # A plugin may tie something to a worker's number.
+
+    def spare(self) -> Worker:
+        with self._writing:
+            if self._is_closed:
+                raise Closed
+            self._spares.append(spare := LocalWorker(self.python, self.number, self._environment))
+            own = {"spare": len(self._spares)}
+        for name, arguments in self.standing:
+            spare.set_up(name, **{"setup": arguments["setup"] | own} if name == "prepare" else arguments)
+        return spare
 
     def give_up(self) -> None:
         with suppress(BrokenPipeError, Closed):
@@ -170,8 +191,12 @@ class LocalWorker(Worker):
             self._is_closed = True
             assert self._process.stdin
             self._process.stdin.close()
+        for spare in self._spares:
+            spare.close()
 
     def join(self) -> None:
+        for spare in self._spares:
+            spare.join()
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(CLOSING_PATIENCE)
         self._end()

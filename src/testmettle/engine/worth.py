@@ -38,7 +38,8 @@ def at_stake(
     quick.begin(workers)
 
     def evil(judge: Judge, worker: Worker, mutation: Mutation) -> Result:
-        return [*judge.results(worker, mutation)][-1]
+        result = [*judge.results(worker, mutation)][-1]
+        return result if isinstance(result, Result) else result.result()
 
     def try_one(worker: Worker, mutation: Mutation) -> Iterator[Result]:
         if _may_catch(tests, worker, mutation, inventory, planner, quick):

@@ -1,11 +1,13 @@
 """Notices which of the project's global variables a test leaves changed. Later tests may depend on that."""
 
+import gc
 import os
 import sys
 from collections import deque
 from collections.abc import Collection, Iterator
-from itertools import islice
-from types import FunctionType
+from contextlib import suppress
+from itertools import count, islice
+from types import CellType, FunctionType
 from typing import Any
 
 from .modules import namespaces
@@ -64,11 +66,28 @@ def _is_variable(name: object, value: object) -> bool:
 
 def _content(container: Any) -> tuple[int, ...]:
     """Identities, not the objects, which must be free to die."""
+    if type(container) is count:
+        return (hash(repr(container)),)
+    if type(container) is CellType:
+        return tuple(map(id, gc.get_referents(container)))
     for kind in CONTAINERS:
         if issubclass(type(container), kind):  # The base's methods, so that none of the project's code runs.
             items = dict.values(container) if kind is dict else kind.__iter__(container)
             return kind.__len__(container), *map(id, islice(items, 10 * WIDTH))
     return len(container), *map(id, container.values())
+
+
+def _held_by(function: FunctionType) -> Iterator[Any]:
+    """A function can keep state in its closure, its default values and its attributes."""
+    values = [*(function.__defaults__ or ()), *vars(function).values()]
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # The cell is empty.
+            if not callable(cell.cell_contents):
+                values.append(cell.cell_contents)
+                yield cell
+    yield from (value for value in values if type(value) in (*CONTAINERS, count))
+    if vars(function).keys() - {"__wrapped__"}:
+        yield vars(function)
 
 
 def _cells(space: Any, path: tuple[str, ...], is_namespace: bool, modules: set[Any], seen: set[int]) -> Iterator[Cell]:
@@ -81,8 +100,11 @@ def _cells(space: Any, path: tuple[str, ...], is_namespace: bool, modules: set[A
             continue
         below = (*path, name if is_namespace else path[-1])
         if kind is FunctionType:
-            continue
-        if issubclass(kind, CONTAINERS):
+            seen.add(id(value))
+            yield from ((held, below, False) for held in _held_by(value) if value.__module__ in modules)
+        elif kind is count:
+            yield value, below, False
+        elif issubclass(kind, CONTAINERS):
             seen.add(id(value))
             yield from _cells(value, below, False, modules, seen)
         elif type.__getattribute__(value if issubclass(kind, type) else kind, "__dict__").get("__module__") in modules:

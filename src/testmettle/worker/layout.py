@@ -8,7 +8,7 @@ from .messages import Setup
 class Layout:
     def __init__(self, setup: Setup) -> None:
         scratch = Path(setup.scratch)
-        self.folder = scratch / f"w{setup.number}"
+        self.folder = scratch / (f"w{setup.number}-{setup.spare}" if setup.spare else f"w{setup.number}")
         self.code = self.folder / "code"
         self.project = self.code / setup.inside
         self.temporary = self.folder / "tmp"

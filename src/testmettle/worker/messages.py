@@ -24,6 +24,7 @@ class Setup:
     hash_seed: str
     environment: dict[str, str]  # What the settings add.
     command: list[str]  # What stands in for pytest, if anything.
+    spare: int = 0  # Tells apart the spares of one worker.
 
 
 @dataclass(frozen=True)

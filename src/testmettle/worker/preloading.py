@@ -1,5 +1,6 @@
 """Loads the libraries that the suite will import, once, so that each cold trial need not."""
 
+import functools
 import importlib
 import os
 import sys
@@ -32,11 +33,22 @@ def preload(names: Sequence[str], folder: str, ours: Collection[int]) -> None:
 
 
 def index_builtin_fixtures() -> None:
-    """Each session searches all names in pytest's own modules for fixtures, which is a seventh of a cold trial."""
+    """Each session searches all names in pytest's own plugins for fixtures, which is a seventh of a cold trial."""
     for name, space in namespaces().items():
         if name.startswith("_pytest."):
             names = [key for key, value in space.items() if key.startswith("pytest_") or _is_fixture(value)]
             space["__dir__"] = names.copy
+    manager = sys.modules["_pytest.fixtures"].FixtureManager
+    search = manager.pytest_plugin_registered
+
+    @functools.wraps(search)
+    def search_if_any(self: object, plugin: object, *arguments: object) -> None:
+        kinds = type(plugin).__mro__
+        is_known = kinds[0].__module__.startswith(("_pytest.", f"{__package__}."))
+        if not is_known or any(_is_fixture(value) for kind in kinds for value in vars(kind).values()):
+            search(self, plugin, *arguments)
+
+    manager.pytest_plugin_registered = search_if_any
 
 
 def _is_fixture(value: object) -> bool:

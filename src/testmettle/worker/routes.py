@@ -160,7 +160,7 @@ class Routes:
                 scouts.end()
             if not answer:
                 is_slow = trial.exceeded == "wall" or (not trial.exceeded and trial.runtime > HASTY_CPU_LIMIT)
-                return replace(nothing, exceeded="cpu", culprit=trial.culprit) if is_slow else nothing
+                return replace(nothing, exceeded=trial.exceeded or "cpu", culprit=trial.culprit) if is_slow else nothing
             if (killer := answer.get("killer")) is not None:
                 test = self._briefing.tests[killer].id
                 output = f"FAILED {test}\n{answer['message']}\n"

@@ -173,7 +173,7 @@ def _lines_of_for_loops(code: CodeType) -> set[int | None]:
 @cache
 def _variables_on(code: CodeType, lines: frozenset[int]) -> set[object]:
     """Those that these lines can get at. Others, such as an iterator that an earlier loop used up, do not matter."""
-    used: set[object] = {*code.co_cellvars, *code.co_freevars, *code.co_varnames[:1]}  # `super()` reads the first.
+    used: set[object] = {*code.co_cellvars, *code.co_freevars, *code.co_varnames[: "super" in code.co_names]}
     for line, instruction in _instructions(code):
         if line is None or line in lines:
             used.update(instruction.argval if type(instruction.argval) is tuple else [instruction.argval])

@@ -20,7 +20,7 @@ from .freezing import hasten_freezegun
 from .globals import Globals
 from .layout import Layout
 from .locks import wait_for_lock
-from .messages import Briefing, Setup
+from .messages import Briefing, Setup, Test
 from .outside import restore_outside
 from .preloading import index_builtin_fixtures, loaded_from, preload
 from .scouting import Scout
@@ -45,8 +45,10 @@ class Trier(Driver):
         self.route, self.failed = job["route"], False
         self._briefing = briefing
         self._places = {test.key: place for place, test in enumerate(briefing.tests)}
+        self._names = _names_above(briefing.tests)
         self._request: forking.Request = {"tests": None, "hasty": False, "cpu_share": 1}
         self._wanted: set[Path] | None = None
+        self._unwanted: set[str] = set()
         self._locked = False
         self._tolerated: set[int] = set()
         self._place: int | None = None
@@ -75,6 +77,7 @@ class Trier(Driver):
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         if request["tests"] is not None and self.route != "warm":
             self._collect_only({self._briefing.tests[place].file for place in request["tests"]})
+            self._unwanted = self._names - _names_above(self._briefing.tests[place] for place in request["tests"])
         if self._set_timer:
             self._spins = SpinWatch(self._on_spin)
         if self._briefing.exclusive_startup:
@@ -132,6 +135,10 @@ class Trier(Driver):
         if self._wanted is not None and collection_path not in self._wanted and collection_path.name != "__init__.py":
             return True
         return None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makeitem(self, collector: pytest.Collector, name: str) -> list[pytest.Item] | None:
+        return [] if f"{collector.nodeid}::{name}" in self._unwanted else None
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Wrapper:
@@ -274,6 +281,12 @@ class Trier(Driver):
         if not self.failed:
             self.failed = True
             self.reporter.tell("failure", self.id_of(report.nodeid) or "collection", failure_message(report))
+
+
+def _names_above(tests: Iterable[Test]) -> set[str]:
+    """The node ids of these tests' functions, and of their classes."""
+    paths = (name.split("::") for name in {test.key.rpartition("#")[0] for test in tests})
+    return {"::".join(parts[:depth]) for parts in paths for depth in range(2, len(parts) + 1)}
 
 
 def _run_repeats(session: pytest.Session) -> None:

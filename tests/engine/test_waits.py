@@ -1,0 +1,73 @@
+"""Mutants that make a test wait, and suites that freeze time."""
+
+from verdicts import PADDING, SUITES_PYTHON, caught_and_alive, verdict_of
+
+WAITING = PADDING | {
+    "gate.py": """
+        def release(first, second):
+            first.set()
+            second.set()
+    """,
+    "tests/test_gate.py": """
+        import os
+        import threading
+        from gate import release
+
+        def test_release():
+            first, second = threading.Event(), threading.Event()
+            release(first, second)
+            assert first.wait(1.5), f"waited in {os.getcwd()} as {os.environ['METTLE_WORKER']}"
+            second.wait(1.5)
+    """,
+}
+
+
+def test_a_wait_is_had_on_a_spare_worker_and_keeps_its_verdict(make_project):
+    project = make_project(WAITING)
+
+    project.mettle("run", "-j", "2", "--operator", "remove_call")
+
+    assert verdict_of(project, "gate.py", "first.set()", "pass") == "killed"
+    assert verdict_of(project, "gate.py", "second.set()", "pass") == "survived"
+    [journal] = (project.root / ".mettle" / "sessions").iterdir()
+    assert any(f"/w{number}-1/code/project as {number}" in journal.read_text() for number in (0, 1))
+
+
+def test_a_suite_that_writes_outside_its_copy_gets_no_spare(make_project, tmp_path):
+    writing = f"def test_writing():\n    open({str(tmp_path / 'outside')!r}, 'w').close()\n"
+    project = make_project(WAITING | {"tests/test_writing.py": writing})
+
+    project.mettle("run", "-j", "2", "--operator", "remove_call")
+
+    [journal] = (project.root / ".mettle" / "sessions").iterdir()
+    assert any(f"/w{number}/code/project as {number}" in journal.read_text() for number in (0, 1))
+
+
+def test_time_is_frozen_in_a_module_that_gains_a_name_late(make_project):
+    files = {
+        "clock.py": """
+            spare = None
+
+            def year():
+                global spare, datetime
+                if "datetime" not in globals():
+                    del spare
+                    from datetime import datetime
+                return datetime.now().year + 0
+        """,
+        "tests/test_clock.py": """
+            from freezegun import freeze_time
+            from clock import year
+
+            def test_year():
+                year()
+                with freeze_time("2001-02-03"):
+                    assert year() in (2001, 2002)
+        """,
+    }
+    project = make_project(PADDING | files)
+
+    result = project.mettle("run", "--operator", "increment_number", "--python", SUITES_PYTHON, "--json")
+
+    assert list(result.json["routes"]) == ["warm"]
+    assert list(caught_and_alive(project).values()) == [False]
