@@ -1,96 +1,127 @@
-"""Mutants a second of `mettle run --functions-only` and of mutmut, on one machine in one run, set-up included.
+"""mettle and mutmut side by side, with the same number of workers, set-up included.
 
-    python benchmarks/mutation_speed.py [PROJECT ...] [--python PY] [--jobs N]
+    python benchmarks/mutation_speed.py [PROJECT ...] [--python PY] [--jobs N] [--without mutmut|default|one-worker]
 
-Downloads each project's source and the tools into a temporary folder. Run it on an idle machine.
+Downloads the projects and the tools into a temporary folder. Run it on an idle machine: it takes about 20 minutes.
 """
 
 import argparse
 import json
-import os
-import shutil
 import subprocess
 import sys
-import tarfile
 import tempfile
-import time
-from pathlib import Path
+from collections import Counter
+from statistics import geometric_mean
 
-REPOSITORY = Path(__file__).parent.parent
-MUTMUT = "mutmut==3.10.0"
-VERSIONS = {"semver": "3.2.2", "cachetools": "8.0.5"}
-# mettle gets no settings. These are the ones without which mutmut does not start.
-MUTMUT_SETTINGS = {
-    "semver": """
-[tool.mutmut]
-also_copy = [".pytest.ini", "docs/"]
-process_isolation = "forkserver"
-pytest_add_cli_args = [
-    "--no-cov", "--deselect", "tests/test_pysemver-cli.py::test_main_file_should_run_package_directly",
-]
-""",
-    "cachetools": "",
-}
+from meter import measure
+from projects import ENVIRONMENT, FOUR, Workbench, last_journal, mutmut_statuses
+
+# Run as a script in the project, so that it needs no installing.
+TIMER = """
+import collections, json, sys, pytest
+seconds = collections.Counter()
+class Timer:
+    def pytest_runtest_logreport(self, report):
+        seconds[report.nodeid] += report.duration
+pytest.main(["--no-cov"], [Timer()])
+print("\\n" + json.dumps(seconds))
+"""
 
 
-def quietly(*command, **options):
-    subprocess.run([str(word) for word in command], check=True, stdout=subprocess.DEVNULL, **options)
+def show(label, tried, reading):
+    print(
+        f"  {label:22} {tried:5} mutants {reading.wall:6.1f} s {tried / reading.wall:6.1f}/s "
+        f"{1000 * reading.cpu / tried:5.0f} CPU ms each {reading.peak >> 20:5} MB",
+        flush=True,
+    )
+    return tried / reading.wall
 
 
-def fetch(name, folder, python):
-    wanted = f"{name}=={VERSIONS[name]}"
-    quietly(python, "-m", "pip", "download", "--no-deps", "--no-binary", name, "--dest", folder, wanted)
-    with tarfile.open(folder / f"{name}-{VERSIONS[name]}.tar.gz") as archive:
-        archive.extractall(folder, filter="data")
-    return folder / f"{name}-{VERSIONS[name]}"
+def with_mutmut(bench, name, jobs):
+    project = bench.copy(name, "mutmut")
+    reading = measure(bench.mutmut(project, jobs), project)
+    if not (tried := len(mutmut_statuses(project))):
+        sys.exit(reading.output[-3000:])
+    return show("mutmut", tried, reading)
 
 
-def timed(command, project):
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-    started = time.monotonic()
-    done = subprocess.run(command, cwd=project, env=environment, capture_output=True, text=True)
-    return done, time.monotonic() - started
+def with_mettle(bench, name, label, *arguments):
+    project = bench.copy(name, label.replace(" ", "-"))
+    reading = measure(bench.mettle("run", *arguments), project)
+    if reading.status not in (0, 1):
+        sys.exit(reading.output[-3000:])
+    journal = last_journal(project)
+    evil = (line for line in journal if line.get("result", {}).get("kind") == "evil")
+    lines = {(line["result"]["subject"], line["result"]["code"]): line for line in evil}
+    tried = [line for line in lines.values() if line["result"]["trial"]]
+    rate = show(label, len(tried), reading)
+    explain(reading, journal[-1]["account"], floor(bench, project, journal, tried) / len(tried))
+    return rate, {name: line["verdict"] for name, line in lines.items()}
 
 
-def with_mettle(project, scripts, jobs):
-    done, seconds = timed([scripts / "mettle", "run", "--functions-only", "--json", "-j", str(jobs)], project)
-    if done.returncode not in (0, 1):
-        sys.exit(done.stderr)
-    return json.loads(done.stdout)["mutations"], seconds
+def floor(bench, project, journal, tried):
+    """The seconds that plain pytest gives for each killer, and for the tests that reach each survivor."""
+    command = [bench.scripts / "python", "-c", TIMER]
+    timed = subprocess.run(command, cwd=project, env=ENVIRONMENT, capture_output=True, text=True, check=True)
+    by_id = json.loads(timed.stdout.splitlines()[-1])
+    seconds = [by_id.get(test, 0) for test in journal[1]["tests"]]
+    reaches = {line["reach"]: line["places"] for line in journal if "places" in line}
+    total = 0
+    for line in tried:
+        if line["verdict"] == "survived":
+            total += sum(seconds[place] for place in reaches.get(line.get("reach"), range(len(seconds))))
+        elif (killer := line["result"]["trial"]["culprit"]) is not None:
+            total += seconds[killer]
+    return total
 
 
-def with_mutmut(project, scripts, jobs):
-    with (project / "pyproject.toml").open("a") as settings:
-        settings.write(MUTMUT_SETTINGS[project.name.partition("-")[0]])
-    done, seconds = timed([scripts / "mutmut", "run", "--max-children", str(jobs)], project)
-    records = (json.loads(path.read_bytes()) for path in (project / "mutants").rglob("*.meta"))
-    tried = sum(status is not None for record in records for status in record["exit_code_by_key"].values())
-    if not tried:
-        sys.exit(done.stdout[-2000:] + done.stderr[-2000:])
-    return tried, seconds
+def explain(reading, account, floor_seconds):
+    start, end = account["trials_from"], account["trials_until"]
+    print(
+        f"      floor {1000 * floor_seconds:.0f} ms each; set-up and survey {start - reading.began:.1f} s, "
+        f"trials {end - start:.1f} s with the cores {reading.busy(start, end):.0%} busy, "
+        f"ending {reading.began + reading.wall - end:.1f} s; main process {reading.main_peak >> 20} MB"
+    )
+    dearest = sorted(account["trials"], key=lambda kind: -kind["seconds"])[:8]
+    print("     ", ", ".join("{route} {purpose} {seconds:.1f} s/{trials}".format(**kind) for kind in dearest))
+
+
+def compare(one, other):
+    """How many mutations are caught in one of two runs only."""
+    caught = ("killed", "timed out", "crashed")
+    return sum((verdict in caught) != (other[name] in caught) for name, verdict in one.items())
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("projects", nargs="*", default=list(VERSIONS))
+    parser.add_argument("projects", nargs="*", default=FOUR)
     parser.add_argument("--python", default=sys.executable)
     parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--without", action="append", default=[], choices=["mutmut", "default", "one-worker"])
     options = parser.parse_args()
+    ratios = {"--functions-only": [], "default set": []}
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        scripts = folder / "env" / "bin"
-        quietly(options.python, "-m", "venv", scripts.parent)
-        install = [scripts / "python", "-m", "pip", "install"]
-        quietly(*install, "pytest", "pytest-cov", MUTMUT, REPOSITORY)
+        bench = Workbench(scratch, options.python)
         for name in options.projects:
-            original, rates = fetch(name, folder, scripts / "python"), {}
-            for tool, run in (("mettle", with_mettle), ("mutmut", with_mutmut)):
-                project = Path(shutil.copytree(original, folder / tool / original.name))
-                quietly(*install, "--editable", project)
-                count, seconds = run(project, scripts, options.jobs)
-                rates[tool] = count / seconds
-                print(f"{name}: {tool} tried {count} mutants in {seconds:.1f} s, {rates[tool]:.1f}/s", flush=True)
-            print(f"{name}: ratio {rates['mettle'] / rates['mutmut']:.2f}", flush=True)
+            print(name, flush=True)
+            rate, verdicts = with_mettle(bench, name, "functions only", "-j", options.jobs, "--functions-only")
+            rates = {"--functions-only": rate}
+            if "one-worker" not in options.without:
+                alone, its_verdicts = with_mettle(bench, name, "with one worker", "-j", 1, "--functions-only")
+                print(f"      gain {rate / alone:.2f}; {compare(verdicts, its_verdicts)} verdicts differ")
+            if "default" not in options.without:
+                rates["default set"], its_verdicts = with_mettle(bench, name, "default set", "-j", options.jobs)
+                print(
+                    f"      {dict(Counter(its_verdicts.values()))}; {compare(verdicts, its_verdicts)} verdicts differ"
+                )
+            if "mutmut" not in options.without:
+                theirs = with_mutmut(bench, name, options.jobs)
+                for kind, ours in rates.items():
+                    ratios[kind].append(ours / theirs)
+    for kind, found in ratios.items():
+        if found:
+            each = ", ".join(f"{name} {ratio:.1f}" for name, ratio in zip(options.projects, found, strict=True))
+            print(f"{kind}: {geometric_mean(found):.1f} times mutmut's rate as a geometric mean ({each})")
 
 
 if __name__ == "__main__":

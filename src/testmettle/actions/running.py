@@ -29,7 +29,7 @@ from testmettle.engine.cache.snapshot import digest_of
 from testmettle.engine.judging import Judge, suspect_remarks
 from testmettle.engine.needs import find_needs
 from testmettle.engine.plan import Planner
-from testmettle.engine.schedule import stream
+from testmettle.engine.schedule import slow_at_the_ends, stream
 from testmettle.engine.workers import Closed
 from testmettle.engine.workshop import hash_seed
 from testmettle.project.base import Base, find_base
@@ -109,6 +109,7 @@ def _run(copies: Copied, wishes: Wishes, listener: Listener, base: Base | None, 
                 "The budget ran out before the first trial, so nothing was measured.",
                 "Give `--budget` more time: the unmutated tests must run first.",
             ) from closed
+        trials_began = time.time()
         try:
             attempt.try_all()
             ending = "complete" if attempt.is_complete else "stopped"
@@ -117,9 +118,10 @@ def _run(copies: Copied, wishes: Wishes, listener: Listener, base: Base | None, 
             ending = "complete" if attempt.is_complete else "out of time"
         except KeyboardInterrupt:
             ending = "interrupted"
+        account = {"trials_from": trials_began, "trials_until": time.time(), "trials": attempt.judge.bench.account()}
         session = _session(copies, attempt.journal.entries.session_id, attempt.subjects(), time.monotonic() - started)
         path = write_session(folder, session)
-        attempt.journal.end(ending, [attempt.sample()] if ending == "out of time" else [])
+        attempt.journal.end(ending, [attempt.sample()] if ending == "out of time" else [], account)
         attempt.remember()
     results = attempt.evil_results()
     routes = Counter(result.trial.route for result in results if result.trial)
@@ -314,8 +316,7 @@ class Run:
 
     def _try(self, names: Sequence[str]) -> None:
         mutations = [self._mutations[name] for name in names]
-        if self._wishes.budget:
-            mutations = spread(mutations, random.Random(0))
+        mutations = spread(mutations, random.Random(0)) if self._wishes.budget else slow_at_the_ends(mutations)
         with closing(stream(self._crew.workers, mutations, self.judge.results)) as results:
             for result in results:
                 name = result.identification

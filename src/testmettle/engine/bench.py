@@ -54,6 +54,11 @@ class Bench:
     def seconds(self) -> float:
         return sum(cost.seconds for cost in list(self.costs.values()))
 
+    def account(self) -> list[dict[str, object]]:
+        return [
+            {"route": route, "purpose": purpose, **vars(cost)} for (route, purpose), cost in self.costs.copy().items()
+        ]
+
     def look_for_wavering(self, worker: Worker, route: Route, test: int) -> bool:
         """Makes it a suspect if, unmutated and with nothing else running, it both passes and fails."""
         with self._checking["wavering", test]:

@@ -71,11 +71,12 @@ class Journal:
         self.entries.results[result.identification] = result
         self._append(line)
 
-    def end(self, ending: str, samples: Sequence[Sample] = ()) -> None:
+    def end(self, ending: str, samples: Sequence[Sample] = (), account: dict[str, Any] | None = None) -> None:
+        """`account` says where the time went."""
         self.entries.ending, self.entries.samples = ending, list(samples)
         if samples:
             self._append({"samples": list(map(asdict, samples))})
-        self._append({"ending": ending})
+        self._append({"ending": ending} | ({"account": account} if account else {}))
 
     def _append(self, line: dict[str, Any]) -> None:
         try:
