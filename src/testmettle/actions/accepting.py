@@ -10,6 +10,7 @@ from testmettle.core.subjects import Mutation
 from testmettle.mutation.identity import identity
 from testmettle.report.sessions import change_text
 from testmettle.session.accepted import Acceptance, read_accepted, update_accepted
+from testmettle.session.findings import Finding, findings_of
 from testmettle.session.review import Mutant
 
 
@@ -22,8 +23,21 @@ class Chosen:
 def choose_all(memory: Memory) -> Chosen:
     memory.require_session()
     run = next((review for review in memory.reviews() if not review.is_retry), None)
-    mutants = memory.latest(lambda mutant: True, may_be_empty=True)
-    return Chosen([mutant for mutant in mutants if mutant.is_open], not run or run.tally.complete)
+    return Chosen(still_open(memory), not run or run.tally.complete)
+
+
+def still_open(memory: Memory) -> list[Mutant]:
+    """In the newest run, and not caught by a run of single mutations since."""
+    return [mutant for mutant in memory.latest(lambda mutant: True, may_be_empty=True) if mutant.is_open]
+
+
+def partly_accepted(memory: Memory, mutants: Sequence[Mutant]) -> list[tuple[Finding, int]]:
+    """The findings that accepting these leaves standing, each with the number of its mutations that stay open."""
+    chosen = {mutant.id for mutant in mutants}
+    left = {mutant.id for mutant in still_open(memory)} - chosen
+    run = next((review for review in memory.reviews() if not review.is_retry), None)
+    ids = ((finding, {one.id for one in finding.mutants}) for finding in (findings_of(run) if run and left else ()))
+    return [(finding, len(its & left)) for finding, its in ids if its & chosen and its & left]
 
 
 def choose(memory: Memory, arguments: Sequence[str], cwd: Path) -> Chosen:

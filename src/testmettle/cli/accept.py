@@ -37,8 +37,12 @@ def command(
     memory = open_memory(session_id)
     if mutations or takes_all:
         chosen = accepting.choose_all(memory) if takes_all else accepting.choose(memory, mutations, Path.cwd())
+        standing = accepting.partly_accepted(memory, chosen.mutants)
         accepting.accept(memory.root, chosen.mutants, reason or "")
         _report(chosen)
+        for finding, count in standing[:NAMED]:
+            where = place(finding.lead.path, finding.first_line, finding.last_line)
+            tell(one_line(f"Still open at {where}: {count:,}. Give that place for an id to accept all of them."))
     if prune:
         pruned = accepting.prune(memory)
         say(f"Removed {counted(len(pruned), 'stale mutation')} from {FILE_NAME}.")

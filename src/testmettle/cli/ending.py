@@ -4,8 +4,10 @@ import os
 from collections.abc import Iterator
 from dataclasses import asdict
 
+from testmettle.actions.accepting import still_open
 from testmettle.actions.applying import applied_mutations
 from testmettle.actions.opening import Project
+from testmettle.actions.recalling import Memory
 from testmettle.actions.reviewing import review_of
 from testmettle.actions.running import Outcome
 from testmettle.cli.output import ExitCode, say, say_json, tell, warn
@@ -35,12 +37,22 @@ def end_run(project: Project, outcome: Outcome, as_json: bool) -> ExitCode:
     if estimate:
         tell(what_decides(estimate, fail_under))
     _remarks(outcome)
-    if review.open and not as_json:
-        lead = by_telling(review.open)[0].id
-        tell(f"Next: `mettle show {lead}` for the tests that missed one, or `mettle accept {lead} --reason TEXT`.")
+    if not as_json:
+        _suggest_next(project, review)
     for record in applied_mutations(project.root):
         warn(f"The mutation {record.id} is still in {record.path}. `mettle apply --revert` takes it out.")
     return _exit_code(outcome, review.tally, estimate, fail_under)
+
+
+def _suggest_next(project: Project, review: Review) -> None:
+    left = review.open
+    if review.is_retry and not left:  # Whoever works through a run's survivors wants the next of those.
+        left = still_open(Memory(project.root, project.settings, lambda damage: None))
+        if left:
+            tell(f"Still open from the run before: {len(left):,}.")
+    if left:
+        lead = by_telling(left)[0].id
+        tell(f"Next: `mettle show {lead}` for the tests that missed one, or `mettle accept {lead} --reason TEXT`.")
 
 
 def _report(review: Review, matrix: Matrix | None) -> Iterator[Line]:

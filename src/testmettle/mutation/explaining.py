@@ -4,6 +4,7 @@ A survivor shows that no test both tries a case and checks what comes of it, so 
 """
 
 import ast
+import re
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -75,9 +76,14 @@ def explain(operator: str | None, source: str, start: tuple[int, int], old: str,
 def quoted(code: str | ast.AST) -> str:
     if isinstance(code, ast.Constant) and type(code.value) in (int, float):
         return repr(code.value)
-    text = code if isinstance(code, str) else ast.unparse(code)
-    text = " ".join(line.strip() for line in text.strip().split("\n")).replace("`", "'")
+    text = flattened(code if isinstance(code, str) else ast.unparse(code)).replace("`", "'")
     return f"`{text if len(text) <= LONGEST_QUOTE else text[: LONGEST_QUOTE - 3] + '...'}`"
+
+
+def flattened(code: str) -> str:
+    """On one line, with no space left inside brackets that were spread over several."""
+    lines = "\n".join(line.strip() for line in code.strip().split("\n"))
+    return re.sub(r"(?<=[(\[{])\n|\n(?=[)\]}])", "", lines).replace("\n", " ")
 
 
 def _boundary(case: _Case) -> str:
@@ -173,6 +179,11 @@ def _assignment(case: _Case) -> str | None:
     return f"No test depends on {target} being set to {quoted(value)} here."
 
 
+def _raise(case: _Case) -> str | None:
+    error = case.node.exc
+    return f"No test expects {quoted(error.func)} to be raised here." if isinstance(error, ast.Call) else None
+
+
 def _loop_exit(case: _Case) -> str:
     fate = "is not handled" if isinstance(case.node, ast.Break) else "is still handled"
     return f"No test has another item after the one that gets to this {quoted(case.node)}, and checks that it {fate}."
@@ -199,6 +210,7 @@ _SPECIAL: dict[str, Callable[[_Case], str | None]] = {
     "drop_argument": _argument,
     "drop_element": _element,
     "remove_assignment": _assignment,
+    "remove_raise": _raise,
     "swap_loop_exit": _loop_exit,
     "remove_with": _context,
     "remove_case": _match_case,

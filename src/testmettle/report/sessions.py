@@ -1,9 +1,10 @@
 """One session's findings and score, for the terminal."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 
-from testmettle.mutation.explaining import quoted
+from testmettle.mutation.explaining import flattened, quoted
 from testmettle.report.estimates import estimate_basis
 from testmettle.report.text import counted
 from testmettle.session.accepted import FILE_NAME
@@ -22,6 +23,7 @@ LONGEST_DIFF = 24
 LONGEST_LOG = 15
 LONGEST_BLOCK = 7
 STALE_SHOWN = 10
+IDLE_CONTEXT = re.compile(r"""( \s*("{3}|'{3})?)?\s*""")  # An empty line, or the end of a docstring.
 
 
 def findings(review: Review, *, verbose: bool = False) -> Iterator[Line]:
@@ -92,7 +94,7 @@ def change_text(mutant: Mutant) -> str:
     """The edit in one short line."""
     if not (change := mutant.change):
         return mutant.identification
-    old, new = (" ".join(text.split()) for text in (change.original, change.replacement))
+    old, new = (" ".join(flattened(text).split()) for text in (change.original, change.replacement))
     same = next(
         (n for n, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), min(len(old), len(new))
     )
@@ -128,7 +130,7 @@ def _diff(mutant: Mutant) -> list[str]:
     hunk = find_hunk(mutant.subject.source, mutant.record.mutation_source, context=1)
     if mutant.change is None and mutant.record.mutation_diff:
         return [text for text in mutant.diff.removesuffix("\n").split("\n") if not text.startswith("@@")]
-    return [text for text in hunk.lines if text.strip()] if hunk else []
+    return [text for text in hunk.lines if not IDLE_CONTEXT.fullmatch(text)] if hunk else []
 
 
 def _block(finding: Finding) -> list[str]:

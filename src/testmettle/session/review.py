@@ -249,6 +249,10 @@ def _differing(old: str, new: str) -> tuple[int, int]:
     """The part of `old` that differs, in whole words and operators, and never nothing."""
     start = shared_length(old, new)
     end = len(old) - shared_length(old[start:][::-1], new[start:][::-1])
+    if end - start == len(old) - len(new) and "\n" in old[start:end]:  # Lines are removed, as a decorator's are.
+        shared = len(re.split(r"\s", old[:start])[-1])
+        if old[start - shared : start] == old[end - shared : end] and old[end - shared - 1].isspace():
+            return start - shared, end - shared
     line_start = old.rfind("\n", 0, start) + 1
     if before := re.search(r"(\w{1,80}|[-+*/<>=!&|]{1,3})\Z", old[max(line_start, start - 80) : start]):
         start -= len(before[0])
