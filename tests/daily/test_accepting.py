@@ -103,6 +103,7 @@ def test_comments_and_line_ends_outlast_an_update(tmp_path):
     ("text", "message"),
     [
         ("<<<<<<< HEAD\n=======\n>>>>>>> main\n", "unresolved merge conflict"),
+        ("[[accepted]]\nreason = ''", "empty or damaged at `accepted[0].reason`"),
         ("format = 2", "Upgrade mettle"),
         ("[[accepted]]\nsubject = 'a:b'", "missing required field `path`"),
     ],

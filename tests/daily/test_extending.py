@@ -58,12 +58,13 @@ def test_the_example_plugin_works_once_installed(make_project, tmp_path):
     [
         ("def mettle_operator(): pass", "unknown hook 'mettle_operator'"),
         ("def mettle_ignore_mutation(line):\n    return line / 0", "`mettle_ignore_mutation` of `ours.py` failed"),
+        ("def mettle_trial_setup():\n    raise OSError('no server')", "failed: OSError: no server"),
     ],
 )
 def test_a_faulty_plugin_is_named(make_project, plugin, message):
     project = make_project({"pyproject.toml": "[tool.mettle]\nplugins = ['ours.py']", "ours.py": plugin, **TILL})
 
-    result = project.mettle("list", "mutations", env={"METTLE_JOBS": "1"})
+    result = project.mettle("run", "-j1")
 
     assert result.exit_code == 2
     assert message in result.stderr

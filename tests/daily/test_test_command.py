@@ -63,6 +63,9 @@ def test_unittest_judges_in_a_project_environment_without_pytest(make_project):
     assert {edit: verdict_of(project, "clock.py", *edit) for edit in edits} == edits
     assert project.changed_files() == []
 
+    project.write({"test_clock.py": CLOCK["test_clock.py"].replace('int(os.environ["AGE"])', "18")})
+    assert project.mettle("run", "clock:can_vote").exit_code == 0
+
 
 @pytest.mark.parametrize(
     ("command", "flags", "status", "message"),

@@ -162,6 +162,7 @@ def _respelled(table: Any, kind: type[msgspec.Struct], title: str) -> Any:
 
 def _words(command: str) -> list[str]:
     """No shell runs it, so what only a shell understands is refused."""
+    command = command.replace("\N{NO-BREAK SPACE}", " ")  # As when it is copied from a web page.
     try:
         words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
     except ValueError as error:

@@ -97,6 +97,7 @@ def _parse(text: str, path: Path) -> list[Acceptance]:
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         is_conflict = re.search(r"^<{7} ", text, re.MULTILINE)
         cause = "it holds an unresolved merge conflict" if is_conflict else str(error).replace("`$.", "`")
+        cause = re.sub(r"Expected `str` matching regex .* - at", "a value is empty or damaged at", cause)
         raise UserError(
             f"Cannot read {path}: {cause}.",
             "Correct it. Each [[accepted]] entry needs a `subject`, a `path`, a `reason` and an `identity`.",

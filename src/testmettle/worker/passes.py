@@ -13,8 +13,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from ..core.errors import UserError
 from ..mutation.source import parse
 from .catalogue import Catalogue
+from .plugins import PLUGIN_REMEDY
 from .probes import Counters, Probes, plant
 from .progress import Progress
 from .sandbox import Sandbox
@@ -45,6 +47,8 @@ def survey_pass(
     finally:
         for cached in planted:
             cached.unlink(missing_ok=True)
+    if progress.error and progress.error[0] == "PluginFailed":
+        raise UserError(progress.error[1], PLUGIN_REMEDY, "".join(progress.error[2]))
     return {
         "records": [json.loads(line) for line in layout.records.read_bytes().split(b"\n")[:-1]],
         "first_sites": first_sites,

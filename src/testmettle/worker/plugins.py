@@ -16,6 +16,7 @@ from ..core.errors import UserError
 
 GROUP = "mettle"
 FOR_TRIALS = "_METTLE_TRIAL_PLUGINS"  # Tells a worker's processes which plugins set up trials.
+PLUGIN_REMEDY = "Correct the plugin, uninstall it, or take it out of `plugins` in [tool.mettle]."
 
 
 class Plugins:
@@ -25,10 +26,14 @@ class Plugins:
         self._worker: int | None = None
         self._files: list[Path] = []
         if self.names:
-            with _blamed("Plugins cannot be used"):
+            try:
                 from .hooks import new_manager
-
-                self._manager = new_manager()
+            except ImportError as error:  # Pytest brings it, but a `test-command` needs no pytest.
+                raise UserError(
+                    "Plugins need pluggy, which the tests' Python lacks.",
+                    f"Install it with `{sys.executable} -m pip install pluggy`.",
+                ) from error
+            self._manager = new_manager()
         for name in self.names:
             with _blamed(f"The plugin `{name}` cannot be loaded"):
                 if not self._manager.is_registered(plugin := self._load(name, folder)):
@@ -120,6 +125,6 @@ def _blamed(what: str) -> Iterator[None]:
         theirs = [one for one in frames if not one.filename.startswith(ours) and "pluggy" not in one.filename]
         raise UserError(
             f"{what}: {type(error).__name__}: {error}",
-            "Correct the plugin, uninstall it, or take it out of `plugins` in [tool.mettle].",
+            PLUGIN_REMEDY,
             "".join(traceback.format_list(theirs)),
         ) from error
