@@ -104,14 +104,14 @@ DJANGO = {
 }
 
 
-def test_workers_take_turns_with_djangos_one_test_database(copy_project, postgres, tmp_path):
+def test_workers_take_turns_with_djangos_one_test_database(copy_project, postgres):
     project, url = (
         copy_project("django_library").write(DJANGO | settings("manage.py test --noinput")),
         urlsplit(postgres),
     )
     server = {"HOST": url.hostname, "PORT": url.port, "USER": url.username, "PASSWORD": url.password or ""}
     database = {"ENGINE": "django.db.backends.postgresql", "NAME": f"command_{os.getpid()}", **server}
-    environment = {"LIBRARY_DATABASE": json.dumps(database), "LIBRARY_MIGRATIONS": str(tmp_path / "log")}
+    environment = {"LIBRARY_DATABASE": json.dumps(database), "LIBRARY_MIGRATIONS": os.devnull}
 
     result = project.mettle("run", "library.rules", "-j2", "--python", SUITES_PYTHON, "--", "library", env=environment)
 
