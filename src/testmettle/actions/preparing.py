@@ -108,7 +108,8 @@ class Copied:
     def surveyor(self) -> Surveyor:
         project = self.project
         folder, skip_failing = self.master.project, project.settings.skip_failing
-        return Surveyor(self.workers(), [], project.modules, folder, self.suspects, skip_failing)
+        is_command = bool(project.settings.test_command)
+        return Surveyor(self.workers(), [], project.modules, folder, self.suspects, skip_failing, is_command)
 
     def survey(self) -> Survey:
         def surveyor(probed: Sequence[str], is_whole: bool) -> Surveyor:

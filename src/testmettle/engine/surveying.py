@@ -26,6 +26,7 @@ class Surveyor:
     folder: Path
     suspects: Suspects
     skip_failing: bool = False
+    is_command: bool = False
     serial_tests: list[TestId] = field(default_factory=list)
     skipped: list[Record] = field(default_factory=list)
     contended: set[str] = field(default_factory=set)
@@ -87,8 +88,12 @@ class Surveyor:
         return bool(self.serial_tests)
 
     def _side_by_side(self) -> tuple[Pass, Pass | None]:
-        if len(self.workers) == 1:
-            return self._pass(self.workers[0]), None
+        # A command has one name for its test database, so two passes at once would destroy each other's.
+        if len(self.workers) == 1 or self.is_command:
+            alone = self._pass(self.workers[0])
+            uses_database = any(claim.startswith("database ") for claim in notes(alone.records, "claim"))
+            if len(self.workers) == 1 or uses_database or not is_sound(alone):
+                return alone, None
         pair, timers = self.workers[:2], []
 
         def run(worker: Worker) -> Pass:
