@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 HIGH_DESCRIPTOR = 220
+LONGEST = 1 << 20
 
 
 def open_for_appending(path: Path) -> Any:
@@ -55,7 +56,10 @@ class Progress:
     _read: int = 0
 
     def __post_init__(self) -> None:
-        os.truncate(self.path, 0)
+        # Seldom emptied, since ext4 takes that as a sign to write the file out, and makes the next trial wait for it.
+        if (size := os.path.getsize(self.path)) > LONGEST:
+            os.truncate(self.path, size := 0)
+        self._read = size
 
     def update(self) -> bool:
         """Whether anything happened since the last call."""

@@ -112,7 +112,8 @@ class Sandbox:
         self._code.restore(baselines[0])
         self._code.edit(edit and (f"{self.setup.inside}/{edit[0]}", edit[1]))
         self._temporary.restore(baselines[1])
-        os.truncate(self.layout.log, 0)
+        if os.path.getsize(self.layout.log):
+            os.truncate(self.layout.log, 0)
 
     def require_space(self) -> None:
         """On a full disk tests fail whatever the mutant does. What the mutant itself wrote does not count."""

@@ -3,9 +3,11 @@
 A trim that meets a pytest or a plugin that it does not know is left undone.
 """
 
+import gc
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from types import SimpleNamespace
 from typing import Any
@@ -14,6 +16,7 @@ import pytest
 
 REPORTING_HOOKS = ("pytest_runtest_logstart", "pytest_runtest_logreport", "pytest_runtest_logfinish")
 REPORTERS = ("terminalreporter", "logging-plugin", "lfplugin", "nfplugin", "stepwiseplugin")
+SELDOM = 100_003
 PASSED = SimpleNamespace(passed=True, failed=False, skipped=False, outcome="passed")
 # Their report hooks only act on a failure, an xfail mark or `tmp_path`.
 QUIET_ON_A_PASS = ("_pytest.", "_hypothesis_pytestplugin", __name__.rpartition(".")[0] + ".")
@@ -106,6 +109,16 @@ def _skip_reports_of_passing_phases(session: pytest.Session) -> None:
 def _has_tmp_path(item: Any) -> bool:
     """Its teardown asks how the call ended."""
     return "tmp_path" in getattr(getattr(item, "_request", None), "fixturenames", ["tmp_path"])
+
+
+@contextmanager
+def seldom_collecting_garbage() -> Iterator[None]:
+    """While tests are collected, nearly all new objects are there to stay."""
+    usual = gc.get_threshold()
+    gc.set_threshold(SELDOM)
+    yield
+    if gc.get_threshold()[0] == SELDOM:  # Else the suite has set its own.
+        gc.set_threshold(*usual)
 
 
 def collect_garbage_briefly(config: Any, passes: int) -> None:

@@ -26,7 +26,7 @@ from .preloading import index_builtin_fixtures, loaded_from, preload
 from .scouting import Scout
 from .spins import SpinWatch
 from .swapping import LiveCode
-from .trimming import collect_garbage_briefly, trim
+from .trimming import collect_garbage_briefly, seldom_collecting_garbage, trim
 from .wire import Wire
 
 try:
@@ -127,7 +127,7 @@ class Trier(Driver):
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection(self) -> Wrapper:
-        with caching_bytecode(self.layout.project):
+        with caching_bytecode(self.layout.project), seldom_collecting_garbage():
             yield
 
     @pytest.hookimpl(tryfirst=True)
