@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import unquote
@@ -80,10 +81,6 @@ def report(project, name, *arguments, **options):
 
 def session_file(project):
     return max(project.root.glob(".mutant/results/*.json"))
-
-
-def validate(document, shared, schema):
-    jsonschema.validate(document, json.loads((shared / "formats" / schema).read_bytes()))
 
 
 def test_the_default_is_a_page(base):
@@ -260,22 +257,34 @@ def test_rubys_mutant_gets_a_session_whose_source_it_does_not_parse(base, tmp_pa
     assert json.loads(written.replace("__END__\\n", "")) == newest_session(base)
 
 
-def test_ours_and_rubys_sessions_meet_the_schemas(base, changed, shared):
-    validate(json.loads(report(changed, "sarif", "--base", session_file(base))), shared, "sarif-2.1.0-rtm.5.json")
-    validate(json.loads(report(base, "stryker")), shared, "mutation-testing-report-schema.json")
-    junit_schema = etree.XMLSchema(file=str(shared / "formats" / "junit-10.xsd"))
-    junit_schema.assertValid(etree.fromstring(report(base, "junit").encode()))
+def validate(texts, schemas):
+    for name, schema in (("sarif", "sarif-2.1.0-rtm.5.json"), ("stryker", "mutation-testing-report-schema.json")):
+        jsonschema.validate(json.loads(texts[name]), json.loads((schemas / schema).read_bytes()))
+    etree.XMLSchema(file=str(schemas / "junit-10.xsd")).assertValid(etree.fromstring(texts["junit"].encode()))
+
+
+@pytest.fixture
+def schemas():
+    if not (folder := Path(sys.prefix, "schemas")).is_dir():
+        pytest.skip("scripts/fetch-schemas has not been run")
+    return folder
+
+
+def test_our_sessions_meet_the_schemas(base, changed, schemas):
+    texts = {name: report(base, name) for name in ("stryker", "junit")}
+
+    validate(texts | {"sarif": report(changed, "sarif", "--base", session_file(base))}, schemas)
+
+
+def test_rubys_sessions_meet_the_schemas(shared, schemas):
     for path in (shared / "samples" / "mutant-sessions").glob("*.json"):
         rubys = Report(Review(read_session(path)), None, "", lambda path: None)
         texts = {name: load_format(name).render(rubys) for name in format_names()}
-        stryker = json.loads(texts["stryker"])
 
-        validate(json.loads(texts["sarif"]), shared, "sarif-2.1.0-rtm.5.json")
-        validate(stryker, shared, "mutation-testing-report-schema.json")
-        for mutant, text in zip(rubys.review.mutants, mutated_files(stryker), strict=True):
+        validate(texts, schemas)
+        for mutant, text in zip(rubys.review.mutants, mutated_files(json.loads(texts["stryker"])), strict=True):
             assert mutant.record.mutation_source in text
         assert json.loads(texts["mutant"]) == json.loads(path.read_bytes())
-        junit_schema.assertValid(etree.fromstring(texts["junit"].encode()))
         assert junitparser.JUnitXml.fromstring(texts["junit"].encode()).failures == len(rubys.review.open)
 
 
