@@ -2,10 +2,9 @@
 
 A time runs until the frame that shows the result has been painted, and is the median of the rounds. Large and small
 pages take turns.
-
-Usage: python benchmarks/pages.py [mutation] [flake]
 """
 
+import argparse
 import json
 import subprocess
 import sys
@@ -17,7 +16,6 @@ from flake_simulator import Team, simulate
 from page_browser import chromium
 from page_samples import dressed_bundle, write_project
 
-ROUNDS = 7
 MOST_RATIO = 3
 MOST_MEGABYTES = 20
 
@@ -54,7 +52,7 @@ def project(folder, name):
     return folder / name
 
 
-def mutation(folder):
+def mutation(folder, share, rounds):
     def page(mutations):
         root = project(folder, str(mutations))
         for seed in range(2):  # So that there is a trend, and something new.
@@ -69,10 +67,11 @@ def mutation(folder):
         "new": (".chip[value=new]", None),
     }
     views = {"overview": filters, "source": filters, "mutations": filters, "tests": {"name": ("[name=q]", "cart")}}
-    compare("50,000 mutations", page(50_000), page(500), views)
+    size = round(50_000 * share)
+    compare(f"{size:,} mutations", page(size), page(size // 100), views, rounds)
 
 
-def flake(folder):
+def flake(folder, share, rounds):
     def page(tests, runs):
         root = project(folder, str(tests))
         cases, history = simulate(Team(commits=runs // 2, tests=tests, contexts=("linux", "windows"), retries=1), 0)
@@ -88,16 +87,17 @@ def flake(folder):
         "context": ("[name=with-os]", "linux"),
     }
     views = dict.fromkeys(("heatmap", "leaderboard", "messages"), filters) | {"kiosk": {}}
-    compare("10,000 tests by 500 runs", page(10_000, 500), page(1_000, 50), views)
+    tests = round(10_000 * share)
+    compare(f"{tests:,} tests by 500 runs", page(tests, 500), page(tests // 10, 50), views, rounds)
 
 
-def compare(title, large, small, views):
+def compare(title, large, small, views, rounds):
     check(f"{title}: size", large.stat().st_size / 1e6, MOST_MEGABYTES, " MB")
     with chromium() as browser:
         for view, filters in views.items():
-            rounds = [[timings(browser, path, view, filters) for path in (large, small)] for _ in range(ROUNDS)]
+            turns = [[timings(browser, path, view, filters) for path in (large, small)] for _ in range(rounds)]
             for step in ("open", *filters):
-                slow, quick = (median(taken[side][step] for taken in rounds) for side in (0, 1))
+                slow, quick = (median(taken[side][step] for taken in turns) for side in (0, 1))
                 check(f"{title}: {view}, {step} ({slow:.0f} ms beside {quick:.0f} ms)", slow / quick, MOST_RATIO, "x")
 
 
@@ -122,7 +122,12 @@ def check(title, figure, limit, unit):
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (mutation, flake)}
-    for name in sys.argv[1:] or parts:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=parts)
+    parser.add_argument("--share", type=float, default=1, help="of the full size, for a quick try")
+    parser.add_argument("--rounds", type=int, default=7)
+    flags = parser.parse_args()
+    for name in [flags.only] if flags.only else parts:
         with tempfile.TemporaryDirectory() as scratch:
-            parts[name](Path(scratch))
+            parts[name](Path(scratch), flags.share, flags.rounds)
     sys.exit(f"Missed: {'; '.join(missed)}" if missed else 0)

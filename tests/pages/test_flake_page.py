@@ -118,6 +118,7 @@ def test_messages_that_differ_in_numbers_are_one_kind(visit, history):
 
     assert reader.texts("a.row .cell:first-child") == [f"no answer from port 8007 {MARKUP}", "boom"]
     assert reader.click("a.row", "boom").panel.startswith("✕ 4 failures in 2 tests")
+    assert reader.choose("branch", "main").panel == "✕ 3 failures in 1 test boom Tests s::c::retried \u00d7 3"
 
 
 def test_an_address_brings_back_the_view(visit, history):

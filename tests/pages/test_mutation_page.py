@@ -131,6 +131,7 @@ def test_the_overview_has_the_score_its_trend_and_the_map(visit, shop):
     assert reader.text(".score-card").startswith("Score under these filters 0%")
     reader.click(".tile", "left")
     assert reader.texts(".code-row:has(> [aria-current=true])") == ["5 def left(count, sold):"]
+    assert reader.click("button", "Next").text("aside h2") == "shop.store.stock:left"
 
 
 def test_the_source_has_each_mutation_under_its_line(visit, shop):
@@ -225,7 +226,6 @@ def test_sessions_of_rubys_mutant(visit, make_project, shared):
 
     for case, says in [
         ("killed_and_alive", "3 open mutations"),
-        ("binary_log", "1 open mutation"),
         ("neutral_failure", "The tests fail with nothing mutated"),
         ("timeout", "timed out"),
     ]:

@@ -34,7 +34,7 @@ function suiteCard(history, { name, suite, failure, since }, newestFirst) {
       ran += code !== 0;
     }
     const { tone, sign } = OUTCOMES[!ran ? 0 : passed < ran ? FAIL_BIT : PASS_BIT];
-    const word = `${context} ${figure(passed)}/${figure(ran)}`.trim();
+    const word = `${context} ${figure(passed)}/${figure(ran)}${context ? "" : " passed"}`.trim();
     return el("span", { title: `Passed at the first attempt in ${runSummary(column)}` }, badge({ tone, sign, word }));
   });
   const days = contexts.some(isFailing) ? 0 : Math.max(0, Math.floor((history.asOf - since) / DAY));

@@ -32,7 +32,7 @@ async function flakeDetail(history, address) {
     detail.protection && protection(detail.protection),
     strip.firstChild && section("Latest results, oldest first", strip, rates(history, history.tally(test, mask), detail)),
     kinds.length > 0 && failureMessages(kinds, detail),
-    detail.timings && durations(detail),
+    detail.longest > 0 && durations(detail),
     otherSuites(history, test),
   ];
 }
@@ -47,7 +47,7 @@ function chosenRun(history, test, column, kinds, address) {
   );
 }
 
-function evidence(history, test, { reason, judgement = {} }) {
+function evidence(history, test, { reason, measures, judgement = {} }) {
   if (history.statusOf(test) === "unrecorded") return el("p.muted", "The history has no run of this test.");
   const run = (id) => el("a", selecting({ test: history.idOf(test), run: id }), id);
   const revision = (name) => {
@@ -71,7 +71,7 @@ function evidence(history, test, { reason, judgement = {} }) {
   const sentence = reason ? `${reason[0].toUpperCase()}${reason.slice(1)}.` : "It has never failed.";
   return section(
     "Evidence",
-    el(`p.note.${STATUSES[history.statusOf(test)].tone}`, sentence),
+    el(`p.note.${STATUSES[history.statusOf(test)].tone}`, sentence, measures?.runs === 0 && " It has not run lately."),
     judgement.regressions?.map(regression),
     judgement.latest_proofs?.map((proof) => el("p", pair(proof))),
     judgement.missing_label && el("p", pair(judgement.missing_label), " No label tells those jobs apart, so that proves no flakiness."),
@@ -109,7 +109,7 @@ function rates(history, tally, { measures }) {
   const contexts = measures?.contexts.length > 1 ? measures.contexts : [];
   return facts(
     ["Under the filters", tally.runs > 0 && outOf(tally.failed, tally.runs)],
-    ["Pass rate", tally.runs > 0 && `${percent(1 - failureRate(tally))} (${passRateClass(tally)})`],
+    ["Clean passes", tally.runs > 0 && `${percent(1 - failureRate(tally))} (${passRateClass(tally)})`],
     ["Passed on retry", tally.retried > 0 && counted(tally.retried, "run")],
     [`Last ${counted(history.windowDays, "day")}`, measures?.runs > 0 && [
       `${outOf(measures.failed_runs, measures.runs)}, 95% interval ${low} to ${high}`,

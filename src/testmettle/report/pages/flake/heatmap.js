@@ -170,7 +170,7 @@ class Heatmap {
     return columns.map(({ at, x, time }) => {
       const isNewDay = !at || Math.floor(time / DAY) !== Math.floor(this.columns[at - 1].time / DAY);
       if (!time || !isNewDay || x < Math.max(free, 0) || x > this.room.width - 44) return null;
-      free = x + 56;
+      free = x + 14 + 7 * shortDay(time).length;
       return el("span.date", { style: { left: `${x}px` } }, shortDay(time));
     });
   }

@@ -27,7 +27,7 @@ function kioskView(history, address) {
   const view = el(
     ".view.scrolls.kiosk",
     el(".banner", el("h2", history.name), el("span.muted", `as of ${moment(history.asOf)}`), el("a", { href: addressWith({ view: null }) }, "Leave the kiosk")),
-    suiteCards(history, address, 12),
+    suiteCards(history, address, 6),
     el(".boards", board("broken", "broken now", "No test is broken."), board("flaky", "flaky", "No test is flaky.")),
   );
   // A job may have replaced the file since.

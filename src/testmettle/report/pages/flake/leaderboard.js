@@ -5,7 +5,7 @@ function passRateClass({ runs, failed }) {
   const passed = runs - failed;
   if (!runs) return "";
   if (passed >= 19 * failed) return "95% or more";
-  return passed >= failed ? "intermittent" : passed ? "mostly fails" : "never passes";
+  return passed >= failed ? "intermittent" : passed ? "mostly fails" : "always fails an attempt";
 }
 
 function failureRate({ runs, failed }) {
@@ -45,7 +45,7 @@ function leaderboardView(history, address) {
         key: failureRate,
         cell: (item) => [percent(failureRate(item)), meter(failureRate(item) ?? 0, "bad")],
       },
-      { title: "Failed", width: "76px", numeric: true, key: (item) => item.failed, cell: (item) => [figure(item.failed), el("span.muted", `/${figure(item.runs)}`)] },
+      { title: "Failed", width: "76px", numeric: true, wide: true, key: (item) => item.failed, cell: (item) => [figure(item.failed), el("span.muted", `/${figure(item.runs)}`)] },
       count("On retry", "Runs in which it passed only on a retry", (item) => item.retried),
       count("Turned red", "Recent runs, whatever the filters, in which nothing else failed", ({ test }) => turnedRed[test]),
       history.hasMatrix && count("Sole catches", "Mutations that no other test catches", ({ test }) => alone[test]),

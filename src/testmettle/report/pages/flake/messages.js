@@ -5,13 +5,17 @@ const TESTS_UNDER_A_MESSAGE = 100;
 /** The kinds of message that these tests gave in these columns, commonest first. */
 async function messageKinds(wantsTest, mask) {
   const kinds = (await loadPart("messages")).map(({ text, uses }, number) => {
-    const narrowed = uses
-      .filter(([test]) => wantsTest(test))
-      .map(([test, places]) => ({ test, places: places.filter((place) => hasBit(mask, place)) }))
-      .filter(({ places }) => places.length);
-    const count = narrowed.reduce((sum, { places }) => sum + places.length, 0);
-    const last = narrowed.reduce((latest, { places }) => Math.max(latest, places.at(-1)), 0);
-    return { number, text, uses: narrowed, count, last };
+    const kind = { number, text, uses: [], count: 0, last: 0 };
+    for (const [test, places] of uses) {
+      if (!wantsTest(test)) continue;
+      let count = 0;
+      for (const place of places) count += hasBit(mask, place);
+      if (!count) continue;
+      kind.uses.push({ test, places, count });
+      kind.count += count;
+      kind.last = Math.max(kind.last, places.findLast((place) => hasBit(mask, place)));
+    }
+    return kind;
   });
   return sortBy(kinds.filter((kind) => kind.count), (kind) => kind.count, false);
 }
@@ -38,7 +42,7 @@ async function messagesView(history, address) {
       { title: "Message", width: "minmax(0, 1fr)", cell: (kind) => el("code", kind.text.trim().slice(0, 300)) },
       { title: "Failures", width: "72px", numeric: true, key: (kind) => kind.count, cell: (kind) => figure(kind.count) },
       { title: "Tests", width: "52px", numeric: true, key: (kind) => kind.uses.length, cell: (kind) => figure(kind.uses.length) },
-      { title: "Last seen", width: "80px", numeric: true, wide: true, key: lastSeen, cell: (kind) => lastSeen(kind) && shortDay(lastSeen(kind)) },
+      { title: "Last seen", width: "88px", numeric: true, wide: true, key: lastSeen, cell: (kind) => lastSeen(kind) && shortDay(lastSeen(kind)) },
     ],
   });
   const caption = el("p.caption", "Messages that differ only in numbers, addresses or ids are one kind. The latest of each is shown.");
@@ -48,9 +52,9 @@ async function messagesView(history, address) {
 async function messageDetail(history, address) {
   const kind = (await kindsInScope(history, address)).find(({ number }) => String(number) === address.message);
   if (!kind) return null;
-  const uses = sortBy(kind.uses, ({ places }) => places.length, false);
-  const entry = ({ test, places }) =>
-    el("li", el("a", selecting({ test: history.idOf(test) }), history.idOf(test)), el("span.muted", ` × ${figure(places.length)}`));
+  const uses = sortBy(kind.uses, ({ count }) => count, false);
+  const entry = ({ test, count }) =>
+    el("li", el("a", selecting({ test: history.idOf(test) }), history.idOf(test)), el("span.muted", ` × ${figure(count)}`));
   return [
     el(".title", el("h2", `${counted(kind.count, "failure")} in ${counted(uses.length, "test")}`)),
     el("pre.block", kind.text),

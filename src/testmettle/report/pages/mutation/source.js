@@ -83,6 +83,8 @@ class SourceListing {
     if (isHere && !this.items.some((item) => item.mutation === number)) await this.toggle(this.rowOf(number));
     const isTarget = (item) => (isHere ? item.mutation === number : line && this.source.rows[item.row]?.line === Number(line));
     const at = this.items.findIndex(isTarget);
+    // From a line, the steps go on with the mutations around it.
+    if (!isHere && at >= 0) this.selected = (this.steps.find((one) => this.rowOf(one) >= this.items[at].row) ?? Infinity) - 0.5;
     const top = at * SOURCE_ROW - this.list.scrollTop;
     if (at >= 0 && (top < 0 || top > this.list.clientHeight - SOURCE_ROW)) await this.list.reveal(at, { centre: true });
   }

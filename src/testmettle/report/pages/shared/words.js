@@ -35,8 +35,9 @@ function moment(seconds) {
 }
 
 function shortDay(seconds) {
-  const [, day, month] = new Date(1000 * seconds).toUTCString().split(" ");
-  return `${Number(day)} ${month}`;
+  const [, day, month, year] = new Date(1000 * seconds).toUTCString().split(" ");
+  const isDistant = Math.abs(Date.now() / 1000 - seconds) > 300 * 86_400;
+  return `${Number(day)} ${month}${isDistant ? ` ${year}` : ""}`;
 }
 
 /** Whether a text in lower case has every word of a search. */
