@@ -69,7 +69,9 @@ function tilesOf(folder, box) {
   const nodes = largestFirst([...folder.children.filter((node) => node.size >= smallest / 2), ...rest]);
   return squarified(nodes, box).map(([node, place]) => {
     const inside = { x: place.x + 2, y: place.y + FOLDER_TITLE, width: place.width - 4, height: place.height - FOLDER_TITLE - 2 };
-    const hasRoom = Math.min(inside.width, inside.height) > 40 && inside.width * inside.height > (SMALLEST_TILE * node.children?.length) / 2;
+    // A file is split only if its largest subject can be named.
+    const needed = node.file ? (2 * node.size) / node.children?.[0].size : node.children?.length / 2;
+    const hasRoom = Math.min(inside.width, inside.height) > 40 && inside.width * inside.height > SMALLEST_TILE * needed;
     return hasRoom ? [tile(node, place, ".folder"), tilesOf(node, inside)] : tile(node, place, "");
   });
 }
