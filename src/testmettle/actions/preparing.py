@@ -1,6 +1,6 @@
 """From a project to workers that have surveyed it. Each step is taken only when the cache cannot stand in for it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +11,7 @@ from testmettle.actions.suspects import known_suspects
 from testmettle.core.subjects import Subject
 from testmettle.engine.cache.conditions import Conditions
 from testmettle.engine.cache.memory import Memory, Outdated, Use
+from testmettle.engine.cache.snapshot import digest_of
 from testmettle.engine.extending import extend
 from testmettle.engine.inventory import Inventory, add_mutations, find_subjects
 from testmettle.engine.master import Edits, Master
@@ -103,6 +104,15 @@ class Copied:
         project, settings = self.project, self.project.settings
         choice = project.selection, settings.operators, settings.functions_only
         add_mutations(self.inventory, self.workers, *choice, self.memory.listings, subjects)
+
+    def code_version(self, files: Mapping[str, str]) -> str:
+        """Stands for the Python files among these, and for the choice of mutations in them."""
+        settings, selection = self.project.settings, self.project.selection
+        code = sorted(
+            (path, digest.removesuffix("x")) for path, digest in files.items() if path.endswith(".py") and digest
+        )
+        terms = [term.argument for term in (*selection.terms, *selection.ignored)]
+        return digest_of([code, terms, settings.source, settings.exclude, settings.operators, settings.functions_only])
 
     @cached_property
     def surveyor(self) -> Surveyor:

@@ -18,7 +18,7 @@ from testmettle.actions.opening import Project
 from testmettle.actions.preparing import Copied, with_cache
 from testmettle.actions.reusing import Reuse
 from testmettle.actions.run_facts import review_facts
-from testmettle.actions.since import Since, code_version
+from testmettle.actions.since import Since
 from testmettle.core.errors import UserError
 from testmettle.core.results import Result
 from testmettle.core.trials import Route, Verdict
@@ -273,7 +273,7 @@ class Run:
     def remember(self) -> None:
         copies, wishes, is_vetted = self._copies, self._wishes, self._is_reviewed
         is_all = is_vetted and not (wishes.shard or wishes.since or copies.project.selection.names_only_mutations)
-        self._reuse.keep(self._results, self.judge, is_vetted, code_version(copies, copies.memory.files) * is_all)
+        self._reuse.keep(self._results, self.judge, is_vetted, copies.code_version(copies.memory.files) * is_all)
 
     def remarks(self) -> list[str]:
         return [*self._remarks, *suspect_remarks(self._reuse.found_suspects | self.judge.suspects())]

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from testmettle.actions.base_run import catchers_at_base
 from testmettle.actions.preparing import Copied
 from testmettle.core.errors import UserError
 from testmettle.core.subjects import Mutation
@@ -110,12 +109,14 @@ class Since:
         files = memory.files | {
             path: content_digest(content) if content is not None else "" for path, content in old.items()
         }
-        whole = code_version(copies, files)
+        whole = copies.code_version(files)
         tests = sorted((path, sorted(names or "*")) for path, names in edited.files.items())
         part = digest_of([whole, tests, sorted(edited.folders)])
         versions = [part] if self.is_shard else [whole, part]
         version = next((one for one in versions if one in memory.state.catchers_by_version), part)
         if (stored := memory.state.catchers_by_version.get(version)) is None:
+            from testmettle.actions.base_run import catchers_at_base
+
             try:
                 stored = catchers_at_base(copies, self.base, edited)
             except UserError as error:
@@ -124,14 +125,6 @@ class Since:
         memory.keep_catchers(version, stored)
         moved = {after: stored[before] for after, before in self.base.renamed.items() if before in stored}
         return Catchers(stored | moved, copies.inventory)
-
-
-def code_version(copies: Copied, files: dict[str, str]) -> str:
-    """Stands for the Python files, and for the choice of mutations in them."""
-    settings, selection = copies.project.settings, copies.project.selection
-    code = sorted((path, digest.removesuffix("x")) for path, digest in files.items() if path.endswith(".py") and digest)
-    terms = [term.argument for term in (*selection.terms, *selection.ignored)]
-    return digest_of([code, terms, settings.source, settings.exclude, settings.operators, settings.functions_only])
 
 
 def _lines(mutation: Mutation) -> range:

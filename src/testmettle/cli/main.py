@@ -1,5 +1,6 @@
 """The `mettle` command."""
 
+import gc
 import importlib
 import io
 import sys
@@ -85,6 +86,7 @@ def mettle() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # Nearly all that a command builds lasts until its end.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     mettle(prog_name="mettle")

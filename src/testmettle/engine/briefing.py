@@ -5,7 +5,6 @@ import os
 import shutil
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 
 from testmettle.core.trials import ROUTES, Route
@@ -40,7 +39,7 @@ def brief(
         files=files,
     )
     try:
-        (workshop.scratch / "briefing.json").write_text(json.dumps(asdict(briefing)))
+        (workshop.scratch / "briefing.json").write_text(json.dumps(briefing, default=vars))
     except OSError as error:
         raise disk_full(workshop.scratch.parent) from error
 

@@ -125,10 +125,9 @@ class Planner:
         return self.prepared(chosen)
 
     def prepared(self, tests: Iterable[int]) -> list[int]:
-        survey = self._survey
-        return sorted(
-            {other for test in tests for other in (test, *survey.priors.get(test, ()), *survey.needs.get(test, ()))}
-        )
+        chosen = set(tests)
+        earlier = (table[test] for table in (self._survey.priors, self._survey.needs) for test in table.keys() & chosen)
+        return sorted(chosen.union(*earlier))
 
     def _hints(self, subject: Subject) -> list[int]:
         """Any test may see a value made at import. The likeliest run code that is in the subject, or that names it."""

@@ -44,7 +44,7 @@ class Surveyor:
         if not is_sound(forward):
             forward, backward = self._investigate(), None
         require_own_source(forward, self.modules)
-        if not backward or not is_sound(backward):
+        if not backward or not (is_sound(backward) or self._fails_by_order(backward, 3 * forward.wall + GRACE)):
             backward = self._pass(self.workers[:2][-1], reverse=True, patience=3 * forward.wall + GRACE)
         if len(self.workers) > 1:
             still_failing = (*failures(forward), *failures(backward), *self.skipped)
@@ -70,6 +70,18 @@ class Surveyor:
             return forward, backward or forward
         finally:
             self._part, self._passes = {}, []
+
+    def _fails_by_order(self, backward: Pass, patience: float) -> bool:
+        """Whether its failures come again with no other pass beside them. That spares repeating all of it."""
+        failed = failures(backward)
+        if not ran_to_the_end(backward) or any(record.kind != "test" for record in failed):
+            return False
+        keys, self._part = [record.key for record in failed], {"files": sorted({record.file for record in failed})}
+        try:
+            again = self._pass(self.workers[:2][-1], reverse=True, patience=patience, only=keys)
+        finally:
+            self._part = {}
+        return [record.key for record in failures(again)] == keys
 
     def _needs_serial(self, forward: Pass) -> bool:
         """Some suites skip tests, or their set-up, when the environment says that this is an xdist worker."""
@@ -169,9 +181,8 @@ class Surveyor:
             # The first pass draws the random numbers that trials will.
             salt = f"{reverse} {len(self._passes)} " if reverse or self._passes else ""
             job = {"reverse": reverse, "skipped": self._skipped_keys(), "only": only, "salt": salt, "files": self.files}
-            fields = worker.ask(
-                "survey", probed=self.probed if probes and not self.is_blind else [], job=job | self._part
-            )
+            probed = self.probed if probes and not self.is_blind else []
+            fields = worker.ask("survey", probed=probed, job=job | {"trims": bool(probed)} | self._part)
         finally:
             if timer:
                 timer.cancel()

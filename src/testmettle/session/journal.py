@@ -59,7 +59,7 @@ class Journal:
             self.add(result, None)
 
     def add(self, result: Result, details: Details | None) -> None:
-        line: dict[str, Any] = {"result": asdict(result), "verdict": result.verdict.value}
+        line: dict[str, Any] = {"result": msgspec.to_builtins(result), "verdict": result.verdict.value}
         if details:
             line |= {"operator": details.operator, "line": details.line, "span": details.span}
             self.entries.details[result.identification] = details

@@ -27,7 +27,7 @@ def build_overlay(folder: Path, state: Path) -> Path:
 
     # Our own code is copied too: the project under test may be the very checkout that it runs from.
     for part in ("core", "worker"):
-        shutil.copytree(PACKAGE / part, packages / "_mettle" / part, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copytree(PACKAGE / part, packages / "_mettle" / part, ignore=_foreign_bytecode)
     (packages / "_mettle" / "__init__.py").touch()
     compileall.compile_dir(packages / "_mettle", quiet=2)
     (packages / "mettle.pth").write_text(
@@ -40,6 +40,11 @@ def build_overlay(folder: Path, state: Path) -> Path:
             if Path(sys.prefix, shared).is_dir():
                 (folder / shared).symlink_to(Path(sys.prefix, shared))
     return python
+
+
+def _foreign_bytecode(folder: str, names: list[str]) -> list[str]:
+    """This interpreter's is copied, which spares compiling it again."""
+    return [name for name in names if name.endswith(".pyc") and f".{sys.implementation.cache_tag}.pyc" not in name]
 
 
 def site_folders() -> list[str]:

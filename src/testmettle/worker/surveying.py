@@ -15,13 +15,14 @@ import pytest
 
 from . import linux, startup
 from .connections import Connections
-from .driver import Driver, Wrapper, caching_bytecode, failure_message, is_failure
+from .driver import Driver, Wrapper, caching_bytecode, failure_message, is_failure, report_briefly
 from .globals import Globals
 from .layout import Layout
 from .messages import Setup
 from .modules import namespaces
 from .probes import Counters
 from .progress import open_for_appending
+from .trimming import collect_garbage_briefly, trim
 
 
 @dataclass
@@ -135,6 +136,8 @@ class Surveyor(Driver):
             session.items = [item for item in session.items if self.key_of(item) in self._job["only"]]
         if self._job["reverse"]:
             session.items.reverse()
+        if self._job["trims"]:
+            trim(session, str(self.layout.code))
         if self._globals:
             self._globals.changed()
         with self.running_tests(session.config):
@@ -144,6 +147,10 @@ class Surveyor(Driver):
             code = getattr(plugin.function, "__code__", None)
             if code and code.co_filename.startswith(str(self.layout.code)) and _decides_status(code):
                 self._outside.notes.add(("decides-status", ""))
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self._job["trims"]:
+            collect_garbage_briefly(session.config, 2)
 
     def _note_libraries(self) -> None:
         """The modules that a cold host can load ahead."""
@@ -162,6 +169,8 @@ class Surveyor(Driver):
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
         details = {"id": self.id_of(item.nodeid), "file": self.file_of(item), "outcome": "passed", "fixtures": []}
         self._test = test = Account("test", self.key_of(item), details=details)
+        if self._job["trims"]:  # A failure is only shown from a pass without probes.
+            report_briefly(item)
         self.reporter.tell("test", None, details["id"])
         for path in linecache.cache.keys() & self._sources:  # So that each test's reading of source shows.
             del linecache.cache[path]

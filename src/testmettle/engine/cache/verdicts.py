@@ -56,7 +56,7 @@ class Verdicts:
         self._keys: dict[Subject, str] = {}
         self._entries: dict[str, Entries] = {}
         self._changed: set[str] = set()
-        self._concerns: dict[tuple[Subject, tuple[int, ...]], tuple[Scope, list[int]]] = {}
+        self._concerns: dict[tuple[str, tuple[int, ...]], list[int]] = {}
         self._younger: dict[int, frozenset[int]] = {}
 
     def _of(self, subject: Subject) -> dict[str, Entry]:
@@ -73,19 +73,21 @@ class Verdicts:
             }
         return self._entries[path][self._keys[subject]]
 
-    def _concern(self, mutation: Mutation) -> tuple[Scope, list[int]]:
-        """With the tests that run it or read it, and those that they are bound up with."""
-        survey, planner, subject = self._survey, self._planner, mutation.subject
-        key = subject, tuple(sites := planner.sites(mutation))
-        if key not in self._concerns:
-            scope, uses_globals = Scope.REACHING, not self._touching.isdisjoint(planner.sites(subject))
-            if subject.path in survey.read_at_import or not survey.at_import.isdisjoint(sites):
-                scope = Scope.IMPORT
-            elif survey.ending_decides or uses_globals or not survey.stateful.isdisjoint(sites):
-                scope = Scope.STATE
-            tests = survey.reaching(sites) | survey.readers.get(subject.path, set()) | survey.opaque
-            self._concerns[key] = scope, planner.in_order(tests)
-        return self._concerns[key]
+    def _scope(self, mutation: Mutation) -> Scope:
+        survey, sites, subject = self._survey, self._planner.sites(mutation), mutation.subject
+        if subject.path in survey.read_at_import or not survey.at_import.isdisjoint(sites):
+            return Scope.IMPORT
+        uses_globals = self._touching and not self._touching.isdisjoint(self._planner.sites(subject))
+        is_stateful = survey.ending_decides or uses_globals or not survey.stateful.isdisjoint(sites)
+        return Scope.STATE if is_stateful else Scope.REACHING
+
+    def _concerned(self, mutation: Mutation) -> list[int]:
+        """The tests that run it or read it, and those that they are bound up with."""
+        survey, path, sites = self._survey, mutation.subject.path, tuple(self._planner.sites(mutation))
+        if (path, sites) not in self._concerns:
+            tests = survey.reaching(sites) | survey.readers.get(path, set()) | survey.opaque
+            self._concerns[path, sites] = self._planner.in_order(tests)
+        return self._concerns[path, sites]
 
     def _younger_than(self, generation: int) -> frozenset[int]:
         if generation not in self._younger:
@@ -99,7 +101,7 @@ class Verdicts:
     def recall(self, mutation: Mutation, is_suspect: Callable[[int], bool]) -> Recalled:
         if not (entry := self._of(mutation.subject).get(mutation.code)):
             return Recalled()
-        ages, (scope, tests), trial = self._state.ages, self._concern(mutation), entry.result.trial
+        ages, scope, trial = self._state.ages, self._scope(mutation), entry.result.trial
         if scope is not entry.scope or (trial is None) != (self._planner.plan(mutation) is None):
             return Recalled()
         if entry.generation < max(ages.everything, ages.imports if scope is Scope.IMPORT else 0):
@@ -109,6 +111,7 @@ class Verdicts:
             if killer is None or (is_suspect(killer) and self._survey.tests[killer].id not in confirmed):
                 return Recalled()
         younger = self._younger_than(entry.generation)
+        tests = self._concerned(mutation) if younger else []
         stale = younger.intersection(tests) if scope is Scope.REACHING and younger else younger
         if trial and trial.passed and stale:
             owed = stale.union(tests) if scope is Scope.STATE else stale
@@ -151,7 +154,7 @@ class Verdicts:
                     "failed": tuple(map(scrub, trial.failed)),
                 }
                 trial = replace(trial, culprit=None, culprits=(), **texts)  # type: ignore[arg-type]
-            scope = self._concern(mutation)[0] if mutation else Scope.REACHING
+            scope = self._scope(mutation) if mutation else Scope.REACHING
             bare = replace(result, subject="", trial=trial, killers=None)
             entries[code] = Entry(self._state.ages.now, scope, bare, culprit)
 
