@@ -17,11 +17,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
-from pathlib import Path
 from statistics import median
 
 from generated_project import generate, module
+from meter import measure
 from projects import ENVIRONMENT, FOUR, Workbench
 
 REPEATS, EDITED_FUNCTIONS = 3, 5
@@ -103,23 +102,15 @@ def growth(bench, options):
         generate(bench.folder / str(size), size, options.test_ms) for size in (options.tests // 10, options.tests)
     )
     (short, few), (long, many) = (mettle(bench, project, options) for project in projects)
-    print(
-        f"{few['mutations']} mutations took {short:.1f} s, and {many['mutations']} took {long:.1f} s: {long / short:.1f}x"
-    )
+    print(f"{few['mutations']} mutations took {short:.1f} s, {many['mutations']} {long:.1f} s: {long / short:.1f}x")
 
 
 def memory(bench, options):
-    """From Linux's own high-water mark, which leaves the workers out."""
     for name in options.projects or ["markdown-it-py"]:
         project = bench.copy(name, "memory")
         for label in ("first run", "from the cache"):
-            command, peak = bench.mettle("run", "-q", "-j", options.jobs), 0
-            with subprocess.Popen(command, cwd=project, env=ENVIRONMENT, stdout=subprocess.DEVNULL) as run:
-                while run.poll() is None:
-                    with suppress(TypeError):  # It has just ended.
-                        peak = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{run.pid}/status").read_text())[1])
-                    time.sleep(0.02)
-            print(f"{name}, {label}: exit status {run.returncode}, peak {peak >> 10} MB", flush=True)
+            run = measure(bench.mettle("run", "-q", "-j", options.jobs), project)
+            print(f"{name}, {label}: exit status {run.status}, peak {run.main_peak >> 20} MB", flush=True)
 
 
 def main():

@@ -6,7 +6,7 @@ import sys
 from collections import deque
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from itertools import count, islice
+from itertools import chain, count, islice
 from types import CellType, FunctionType
 from typing import Any
 
@@ -15,6 +15,7 @@ from .modules import namespaces
 DEPTH = 3
 WIDTH = 200
 CONTAINERS = (dict, list, set, deque)
+identity = object.__hash__  # `id` raises an audit event, which makes it ten times as slow here.
 
 Cell = tuple[Any, tuple[str, ...], bool]
 """A container, the names that lead to it, and whether its keys are names too."""
@@ -27,14 +28,18 @@ class Globals:
         self._cells: list[Cell] = []
         self._contents: list[tuple[int, ...]] = []
         self._keys: list[tuple[Any, ...]] = []
+        self._views: list[Any] = []  # Of the small, plain containers, which can be checked all at once.
+        self._sizes: list[int] = []
+        self._identities: list[int] = []
+        self._others: list[int] = []
 
     def changed(self) -> set[str]:
         """The names under which something has changed since the last call."""
         names: set[str] = set()
         try:
-            for (container, path, is_namespace), before, keys in zip(
-                self._cells, self._contents, self._keys, strict=True
-            ):
+            for place in self._others if self._plain_ones_hold() else range(len(self._cells)):
+                container, path, is_namespace = self._cells[place]
+                before, keys = self._contents[place], self._keys[place]
                 if (now := _content(container)) != before:
                     if is_namespace:
                         pairs = set(zip(keys, before[1:], strict=False)) ^ set(zip(container, now[1:], strict=False))
@@ -48,6 +53,12 @@ class Globals:
             self._module_count = 0
         return names
 
+    def _plain_ones_hold(self) -> bool:
+        views = self._views
+        return (
+            list(map(len, views)) == self._sizes and list(map(identity, chain.from_iterable(views))) == self._identities
+        )
+
     def _index(self) -> None:
         self._module_count = len(sys.modules)
         ours = [space for space in namespaces().values() if str(space.get("__file__")) in self._files]
@@ -57,7 +68,14 @@ class Globals:
         cells += [(data, ("environ", "getenv"), False) for data in environment.values()]
         contents = [_content(container) for container, _, _ in cells]
         keys = [tuple(container) if is_namespace else () for container, _, is_namespace in cells]
+        plain = {
+            place: one for place, (one, _, _) in enumerate(cells) if type(one) in CONTAINERS and len(one) < 10 * WIDTH
+        }
+        views = [one.values() if type(one) is dict else one for one in plain.values()]
+        sizes, identities = list(map(len, views)), list(map(identity, chain.from_iterable(views)))
         self._cells, self._contents, self._keys = cells, contents, keys
+        self._views, self._sizes, self._identities = views, sizes, identities
+        self._others = [place for place in range(len(cells)) if place not in plain]
 
 
 def _is_variable(name: object, value: object) -> bool:
@@ -73,8 +91,8 @@ def _content(container: Any) -> tuple[int, ...]:
     for kind in CONTAINERS:
         if issubclass(type(container), kind):  # The base's methods, so that none of the project's code runs.
             items = dict.values(container) if kind is dict else kind.__iter__(container)
-            return kind.__len__(container), *map(id, islice(items, 10 * WIDTH))
-    return len(container), *map(id, container.values())
+            return kind.__len__(container), *map(identity, islice(items, 10 * WIDTH))
+    return len(container), *map(identity, container.values())
 
 
 def _held_by(function: FunctionType) -> Iterator[Any]:

@@ -10,14 +10,15 @@ import mmap
 import os
 import warnings
 from collections import defaultdict
+from itertools import compress
 from pathlib import Path
 from types import CodeType
 
 from .sites import Sites, is_preamble
 
 WIDTH = 8
-BLOCK = 512
-EMPTY_BLOCK = bytes(BLOCK)
+BLOCK, PAGE = 256, 4096
+EMPTY_BLOCK, EMPTY_PAGE = bytes(BLOCK), bytes(PAGE)
 
 CONNECT = """
 import builtins, mmap
@@ -92,13 +93,16 @@ class Counters:
 
     @staticmethod
     def create(path: Path, sites: int) -> None:
-        path.write_bytes(EMPTY_BLOCK * (sites * WIDTH // BLOCK + 1))
+        path.write_bytes(EMPTY_PAGE * (sites * WIDTH // PAGE + 1))
 
     def take(self) -> dict[int, int]:
         """The counts since the last call."""
         counts: dict[int, int] = {}
-        for start in range(0, len(self._memory), BLOCK):
-            if (block := self._memory[start : start + BLOCK]) != EMPTY_BLOCK:
-                self._memory[start : start + BLOCK] = EMPTY_BLOCK
-                counts.update((site, n) for site, n in enumerate(memoryview(block).cast("Q"), start // WIDTH) if n)
+        for page in range(0, len(self._memory), PAGE):
+            if self._memory[page : page + PAGE] != EMPTY_PAGE:
+                for start in range(page, page + PAGE, BLOCK):
+                    if (block := self._memory[start : start + BLOCK]) != EMPTY_BLOCK:
+                        self._memory[start : start + BLOCK] = EMPTY_BLOCK
+                        numbers = memoryview(block).cast("Q")
+                        counts.update(compress(enumerate(numbers, start // WIDTH), numbers))
         return counts
