@@ -22,6 +22,7 @@ BYSTANDERS = re.compile(
     r"|mettle-[^/]*\.toml|(.*\.egg-info|docs?|htmlcov|changelog\.d|\.(github|gitlab|circleci|ci|idea|vscode))(/.*)?"
     r"|\.hypothesis(/(?!examples/).*)?"
 )
+TEST_SUFFIXES = (".py", ".txt", ".rst", ".md")
 
 
 class Everything(Exception):
@@ -76,12 +77,16 @@ class Comparison:
                 self._compare_code(path)
             elif not (is_read or path in self._collected or path in outputs or self._is_bystander(path)):
                 raise Everything  # Such as settings, a compiled module, or data that C code reads.
-            if path in self._collected or (path not in self._old.files and self._new.files[path] != FOLDER):
+            if path in self._collected or (path not in self._old.files and self._may_hold_tests(path)):
                 self._change.collect.add(path)
                 if not path.endswith(".py") or path in self._survey.first_sites:
                     self._change.touched.update(self._tests.get(path, ()))
         self._add_dependents()
         return self._change
+
+    def _may_hold_tests(self, path: str) -> bool:
+        kinds = {*TEST_SUFFIXES, *(posixpath.splitext(other)[1] for other in self._collected)}
+        return self._new.files[path] != FOLDER and posixpath.splitext(path)[1] in kinds
 
     def _compare_uses(self, path: str) -> bool:
         """Whether a test reads the file, and that is all there is to it."""

@@ -1,0 +1,135 @@
+"""What a second run reuses, and what it must not."""
+
+import shutil
+
+import pytest
+from harness import Project
+from verdicts import PADDING, caught_and_alive, verdict_of
+
+FILES = PADDING | {
+    "pyproject.toml": '[tool.pytest.ini_options]\npythonpath = ["."]\n',
+    "shop.py": """
+        def is_adult(age):
+            return age >= 18
+
+
+        def is_bulk(count):
+            return count >= 10
+    """,
+    "README.md": "A shop.",
+    "tests/ten.txt": "10",
+    "tests/test_shop.py": """
+        import os
+        from shop import is_adult, is_bulk
+
+        def test_adult():
+            assert is_adult(int(os.environ.get("SHOP_AGE", "18"))), os.environ.get("SHOP_TOKEN")
+
+        def test_bulk():
+            assert is_bulk(int(open("tests/ten.txt").read()))
+    """,
+}
+SECRET = "hunter2-of-the-shop"
+ADULT, BULK = ("shop.py", "age >= 18", "age > 18"), ("shop.py", "count >= 10", "count > 10")
+
+
+def run(project, *arguments, **variables):
+    environment = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "SHOP_TOKEN": SECRET} | variables
+    return project.mettle("run", "-j1", "--operator", "shift_boundary", "--json", *arguments, env=environment)
+
+
+@pytest.fixture(scope="module")
+def first(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("first") / "shop").write(FILES)
+    assert run(project).json["caught"] == 2
+    return project
+
+
+@pytest.fixture
+def project(first, tmp_path):
+    """Another checkout, which has only the cache of the first."""
+    project = Project(tmp_path / "elsewhere").write(FILES)
+    shutil.copytree(first.root / ".mettle" / "cache", project.root / ".mettle" / "cache")
+    return project
+
+
+def test_a_moved_cache_answers_without_running_a_test(first, project):
+    project.write({"README.md": "News.\n", "junit.xml": "<testsuite/>"})
+
+    result = run(project, UNRELATED="1")
+
+    assert result.json["reused"] == 2
+    assert "Running" not in result.stderr
+    assert caught_and_alive(project) == caught_and_alive(first)
+
+
+def test_an_edit_costs_only_its_own_function(project):
+    project.write({"shop.py": "# Moved.\n" + (project.root / "shop.py").read_text().replace("10", "9")})
+
+    result = run(project)
+
+    assert (result.json["reused"], result.json["alive"]) == (1, 1)
+    assert "the tests that the changes touch" in result.stderr
+
+
+def test_a_verdict_rests_on_the_data_that_its_test_read(project):
+    result = run(project.write({"tests/ten.txt": "11"}))
+
+    assert (result.json["reused"], verdict_of(project, *BULK)) == (1, "survived")
+
+
+def test_a_verdict_rests_on_the_variables_that_its_test_read(project):
+    run(project, SHOP_AGE="30")
+
+    assert verdict_of(project, *ADULT) == "survived"
+
+
+def test_an_edit_that_breaks_the_suite_is_noticed(project):
+    result = run(project.write({"shop.py": (project.root / "shop.py").read_text().replace("18", "21")}))
+
+    assert result.exit_code == 3
+    assert "test_adult fails before any mutation" in result.stderr
+
+
+def test_the_cache_holds_no_secret(first):
+    [session] = (first.root / ".mutant" / "results").glob("*.json")
+    assert "AssertionError" in session.read_text()
+    assert not any(SECRET.encode() in path.read_bytes() for path in (first.root / ".mettle" / "cache").iterdir())
+
+
+def test_a_damaged_cache_is_replaced(project):
+    state = project.root / ".mettle" / "cache" / "state"
+    state.write_bytes(state.read_bytes().replace(b"test_adult", b"test_adulT"))
+
+    assert [(result["reused"], result["caught"]) for result in (run(project).json, run(project).json)] == [
+        (0, 2),
+        (2, 2),
+    ]
+
+
+def test_a_kill_is_judged_again_once_its_killer_is_a_suspect(project):
+    project.mettle("flake", "quarantine", "add", "tests/test_shop.py::test_adult", "--reason", "wavers", "--no-cost")
+
+    assert [(result["reused"], result["caught"]) for result in (run(project).json, run(project).json)] == [
+        (1, 2),
+        (2, 2),
+    ]
+
+
+@pytest.mark.parametrize("flags", [["--no-cache"], ["--matrix"], ["--isolation", "process"], ["--", "-k", "not pad"]])
+def test_some_runs_reuse_no_verdict(project, flags):
+    assert run(project, "shop:is_bulk", *flags).json["reused"] == 0
+
+
+def test_a_named_mutation_is_tried_again(first, project):
+    assert run(project, next(iter(caught_and_alive(first)))).json["reused"] == 0
+
+
+def test_shards_share_one_survey(make_project):
+    project = make_project(FILES)
+    project.mettle("list", "tests", env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "SHOP_TOKEN": SECRET})
+
+    result = run(project, "--shard", "1/2")
+
+    assert (result.json["caught"], result.json["reused"]) == (1, 0)
+    assert "Running" not in result.stderr
