@@ -72,16 +72,16 @@ class Surveyor:
             self._part, self._passes = {}, []
 
     def _fails_by_order(self, backward: Pass, patience: float) -> bool:
-        """Whether its failures come again with no other pass beside them. That spares repeating all of it."""
+        """Whether its failures come again in their own files, with no other pass beside. That spares repeating all."""
         failed = failures(backward)
         if not ran_to_the_end(backward) or any(record.kind != "test" for record in failed):
             return False
-        keys, self._part = [record.key for record in failed], {"files": sorted({record.file for record in failed})}
+        self._part = {"files": sorted({record.file for record in failed})}
         try:
-            again = self._pass(self.workers[:2][-1], reverse=True, patience=patience, only=keys)
+            again = self._pass(self.workers[:2][-1], reverse=True, patience=patience)
         finally:
             self._part = {}
-        return [record.key for record in failures(again)] == keys
+        return [record.key for record in failures(again)] == [record.key for record in failed]
 
     def _needs_serial(self, forward: Pass) -> bool:
         """Some suites skip tests, or their set-up, when the environment says that this is an xdist worker."""
