@@ -34,6 +34,7 @@ pytest_add_cli_args = [
 source_paths = ["toolz/"]
 also_copy = ["tlz/", "toolz.egg-info/"]
 do_not_mutate = ["*/tests/*"]
+pytest_add_cli_args = ["-k", "not test_curried_namespace and not test_curried_operator"]
 """,
 }
 MUTMUT_UNTRIED = (None, 5, 33, 34)  # Not checked, no tests collected, no tests reach it, skipped.

@@ -10,7 +10,8 @@ if TYPE_CHECKING:
 
 __all__ = ["CannotJudge", "Mutation", "Session", "TestStatus", "UserError", "load_session", "read_history", "run"]
 
-if not TYPE_CHECKING:  # A type checker that saw these would take any name as valid.
+# No `__dir__`: freezegun reads every listed name of every module, and would import all of mettle into a test.
+if not TYPE_CHECKING:  # A type checker that saw this would take any name as valid.
 
     def __getattr__(name: str) -> object:
         if name not in __all__:
@@ -19,6 +20,3 @@ if not TYPE_CHECKING:  # A type checker that saw these would take any name as va
 
         home = "core.errors" if name in ("CannotJudge", "UserError") else "actions.api"
         return getattr(import_module(f"{__name__}.{home}"), name)
-
-    def __dir__() -> list[str]:
-        return __all__

@@ -132,6 +132,7 @@ def test_when_off_it_loads_nothing_more_and_writes_nothing(flake):
         "test_a.py",
         "import signal, sys\n"
         "def test_off(request):\n"
+        "    __import__('inspect').getmembers(sys.modules['testmettle'])  # As freezegun does.\n"
         "    assert {m for m in sys.modules if 'testmettle' in m} == {'testmettle', 'testmettle.pytest_plugin'}\n"
         "    assert not request.config.pluginmanager.has_plugin('mettle-recorder')\n"
         "    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL\n",

@@ -1,6 +1,7 @@
 """Takes one mutation through trials, cheapest first, until one gives the answer that plain pytest would."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -49,6 +50,7 @@ class Decision:
     step_aside: Callable[[Worker], None] | None = None  # Called when a test waits.
     controls: list[Control] = field(default_factory=list)
     _put_off: set[int] = field(default_factory=set)
+    _is_in_doubt: bool = False  # A test has failed whose kills only the whole suite can confirm.
     _failed_suspects: dict[int, Route] = field(default_factory=dict)
 
     def by(self, route: Route) -> tuple[Trial, bool]:
@@ -102,7 +104,7 @@ class Decision:
             return trial.culprit == test if mutated else not holds(trial)
 
         contexts = [self.planner.prepared([test])]
-        if (test in self.survey.sensitive or not self.plan.is_stateless) and len(contexts[0]) <= test:
+        if (test in self.survey.order_bound or not self.plan.is_stateless) and len(contexts[0]) <= test:
             contexts.append(list(range(test + 1)))
         for tests in contexts:
             self.controls.append(control := confirm(self.survey.tests[test].id, partial(fails, tests), needed))
@@ -120,6 +122,10 @@ class Decision:
             kill, ranked = self._scout(ranked)
             if kill:
                 return kill
+        elif route == "cold" and self.planner.fastest == "warm" and self.mutation.subject.is_function and hint is None:
+            with suppress(Unsound):  # What ran at import was not mutated, so this kill is only a hint.
+                kill, ranked = self._scout(ranked)
+                hint = kill.culprit if kill else None
         try:
             for stage_route, tests, is_guess in self._stages(route, ranked, hint):
                 if (trial := self._search(stage_route, tests, is_guess)) and not trial.passed:
@@ -155,6 +161,8 @@ class Decision:
 
     def _stages(self, route: Route, ranked: list[int], hint: int | None) -> list[tuple[Route, Sequence[int], bool]]:
         plan = self.plan
+        if plan.whole and self.survey.sensitive.issuperset(ranked):
+            return []
         guesses = self._warm_guesses(ranked) if route == "warm" else self._cold_guesses(ranked)
         stages: list[tuple[Route, Sequence[int], bool]] = [(route, guesses, True)] if guesses != plan.tests else []
         if hint is not None and hint in ranked:
@@ -207,11 +215,14 @@ class Decision:
             if is_dear and trial.culprit in remaining:
                 # That takes a long wait or the whole suite to confirm, and another test may simply fail.
                 self._put_off.add(trial.culprit)
+                self._is_in_doubt |= not is_hang
                 remaining = remaining[remaining.index(trial.culprit) + 1 :]
             elif trial.passed and not self._put_off.isdisjoint(tests):
                 break
             else:
                 return self._confirmed(route, remaining, trial)
+        if self._is_in_doubt and not is_guess:
+            raise Doubt
         return None if is_guess else self._confirmed(route, tests, self._run(route, tests))
 
     def _confirmed(self, route: Route, tests: Sequence[int], trial: Trial) -> Trial:

@@ -103,7 +103,7 @@ class Planner:
     def self_contained(self) -> set[int]:
         """Quick tests that, as far as the survey shows, take nothing from others and leave them nothing."""
         survey = self._survey
-        entangled = survey.sensitive | survey.opaque | survey.wavering | survey.needs.keys()
+        entangled = survey.order_bound | survey.opaque | survey.wavering | survey.needs.keys()
         entangled.update(*survey.writers.values(), *survey.readers.values(), *survey.needs.values())
         return {
             place

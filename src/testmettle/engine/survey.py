@@ -3,11 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from testmettle.worker.messages import Pass, Record, Test
 
 # Of the earlier tests that changed a global variable, these are run before a test that uses it: the first and the last.
 LATEST_WRITERS = 2
+MOST_SHARERS = 8
 # The kinds of notes that say what a test depends on, and whether their text matters.
 USES = {"data": True, "lists": True, "read": True, "program": False, "migrates": False, "chance-after": False}
 
@@ -45,11 +47,12 @@ class Survey:
     read_at_import: set[str] = field(default_factory=set)
     opaque: set[int] = field(default_factory=set)  # They fail with probes, or start another Python: no reach is known.
     sensitive: set[int] = field(default_factory=set)  # What they run depends on what ran before.
+    sharing: set[int] = field(default_factory=set)  # The same, but only in who does some work that is done once.
     wavering: set[int] = field(default_factory=set)  # They passed in one run of the suite and failed in another.
     fail_reversed: set[int] = field(default_factory=set)
     needs: dict[int, frozenset[int]] = field(default_factory=dict)  # The tests without which one fails.
     writers: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))  # Of each global variable.
-    priors: dict[int, set[int]] = field(default_factory=lambda: defaultdict(set))  # Writers of what a test uses.
+    priors: dict[int, set[int]] = field(default_factory=lambda: defaultdict(set))  # They prepare what a test uses.
     mentions: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
     claims: set[str] = field(default_factory=set)
     shared: set[str] = field(default_factory=set)  # The fixed ones among the claims.
@@ -58,6 +61,10 @@ class Survey:
     ending_decides: bool = False  # A conftest can fail the run after its last test.
     libraries: list[str] = field(default_factory=list)
     peak_memory: int = 0
+
+    @property
+    def order_bound(self) -> set[int]:
+        return self.sensitive | self.sharing
 
     def reaching(self, sites: Iterable[int]) -> set[int]:
         return {place for site in sites for place in self.reach.get(site, ())}
@@ -183,6 +190,7 @@ def _compare(forward: Pass, backward: Pass, users: Mapping[str, range], survey: 
     """A site is stateful if someone ran it a different number of times in the two orders."""
     places = {test.key: place for place, test in enumerate(survey.tests)}
     ours, theirs = _by_owner(forward), _by_owner(backward)
+    surpluses: dict[int, dict[int, float]] = {}
     for (kind, key), records in ours.items():
         others = theirs.get((kind, key), [])
         if kind == "test" and others and others[0].outcome == "failed":
@@ -194,7 +202,34 @@ def _compare(forward: Pass, backward: Pass, users: Mapping[str, range], survey: 
             survey.stateful |= differing
             # Where chance explains the difference, another order would be just another throw.
             if not any(notes(records, "chance-after")) or _is_seeded_anywhere(records, others):
-                survey.sensitive.update([places[key]] if kind == "test" else users.get(key, ()))
+                if kind == "test" and others and not any(notes(records, "chance-after")):
+                    surpluses[places[key]] = {one: counts.get(one, 0) - other_counts.get(one, 0) for one in differing}
+                else:
+                    survey.sensitive.update([places[key]] if kind == "test" else users.get(key, ()))
+    _find_shared_work(surpluses, survey)
+
+
+def _find_shared_work(surpluses: Mapping[int, Mapping[int, float]], survey: Survey) -> None:
+    """`surpluses` say how much more often each test ran each site forwards than reversed.
+
+    Where the first of them did just what the others were spared, as in filling a cache, the earlier ones are all that
+    a test needs before it to run as it does in the suite.
+    """
+    by_site: defaultdict[int, dict[int, float]] = defaultdict(dict)
+    for test in sorted(surpluses):
+        for site, surplus in surpluses[test].items():
+            by_site[site][test] = surplus
+    moved = {
+        site
+        for site, tests in by_site.items()
+        if len(tests) <= MOST_SHARERS and min(accumulate(tests.values())) >= 0 == sum(tests.values())
+    }
+    for test, sites in surpluses.items():
+        if moved.issuperset(sites):
+            survey.sharing.add(test)
+            survey.priors[test].update(other for site in sites for other in by_site[site] if other < test)
+        else:
+            survey.sensitive.add(test)
 
 
 def _is_seeded_anywhere(ours: list[Record], theirs: list[Record]) -> bool:

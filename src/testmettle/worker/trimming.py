@@ -6,7 +6,7 @@ A trim that meets a pytest or a plugin that it does not know is left undone.
 import gc
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from types import SimpleNamespace
@@ -30,14 +30,19 @@ def trim(session: pytest.Session, project: str) -> None:
     endings = (*config.hook.pytest_sessionfinish.get_hookimpls(), *config.hook.pytest_terminal_summary.get_hookimpls())
     if any(_file(ending.function).startswith(project) for ending in endings):
         return  # It may judge the run by what was reported.
-    for name in REPORTING_HOOKS:
+    drop_hooks(config, REPORTING_HOOKS)
+    if (capturing := config.pluginmanager.get_plugin("capturemanager")) and config.option.capture == "fd":
+        _read_output_only_if_any(capturing)
+    _skip_reports_of_passing_phases(session)
+
+
+def drop_hooks(config: Any, names: Iterable[str]) -> None:
+    """Those of pytest's own reporters."""
+    for name in names:
         hook = getattr(config.hook, name)
         for implementation in hook.get_hookimpls():
             if implementation.plugin_name in REPORTERS:
                 hook._remove_plugin(implementation.plugin)
-    if (capturing := config.pluginmanager.get_plugin("capturemanager")) and config.option.capture == "fd":
-        _read_output_only_if_any(capturing)
-    _skip_reports_of_passing_phases(session)
 
 
 def _file(function: Any) -> str:

@@ -26,7 +26,7 @@ from .preloading import index_builtin_fixtures, loaded_from, preload
 from .scouting import Scout
 from .spins import SpinWatch
 from .swapping import LiveCode
-from .trimming import collect_garbage_briefly, seldom_collecting_garbage, trim
+from .trimming import collect_garbage_briefly, drop_hooks, seldom_collecting_garbage, trim
 from .wire import Wire
 
 try:
@@ -121,6 +121,7 @@ class Trier(Driver):
     @pytest.hookimpl(trylast=True)
     def pytest_configure(self, config: pytest.Config) -> None:
         vars(config.option).update(maxfail=1, tbstyle="no", no_header=True, no_summary=True)
+        drop_hooks(config, ["pytest_keyboard_interrupt"])  # It renders a traceback after each failed collection.
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         collect_garbage_briefly(session.config, 0 if self.failed else 2)

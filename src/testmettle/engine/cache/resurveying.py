@@ -75,7 +75,7 @@ def resurvey(
     keys = [test.key for test in before.tests]
     is_rearranged = keys != [key for key, _ in order]
     is_shuffled = len(list(groupby(test.file for test in before.tests))) > len({test.file for test in before.tests})
-    if is_rearranged and (bound or (is_shuffled and (before.sensitive or before.writers))):
+    if is_rearranged and (bound or (is_shuffled and (before.order_bound or before.writers))):
         raise Incomplete
     # A test may now leave later ones another state than the one that they were surveyed in.
     written = set(notes(records, "writes"))
@@ -84,7 +84,7 @@ def resurvey(
     draws = any(True for one in records if one.kind == "test" for _ in notes([one], "chance-after"))
     if written - before.writers.keys() or has_new_writer or (drawing and (draws or drawing & due)):
         raise Incomplete
-    sensitive = [keys[test] for test in before.sensitive]
+    sensitive = [keys[test] for test in before.order_bound]
     return replace(old, forward=forward, backward=backward, probed=list(probed), sensitive=sensitive)
 
 
@@ -124,7 +124,7 @@ def differing_tests(
     }
     for site in survey.stateful:  # What one test leaves in a cache, another finds there.
         if not moved.isdisjoint(sharing := survey.reach.get(site, ())):
-            keys = (survey.tests[test].key for test in survey.sensitive.intersection(sharing))
+            keys = (survey.tests[test].key for test in survey.order_bound.intersection(sharing))
             differing.update(old_places[key] for key in keys if key in old_places)
     return differing
 
