@@ -4,7 +4,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-INTERNALS = ("_get_module_attributes_hash", "_setup_module_cache")
+INTERNALS = ("_get_module_attributes_hash", "_get_cached_module_attributes", "sys")
 
 
 def hasten_freezegun(will_fork: bool) -> None:
@@ -16,12 +16,51 @@ def hasten_freezegun(will_fork: bool) -> None:
     def version_of_names(module: Any) -> Any:
         if not _is_plain(module):
             return in_full(module)
-        return id(module), len(vars(module)), next(reversed(vars(module)))  # A new name comes last.
+        return object.__hash__(module), len(vars(module)), next(reversed(vars(module)))  # A new name comes last.
 
     api._get_module_attributes_hash = version_of_names
-    for module in list(sys.modules.values()) if will_fork else ():
-        if _is_plain(module):
-            api._setup_module_cache(module)
+    api.sys = _Sys(_Modules(api._get_cached_module_attributes))
+    if will_fork:
+        api.sys.modules.items()
+
+
+class _Sys:
+    def __init__(self, modules: "_Modules") -> None:
+        self.modules = modules
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(sys, name)
+
+
+class _Modules:
+    """`sys.modules`, but a walk through it leaves out those that hold no clock, while their names stay the same."""
+
+    def __init__(self, clocks_in: Any) -> None:
+        self._clocks_in = clocks_in
+        self._spaces: list[dict[str, Any]] = []
+        self._version: object = None
+        self._items: list[tuple[str, Any]] = []
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(sys.modules, name)
+
+    def __getitem__(self, name: str) -> Any:
+        return sys.modules[name]
+
+    def items(self) -> list[tuple[str, Any]]:
+        if self._version != self._now():
+            self._spaces, self._items = [], []
+            for name, module in list(sys.modules.items()):
+                if _is_plain(module) and not self._clocks_in(module):
+                    self._spaces.append(vars(module))
+                else:
+                    self._items.append((name, module))
+            self._version = self._now()
+        return self._items
+
+    def _now(self) -> object:
+        last_names = list(map(next, map(reversed, filter(None, self._spaces))))
+        return list(map(object.__hash__, sys.modules.values())), list(map(len, self._spaces)), last_names
 
 
 def _is_plain(module: object) -> bool:

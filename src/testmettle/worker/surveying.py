@@ -16,6 +16,7 @@ import pytest
 from . import linux, startup
 from .connections import Connections
 from .driver import Driver, Wrapper, caching_bytecode, failure_message, is_failure, report_briefly
+from .freezing import hasten_freezegun
 from .globals import Globals
 from .layout import Layout
 from .messages import Setup
@@ -138,6 +139,7 @@ class Surveyor(Driver):
             session.items.reverse()
         if self._job["trims"]:
             trim(session, str(self.layout.code))
+            hasten_freezegun(will_fork=False)
         if self._globals:
             self._globals.changed()
         with self.running_tests(session.config):
