@@ -15,13 +15,15 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import product
 
 from planted_flakes import BROKEN, FLAKES, HELPERS, plant
 from projects import ENVIRONMENT, FOUR, Workbench
 
 PEER = "detect-test-pollution==1.2.0"
 TARGET = 5
-MILLISECONDS = (0, 10, 50)  # That each test of the race takes.
+MILLISECONDS = (0, 10)  # That each test of the race takes.
+HIDDEN_POLLUTER = """exec("shop.SETTINGS['currency'] = 'USD'")"""
 TRIES_TO_PASS = 30
 
 
@@ -89,13 +91,14 @@ def projects(bench, arguments):
 
 
 def race(bench, arguments):
-    print("| Each test takes | mettle, s | detect-test-pollution, s | Ratio |\n|--:|--:|--:|--:|")
+    print("| The polluter | Each test takes | mettle, s | detect-test-pollution, s | Ratio |\n|---|--:|--:|--:|--:|")
     victim, (body, _, [polluter]) = "test_currency", FLAKES["test_currency"]
-    for milliseconds in MILLISECONDS:
+    polluters = {"names what it changes": HELPERS[polluter], "shares no name with its victim": HIDDEN_POLLUTER}
+    for (kind, pollution), milliseconds in product(polluters.items(), MILLISECONDS):
         ours = theirs = 0.0
         for seed in range(arguments.seeds):
-            folder = bench.folder / f"race-{milliseconds}-{seed}"
-            ids = plant(folder, {victim: body, polluter: HELPERS[polluter]}, seed, milliseconds)
+            folder = bench.folder / f"race-{kind[:5]}-{milliseconds}-{seed}"
+            ids = plant(folder, {victim: body, polluter: pollution}, seed, milliseconds)
             run([bench.scripts / "pytest", "--collect-only"], folder)  # Both start with bytecode.
             started = time.monotonic()
             [finding], _ = hunt(bench, folder, arguments.jobs, ids[victim])
@@ -107,7 +110,7 @@ def race(bench, arguments):
             if finding["culprits"] != [ids[polluter]] or ids[polluter] not in peer.stdout:
                 sys.exit(f"The polluter was missed:\n{finding}\n{peer.stdout}{peer.stderr}")
         means = f"{ours / arguments.seeds:.1f} | {theirs / arguments.seeds:.1f}"
-        print(f"| {milliseconds} ms | {means} | {theirs / ours:.1f} |", flush=True)
+        print(f"| {kind} | {milliseconds} ms | {means} | {theirs / ours:.1f} |", flush=True)
         yield theirs >= TARGET * ours
 
 

@@ -100,6 +100,21 @@ def test_the_process_route_finds_a_polluter(make_project):
     assert (finding["cause"], finding["culprits"]) == ("order", named("test_stocks"))
 
 
+@pytest.mark.parametrize(
+    ("pollution", "is_guessed"), [("shop.restock()", True), ("""exec("shop.STOCK['pen'] = 3")""", False)]
+)
+def test_a_polluter_that_names_what_its_victim_uses_is_tried_first(make_project, tmp_path, pollution, is_guessed):
+    log = tmp_path / "log"
+    sound = "".join(f"def test_{number}(): open({str(log)!r}, 'a').close()\n" for number in range(40))
+    suite = f"import shop\ndef test_empty(): assert not shop.STOCK\n{sound}def test_stocks(): {pollution}\n"
+    project = make_project(SHOP | {"shop.py": "STOCK = {}\ndef restock(): STOCK['pen'] = 3\n", "test_shop.py": suite})
+
+    [finding] = hunt(project, "test_empty", "--json").json
+
+    assert finding["culprits"] == named("test_stocks")
+    assert log.exists() != is_guessed
+
+
 def test_an_unknown_test_is_refused_with_a_suggestion(make_project):
     result = hunt(make_project(SHOP | {"test_shop.py": PAIR}), "test_emtpy")
 

@@ -16,6 +16,8 @@ from .driver import Driver, Wrapper, caching_bytecode, capture_descriptors, fail
 from .layout import Layout
 from .messages import Setup
 from .progress import open_for_appending
+from .trimming import seldom_collecting_garbage
+from .vocabulary import Vocabulary
 from .wire import Wire
 
 LONGEST_MESSAGE = 1000
@@ -51,7 +53,7 @@ class Hunter(Driver):
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection(self) -> Wrapper:
-        with caching_bytecode(self.layout.project):
+        with caching_bytecode(self.layout.project), seldom_collecting_garbage():
             yield
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
@@ -88,8 +90,9 @@ class Hunter(Driver):
             os._exit(0)
 
     def _describe(self, names: dict[pytest.Item, tuple[str, str]]) -> None:
+        vocabulary = Vocabulary(str(self.layout.project))
         suite = {
-            "tests": [(*name, self.file_of(item)) for item, name in names.items()],
+            "tests": [(*name, self.file_of(item), vocabulary.of(item)) for item, name in names.items()],
             "uncollectable": self._uncollectable,
             "arguments": list(map(self.id_of, self._arguments)),
             "has_generators": _has_generators(),

@@ -7,6 +7,7 @@ import random
 import sys
 import time
 from collections import Counter
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ from .messages import Setup
 from .modules import namespaces
 from .probes import Counters
 from .progress import open_for_appending
-from .trimming import collect_garbage_briefly, trim
+from .trimming import collect_garbage_briefly, seldom_collecting_garbage, trim
 
 
 @dataclass
@@ -102,7 +103,10 @@ class Surveyor(Driver):
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection(self) -> Wrapper:
-        with caching_bytecode(self.layout.project):
+        with (
+            caching_bytecode(self.layout.project),
+            seldom_collecting_garbage() if self._job["trims"] else nullcontext(),
+        ):
             yield
 
     @pytest.hookimpl(tryfirst=True)

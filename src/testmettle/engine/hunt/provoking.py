@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 
 from testmettle.engine.hunt import rounds
 from testmettle.engine.hunt.diagnosing import Detective, Diagnosis
+from testmettle.engine.hunt.likeness import most_alike
 from testmettle.engine.hunt.runner import Runner
 from testmettle.engine.hunt.sightings import Sightings
 from testmettle.engine.hunt.suite import Conditions, Variables
@@ -168,19 +169,31 @@ class Hunt:
         # Each run pays for its wide fixtures, or for its interpreter, so there are only a few.
         shares = len(self._workers) * (4 if self._runner.is_warm else 1)
 
-        def run(worker: Worker, share: Sequence[int]) -> None:
+        def run(worker: Worker, share: Sequence[int], window: int = window) -> None:
             if not found:
                 order = [one for piece in _pieces(share, window) for one in (*piece, test)]
                 endings = self._runner.run(worker, order, stop_at=[test])
                 if endings and (endings[-1].test, endings[-1].outcome) == (test, "failed"):
                     found.append([ending.test for ending in endings if ending.test != test])
 
+        def is_witness(after: Sequence[int]) -> bool:
+            """It may just not bear running twice."""
+            if fails := self._runner.outcome(test, Conditions(tuple(after))) == "failed":
+                self._seen.note(test, "failed", Conditions(tuple(after)))
+            return fails
+
+        def finds_one_among(few: Sequence[int]) -> bool:
+            found.clear()
+            if few and self._runner.is_warm:
+                run(self._workers[0], few, window=1)
+            return bool(found) and is_witness(found.pop()[-1:])
+
+        if window > 1 and finds_one_among(most_alike(tests, test, WINDOW)):
+            return
         share_out(self._workers, _pieces(others, max(WINDOW * WINDOWS_PER_RUN, len(others) // shares + 1)), run)
-        for before in found[:1]:  # It may just not bear running twice, so this is no witness yet.
-            for after in dict.fromkeys([tuple(before[-window:]), tuple(before)]):
-                if self._runner.outcome(test, Conditions(after)) == "failed":
-                    self._seen.note(test, "failed", Conditions(after))
-                    return
+        for before in found[:1]:
+            if not (window > 1 and finds_one_among(before[-window:])):
+                any(map(is_witness, dict.fromkeys([tuple(before[-window:]), tuple(before)])))
 
     def _solve(self, thoroughly: bool) -> None:
         for test in self.unsolved(passed=True, failed=True):

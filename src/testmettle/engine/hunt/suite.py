@@ -20,6 +20,7 @@ class Test:
     id: TestId
     key: str
     file: str  # From the project's root, which need not be where its id starts.
+    words: Sequence[str] = ()  # The names and strings that its code uses.
 
     @property
     def argument(self) -> str:
