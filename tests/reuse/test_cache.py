@@ -72,6 +72,17 @@ def test_an_edit_costs_only_its_own_function(project):
     assert "the tests that the changes touch" in result.stderr
 
 
+def test_a_new_test_reaches_a_module_that_it_imports_by_name(make_project):
+    project = make_project(FILES | {"tolls.py": "def is_heavy(tons):\n    return tons >= 7\n"})
+    run(project)
+    test = "import importlib\ndef test_toll(): assert importlib.import_module('tol' + 'ls').is_heavy(9)\n"
+
+    result = run(project.write({"tests/test_tolls.py": test}))
+
+    assert verdict_of(project, "tolls.py", "tons >= 7", "tons > 7") == "survived"
+    assert "cold" not in result.json["routes"]
+
+
 def test_a_verdict_rests_on_the_data_that_its_test_read(project):
     result = run(project.write({"tests/ten.txt": "11"}))
 

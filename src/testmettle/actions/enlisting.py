@@ -57,4 +57,4 @@ def _make_databases(copies: Copied, survey: Survey) -> None:
         chosen = survey.tests[min(users)]
         others = [test.key for test in survey.tests if test.file == chosen.file and test is not chosen]
         copies.surveyor.probed = []
-        copies.surveyor.some([chosen.file], others)
+        copies.surveyor.some([chosen.file], others, {})

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
+from functools import cache
 
 from testmettle.core.subjects import Mutation, Subject
 from testmettle.engine.survey import Survey
@@ -15,7 +16,7 @@ class Killers:
     def __init__(self, survey: Survey) -> None:
         self._survey = survey
         self._names = [test.key.rpartition("#")[0] for test in survey.tests]
-        self._words = {name: _words(name) for name in set(self._names)}
+        self._words = cache(_words)
         self._by_line: defaultdict[tuple[str, int], Counter[int]] = defaultdict(Counter)
         self._by_subject: defaultdict[Subject, Counter[int]] = defaultdict(Counter)
         self._by_file: defaultdict[str, Counter[int]] = defaultdict(Counter)
@@ -60,7 +61,7 @@ class Killers:
         name, place = _words(subject.name.rpartition(".")[2]), _words(f"{subject.module} {subject.name}")
 
         def promise(test: int) -> float:
-            words = self._words[self._names[test]]
+            words = self._words(self._names[test])
             likeness = 1 + 3 * len(name & words) + len(place & words) + min(kills.get(test, 0), 2)
             cost = (0.002 + survey.tests[test].wall) * (10 + survey.breadth[test]) ** 0.5
             return float(likeness / cost / (10 if test in survey.sensitive else 1))

@@ -33,7 +33,7 @@ class Surveyor:
     is_blind: bool = False
     files: Sequence[str] | None = None  # The only test files to collect.
     _passes: list[Pass] = field(default_factory=list)
-    _part: dict[str, Sequence[str]] = field(default_factory=dict)
+    _part: dict[str, object] = field(default_factory=dict)
 
     def everything(self) -> Surveyed:
         forward, backward = self._side_by_side()
@@ -60,16 +60,21 @@ class Surveyor:
             is_settled=not (self.skipped or self.serial_tests or self.is_blind),
         )
 
-    def some(self, files: Sequence[str], but: Sequence[str]) -> tuple[Pass, Pass | None]:
-        """Both passes of the tests in these files, but for those with these keys. A failure is not looked into."""
-        self._part = {"files": files, "skipped": but}
+    def some(self, files: Sequence[str], but: Sequence[str], idle: Mapping[str, int]) -> tuple[Pass, Pass]:
+        """Both passes of the tests in these files, but for those with these keys. A failure is not looked into.
+
+        `idle` has the number of sites in each file that they seem not to import, and that so needs no probes.
+        """
+        self._part = {"files": files, "skipped": but, "idle": idle}
         try:
             forward, backward = self._side_by_side()
             if not backward and is_sound(forward) and len(of_kind(forward, "test")) > 1:
                 backward = self._pass(self.workers[0], reverse=True, patience=3 * forward.wall + GRACE)
-            return forward, backward or forward
         finally:
             self._part, self._passes = {}, []
+        backward = backward or forward
+        opened = {path for run in (forward, backward) for kind in ("load", "read") for path in notes(run.records, kind)}
+        return (forward, backward) if opened.isdisjoint(idle) else self.some(files, but, {})
 
     def _fails_by_order(self, backward: Pass, patience: float) -> bool:
         """Whether its failures come again in their own files, with no other pass beside. That spares repeating all."""

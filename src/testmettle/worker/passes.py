@@ -33,14 +33,16 @@ def survey_pass(
     """The fields of a `Pass`."""
     layout = sandbox.layout
     sandbox.reset(sandbox.pristine)
-    first_sites, count = {}, 0
+    first_sites, count, idle = {}, 0, job.get("idle", {})
     for path in probed:
-        first_sites[path], count = count, count + len(catalogue[path].sites)
+        first_sites[path], count = count, count + (idle[path] if path in idle else len(catalogue[path].sites))
     Counters.create(layout.counters, count)
     layout.notes.write_bytes(b"")
     layout.records.write_bytes(b"")
     sandbox.audit("observe", sources=catalogue.names)
-    planted = _plant_probes(sandbox, catalogue, first_sites)
+    planted = _plant_probes(
+        sandbox, catalogue, {path: first for path, first in first_sites.items() if path not in idle}
+    )
     try:
         progress, started = Progress(layout.progress), time.monotonic()
         status = _finish(sandbox.start({"kind": "survey", **job}), progress, stop)

@@ -100,6 +100,7 @@ class Memory:
             if path not in self.outlines or bool(self.outlines[path].site_count) != (path in probed)
         ]
         for path, outline in zip(due, share_out(self._workers(), due, ask) if due else [], strict=True):
+            vars(self).pop("_imports", None)
             self.outlines.pop(path, None)
             self.outlines.update({path: outline} if outline else {})
 
@@ -131,7 +132,7 @@ class Memory:
                     probed,
                     state.outlines,
                     self.outlines,
-                    self.companions,
+                    self._imports,
                     lambda: surveyor(probed, False),
                 )
         if not surveyed:

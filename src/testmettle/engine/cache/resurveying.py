@@ -1,13 +1,14 @@
 """Surveys only the tests that a change touches, and says when that will not do."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
 from testmettle.engine.baseline import NO_TESTS
 from testmettle.engine.cache.callers import file_of
 from testmettle.engine.cache.changes import Change, Everything
-from testmettle.engine.cache.merging import Incomplete, merged, renumbered, suite_order
+from testmettle.engine.cache.imports import Imports
+from testmettle.engine.cache.merging import Incomplete, merged, renumbered, suite_order, with_companions
 from testmettle.engine.survey import Survey, Surveyed, digest, failures, notes, of_kind
 from testmettle.engine.surveying import Surveyor
 from testmettle.worker.messages import Pass
@@ -46,7 +47,7 @@ def resurvey(
     probed: Sequence[str],
     old_outlines: Mapping[str, Outline],
     outlines: Mapping[str, Outline],
-    companions: Callable[[Collection[str]], set[str]],
+    imports: Imports,
     surveyor: Callable[[], Surveyor],
 ) -> Surveyed:
     """Raises `Incomplete`."""
@@ -57,11 +58,13 @@ def resurvey(
     files = change.collect | {file_of(before.tests[test].file) for test in due}
     fresh: Sequence[Pass | None] = None, None
     if files:
-        files = companions(files)
+        files = with_companions(set(map(file_of, files)), old.forward, outlines, imports)
         known = [
             test.key for place, test in enumerate(before.tests) if place not in due and file_of(test.file) in files
         ]
-        fresh = surveyor().some(sorted(files), known)
+        loaded = imports.imported({*files, *notes(old.forward.records, "loose")})
+        idle = {path: outlines[path].site_count for path in probed if path not in loaded}
+        fresh = surveyor().some(sorted(files), known, idle)
         if any(not run or not run.finished or run.status not in (0, NO_TESTS) or failures(run) for run in fresh):
             raise Incomplete
     order = suite_order(old.forward, fresh[0], files)
