@@ -3,7 +3,7 @@
 import os
 import sys
 from collections import Counter
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
@@ -50,6 +50,7 @@ class Driver:
         self.reporter = Reporter(layout.progress)
         self.databases = Databases(layout, setup.number)
         self._fixed_chance = Chance()
+        self._wanted: set[Path] | None = None  # The only test files to collect, and the folders above them.
         self.keys: dict[pytest.Item, str] = {}
         self._siblings: Counter[str] = Counter()
 
@@ -78,6 +79,16 @@ class Driver:
         if not basetemp or not Path(basetemp).resolve().is_relative_to(self.layout.project):
             options["basetemp"] = str(self.layout.temporary / "pytest")
         yield
+
+    def _collect_only(self, files: Iterable[str]) -> None:
+        paths = [Path(os.path.normpath(self.layout.project / file)) for file in files]
+        self._wanted = {folder for path in paths for folder in (path, *path.parents)}
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        if self._wanted is not None and collection_path not in self._wanted and collection_path.name != "__init__.py":
+            return True
+        return None
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         path, separator, name = item.nodeid.partition("::")

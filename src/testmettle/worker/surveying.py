@@ -9,7 +9,6 @@ import time
 from collections import Counter
 from contextlib import nullcontext
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import pytest
@@ -43,10 +42,8 @@ class Surveyor(Driver):
     def __init__(self, setup: Setup, layout: Layout, job: dict[str, Any]) -> None:
         super().__init__(setup, layout)
         self._job = job
-        self._wanted: set[Path] | None = None
         if (files := job.get("files")) is not None:
-            paths = [Path(os.path.normpath(layout.project / file)) for file in files]
-            self._wanted = {folder for path in paths for folder in (path, *path.parents)}
+            self._collect_only(files)
         self._counters = Counters(layout.counters)
         self._notes = open(layout.notes, "rb", buffering=0)  # noqa: SIM115
         self._records = open_for_appending(layout.records)
@@ -108,12 +105,6 @@ class Surveyor(Driver):
             seldom_collecting_garbage() if self._job["trims"] else nullcontext(),
         ):
             yield
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        if self._wanted is not None and collection_path not in self._wanted and collection_path.name != "__init__.py":
-            return True
-        return None
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Wrapper:

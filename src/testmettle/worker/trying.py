@@ -9,7 +9,6 @@ import threading
 import traceback
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, NoReturn
 
 import pytest
@@ -47,7 +46,6 @@ class Trier(Driver):
         self._places = {test.key: place for place, test in enumerate(briefing.tests)}
         self._names = _names_above(briefing.tests)
         self._request: forking.Request = {"tests": None, "hasty": False, "cpu_share": 1}
-        self._wanted: set[Path] | None = None
         self._unwanted: set[str] = set()
         self._locked = False
         self._tolerated: set[int] = set()
@@ -61,10 +59,6 @@ class Trier(Driver):
             self._begin(job["request"])
         elif self.route == "warm" and briefing.files:
             self._collect_only(briefing.files)
-
-    def _collect_only(self, files: Iterable[str]) -> None:
-        paths = [Path(os.path.normpath(self.layout.project / file)) for file in files]
-        self._wanted = {folder for path in paths for folder in (path, *path.parents)}
 
     def _begin(self, request: forking.Request) -> None:
         self._request, self._tolerated = request, set(request["tolerated"])
@@ -130,12 +124,6 @@ class Trier(Driver):
     def pytest_collection(self) -> Wrapper:
         with caching_bytecode(self.layout.project), seldom_collecting_garbage():
             yield
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        if self._wanted is not None and collection_path not in self._wanted and collection_path.name != "__init__.py":
-            return True
-        return None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(self, collector: pytest.Collector, name: str) -> list[pytest.Item] | None:
