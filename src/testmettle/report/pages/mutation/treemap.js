@@ -85,7 +85,7 @@ function tile({ name, file, line, path, tally, isSubject, isRest }, { x, y, widt
     `a.tile${kind}.${scoreTone(tally.score)}`,
     { href, title, "aria-label": title, style, tabindex: -1 },
     hasLabel && el("span.cell", isSubject ? name.split(/[.#]/).at(-1) : name),
-    hasLabel && (kind || height > 42) && el("span.cell.score", percent(tally.score)),
+    hasLabel && (kind || (height > 42 && width > 62)) && el("span.cell.score", percent(tally.score)),
   );
 }
 
