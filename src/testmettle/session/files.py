@@ -59,20 +59,31 @@ def results_folder(root: Path, settings: Settings) -> Path:
 
 
 def encode_session(session: Session) -> bytes:
+    return b"".join(_pieces(session))
+
+
+def _pieces(session: Session) -> Iterator[bytes]:
+    """A subject at a time: with one emoji in it, the whole as a string would take four times the file's size."""
+    yield _encoded(msgspec.structs.replace(session, subject_results=[])).removesuffix(b"]}")
+    for place, subject in enumerate(session.subject_results):
+        yield b"," * bool(place) + _encoded(subject)
+    yield b"]}"
+
+
+def _encoded(part: msgspec.Struct) -> bytes:
     # Converting turns an integer given for a float into one; mutant refuses the file otherwise.
-    checked = msgspec.to_builtins(msgspec.convert(msgspec.to_builtins(session), Session))
+    checked = msgspec.to_builtins(msgspec.convert(msgspec.to_builtins(part), type(part)))
     # A test id or a message may hold half a surrogate pair, which msgspec refuses to write.
     return json.dumps(checked, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
 
 
 def write_session(folder: Path, session: Session) -> Path:
     """The file appears whole or not at all."""
-    content = encode_session(session)
     path = folder / f"{session.session_id}.json"
     draft = folder / f".{session.session_id}.{os.getpid()}.tmp"
     try:
         with draft.open("wb") as file:
-            file.write(content)
+            file.writelines(_pieces(session))
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
