@@ -2,7 +2,7 @@
 
     python benchmarks/mutation_speed.py [PROJECT ...] [--python PY] [--jobs N] [--without mutmut|default|one-worker]
 
-Downloads the projects and the tools into a temporary folder. Run it on an idle machine: it takes about 20 minutes.
+Downloads the projects and the tools into a temporary folder. Run it on an idle machine: it takes about 25 minutes.
 """
 
 import argparse
