@@ -17,7 +17,9 @@ class Reuse:
     def __init__(self, copies: Copied, survey: Survey, planner: Planner) -> None:
         self._memory, self._inventory, self._survey = copies.memory, copies.inventory, survey
         self._state, self._known_suspects = copies.memory.state, copies.suspects
-        self._verdicts = Verdicts(self._state, survey, planner, self._inventory.places)
+        self._verdicts = Verdicts(
+            self._state, survey, planner, self._inventory.places, self._memory.conditions.without_secrets
+        )
         self._catchers = Catchers(self._state.catchers, self._inventory)
         self._places = {test.key: place for place, test in enumerate(survey.tests)}
         found = self._state.suspects.items()
@@ -55,7 +57,9 @@ class Reuse:
             mutation, killer = mutations.get(result.identification), result.trial.culprit if result.trial else None
             if not is_vetted and killer in doubted and not result.controls:
                 continue
-            self._verdicts.keep(subjects[result.subject], mutation, result, self._memory.conditions.without_secrets)
+            self._verdicts.keep(
+                subjects[result.subject], mutation, result, judge.strays.get(mutation) if mutation else None
+            )
             if mutation:
                 self._catchers.set(mutation, _catcher(result, self._survey))
                 unvetted.update([] if is_vetted or killer is None else [killer])

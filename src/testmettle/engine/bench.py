@@ -30,6 +30,7 @@ class Bench:
         self.prepared: Callable[[Iterable[int]], list[int]] = sorted  # Adds the tests that must run before these.
         self._looked_at: set[int] = set()
         self.shaky: set[int] = set()  # Tests that failed unmutated beside another trial, and passed by themselves.
+        self._strays: dict[Edit, set[int] | None] = {}
         self._controls: dict[Any, Trial] = {}
         self._checking: defaultdict[Any, threading.Lock] = defaultdict(threading.Lock)
         self._turn = threading.Condition()
@@ -43,12 +44,19 @@ class Bench:
         for _ in range(2):
             with self._admitted(alone):
                 started = time.monotonic()
-                trial = _trial(worker, order)
+                trial, strays = _trial(worker, order)
+            if order.edit and order.purpose != "control":
+                earlier = self._strays.get(order.edit, set())
+                self._strays[order.edit] = None if strays is None or earlier is None else earlier.union(strays)
             cost = self.costs["scout" if order.scouts else trial.route, _purpose(order, trial)]
             cost.trials, cost.seconds = cost.trials + 1, cost.seconds + time.monotonic() - started
             if not trial.error:
                 break
         return trial
+
+    def take_strays(self, edit: Edit) -> set[int] | None:
+        """Of all its trials since the last call. None if one of them could not show any."""
+        return self._strays.pop(edit, None)
 
     @property
     def seconds(self) -> float:
@@ -134,10 +142,11 @@ def _purpose(order: Order, trial: Trial) -> str:
     return "hang" if trial.exceeded else "pass" if trial.passed or trial.refusal else "kill"
 
 
-def _trial(worker: Worker, order: Order) -> Trial:
+def _trial(worker: Worker, order: Order) -> tuple[Trial, list[int] | None]:
     try:
         fields = worker.ask("trial", **vars(order) | {"edit": order.edit and vars(order.edit)})
     except WorkerFailed as failure:
-        return Trial(order.route, worker.number, error=failure.error)
-    error = fields["error"] and HarnessError(**fields["error"])
-    return Trial(**fields | {"failed": tuple(fields["failed"]), "culprits": tuple(fields["culprits"]), "error": error})
+        return Trial(order.route, worker.number, error=failure.error), []
+    error, strays = fields["error"] and HarnessError(**fields["error"]), fields.pop("strays")
+    fields |= {"failed": tuple(fields["failed"]), "culprits": tuple(fields["culprits"]), "error": error}
+    return Trial(**fields), strays

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from testmettle.core.trials import ROUTES, Route
 from testmettle.engine.bench import Bench, holds
+from testmettle.engine.strays import expected_functions
 from testmettle.engine.survey import Survey
 from testmettle.engine.workers import Worker, disk_full, on_each
 from testmettle.engine.workshop import Workshop
@@ -24,6 +25,7 @@ def brief(
     workshop: Workshop, survey: Survey, skipped: list[Record], settings: Settings, files: list[str] | None = None
 ) -> None:
     suite = sum(test.own_wall for test in survey.tests)  # A suite that waits a lot has mutants that wait longer.
+    expected, expected_at_import = expected_functions(survey)
     briefing = Briefing(
         tests=survey.tests,
         skipped=[record.key for record in skipped if record.kind == "test"],
@@ -37,6 +39,9 @@ def brief(
         cpu_limit=settings.timeout or CPU_LIMIT,
         wall_limit=settings.timeout or min(max(WALL_LIMIT, 3 * suite), LONGEST_WALL_LIMIT),
         files=files,
+        functions={path: len(functions) for path, functions in survey.functions.items()},
+        expected=expected,
+        expected_at_import=expected_at_import,
     )
     try:
         (workshop.scratch / "briefing.json").write_text(json.dumps(briefing, default=vars))

@@ -37,6 +37,7 @@ class Judge:
         self.mutations: defaultdict[Subject, list[Mutation]] = defaultdict(list)
         for mutation in inventory.mutations:
             self.mutations[mutation.subject].append(mutation)
+        self.strays: dict[Mutation, tuple[int, ...] | None] = {}  # None is not known.
         self._neutrals: dict[tuple[Subject, Route], Trial] = {}
         self._controlled: set[Subject] = set()
         self._narrowed: dict[Mutation, Plan] = {}
@@ -137,7 +138,8 @@ class Judge:
             killers = () if trial.culprit is None or not trusted else (trial.culprit,)
             with suppress(Unsound):
                 killers = killers and decision.all_killers(trial)
-        runtime = time.monotonic() - started
+        runtime, strays = time.monotonic() - started, self.bench.take_strays(edit)
+        self.strays[mutation] = None if strays is None else tuple(strays)
         return Result(
             "evil", subject.identification, mutation.code, trial, trusted, runtime, killers, tuple(decision.controls)
         )

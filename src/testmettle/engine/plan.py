@@ -94,10 +94,9 @@ class Planner:
         return plan.reached_by if plan else ()
 
     def narrowed(self, plan: Plan, tests: Collection[int]) -> Plan:
-        """For a mutation that all other tests are known to pass."""
+        """For a mutation that all other tests are known to pass. It will likely live, so there is no guessing."""
         readers = self.in_order(set(plan.readers).intersection(tests))
-        candidates = sorted(set(tests) - self._survey.needs.keys())
-        return replace(plan, candidates=candidates, tests=self.in_order(tests), readers=readers, whole=None)
+        return replace(plan, candidates=(), tests=self.in_order(tests), readers=readers, whole=None)
 
     @cached_property
     def self_contained(self) -> set[int]:

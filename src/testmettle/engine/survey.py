@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 
 from testmettle.worker.messages import Pass, Record, Test
+from testmettle.worker.outlines import Function
 
 # Of the earlier tests that changed a global variable, these are run before a test that uses it: the first and the last.
 LATEST_WRITERS = 2
@@ -39,6 +40,7 @@ class Survey:
     startup: float
     reach: dict[int, list[int]] = field(default_factory=lambda: defaultdict(list))
     breadth: list[int] = field(default_factory=list)  # How many sites each test reaches.
+    functions: dict[str, list[Function]] = field(default_factory=dict)  # Empty if a test fails with probes.
     at_import: set[int] = field(default_factory=set)  # They ran outside any test.
     stateful: set[int] = field(default_factory=set)
     migrating: set[int] = field(default_factory=set)  # They ran while a test database was made.
@@ -79,6 +81,15 @@ class Survey:
                 while len(earlier) < len(writers) and writers[len(earlier)] < place:
                     earlier.append(writers[len(earlier)])
                 self.priors[place].update(earlier[:1], earlier[-LATEST_WRITERS:])
+
+
+def file_of(test_file: str) -> str:
+    return test_file.replace("\\", "/")
+
+
+def name_of(key: str) -> str:
+    """The function's, from a test's key."""
+    return key.rpartition("#")[0].rpartition("::")[2]
 
 
 def of_kind(run: Pass, kind: str) -> list[Record]:

@@ -2,7 +2,6 @@
 
 import ast
 import warnings
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -16,14 +15,11 @@ from ..mutation.operators import add_operator, select_operators
 from ..mutation.operators.foreign import foreign_operator
 from ..mutation.source import decode, parse, with_subject
 from ..mutation.subjects import subjects_in
-from .changes import changes_shape, replacements, walk
+from .changes import changes_shape
 from .loops import uncounted_loops
 from .messages import Edit
 from .plugins import Plugins, installed_plugins
 from .sites import FUNCTIONS, Sites
-
-Swap = tuple[CodeType, CodeType | None, list[CodeType]]
-"""A code object of the real module, its replacement, and all the code objects that begin on its line."""
 
 RESHAPING = (ast.Yield, ast.YieldFrom, ast.Await, ast.Import, ast.ImportFrom, ast.ClassDef, *FUNCTIONS)
 
@@ -39,7 +35,6 @@ class Module:
             self.code = compile(self.file.raw, path, "exec", dont_inherit=True)
         self.subjects = subjects_in(self.file, self.tree)
         self._originals: dict[Subject, tuple[Unit, CodeType]] = {}
-        self._last_swaps: tuple[Edit, list[Swap]] | None = None
 
     @cached_property
     def sites(self) -> Sites:
@@ -49,14 +44,7 @@ class Module:
     def _uncounted_loops(self) -> list[tuple[Position, Position]]:
         return uncounted_loops(self.tree)
 
-    @cached_property
-    def _by_line(self) -> dict[int, list[CodeType]]:
-        by_line = defaultdict(list)
-        for code in list(walk(self.code))[1:]:
-            by_line[code.co_firstlineno].append(code)
-        return by_line
-
-    def _original(self, subject: Subject) -> tuple[Unit, CodeType]:
+    def original(self, subject: Subject) -> tuple[Unit, CodeType]:
         if subject not in self._originals:
             unit = Unit(self.file, self.tree, subject)
             self._originals[subject] = unit, unit.compile(subject.source, self.file.path)
@@ -84,7 +72,7 @@ class Module:
     def _sites_of(self, mutation: Mutation) -> list[int]:
         site, subject = self.sites.around(mutation.start, mutation.end), mutation.subject
         if site and subject.is_function and _may_reshape(self.sites[site].node, mutation):
-            unit, original = self._original(subject)
+            unit, original = self.original(subject)
             if changes_shape(original, unit.compile(mutation.source, subject.path), frozenset(self.code.co_names)):
                 definition = self.sites.around((subject.first_line, 0), (subject.last_line, 0))
                 return [site, definition, *self.sites.between(subject.first_line, subject.last_line)]
@@ -92,27 +80,6 @@ class Module:
 
     def mutated(self, edit: Edit) -> bytes:
         return with_subject(self.file, self.subjects[edit.subject], edit.source)
-
-    def swaps(self, edit: Edit) -> list[Swap]:
-        if not self._last_swaps or self._last_swaps[0] != edit:  # A mutation's trials follow one another.
-            self._last_swaps = edit, self._swaps(edit)
-        return self._last_swaps[1]
-
-    def _swaps(self, edit: Edit) -> list[Swap]:
-        subject = self.subjects[edit.subject]
-        unit, old = self._original(subject)
-        new = unit.compile(edit.source, subject.path)
-        # A neutral mutation changes nothing, but must go through the same insertion.
-        pairs = zip(walk(old), walk(new), strict=True) if edit.source == subject.source else replacements(old, new)
-        swaps: list[Swap] = []
-        for before, after in pairs:
-            neighbours = self._by_line.get(before.co_firstlineno, [])
-            namesakes = [code for code in neighbours if code.co_name == before.co_name]
-            if len(namesakes) == 1:
-                swaps.append((namesakes[0], after, neighbours))
-            elif edit.source != subject.source:
-                swaps += [(code, None, neighbours) for code in namesakes]
-        return swaps
 
 
 def _may_reshape(site: ast.AST, mutation: Mutation) -> bool:

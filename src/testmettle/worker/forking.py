@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import Any
 
 from . import linux
+from .tripwires import TRIPPED_FILE
 from .wire import Wire
 
 Request = dict[str, Any]
@@ -37,7 +38,7 @@ def reason_not_to_fork(ours: Collection[int]) -> str:
         return "a child process is running"
     if sys.platform == "darwin" and _has_frameworks():
         return "system frameworks are loaded"
-    if " rw-s " in linux.read_proc("self/maps"):
+    if any(" rw-s " in line and not line.endswith(TRIPPED_FILE) for line in linux.read_proc("self/maps").splitlines()):
         return "memory is shared between processes"
     for fd in descriptors().difference(ours):
         mode, flags = os.fstat(fd).st_mode, fcntl.fcntl(fd, fcntl.F_GETFL)

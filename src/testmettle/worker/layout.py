@@ -19,6 +19,7 @@ class Layout:
         self.stamp = self.control / "stamp"
         self.log = self.control / "log"
         self.counters = self.control / "counters"
+        self.bytecode = self.control / "bytecode"
         self.notes = self.control / "notes"
         self.records = self.control / "records"
         self.hypothesis = self.control / "hypothesis"

@@ -55,6 +55,9 @@ class Briefing:
     cpu_limit: float = 0.0
     wall_limit: float = 0.0
     files: list[str] | None = None  # The test files that the warm host collects, if not all.
+    functions: dict[str, int] = field(default_factory=dict)  # How many each file has, if they are to get tripwires.
+    expected: list[list[int]] = field(default_factory=list)  # For each test, the functions that it runs unmutated.
+    expected_at_import: list[int] = field(default_factory=list)
 
     def limits(self, place: int | None, hasty: bool, cpu_share: float = 1) -> tuple[float, float]:
         """The CPU and wall seconds for a test, or for the time outside tests."""

@@ -10,8 +10,6 @@ from typing import Any
 
 from .sites import FUNCTIONS, Sites, is_preamble
 
-ANY = "*"  # Stands for a name that is worked out at run time.
-LOOKUPS = frozenset({"globals", "vars", "eval", "exec", "methodcaller", "attrgetter", "getmembers", "__dict__"})
 # As a decorator, a base or a call at import, these hand nothing to anybody else.
 HARMLESS = frozenset(
     {
@@ -24,6 +22,7 @@ HARMLESS = frozenset(
         *("dict", "list", "set", "frozenset", "tuple", "str", "int", "float", "bytes", "sorted", "join", "split"),
     }
 )
+CACHING = re.compile(r"cache|memo", re.IGNORECASE)
 WORDS = re.compile(r"[\w.-]+")
 VARIABLE = re.compile(r"[A-Z][A-Z0-9_]+")
 LONGEST_NAME = 120
@@ -39,7 +38,7 @@ class Function:
     names: list[str]
     sites: list[int] = field(default_factory=list)
     is_test: bool = False  # Named like one, and nothing in its file uses it.
-    is_automatic: bool = False  # Pytest runs it unasked.
+    is_cached: bool = False  # By a decorator, so that a call may not run it.
 
 
 @dataclass(frozen=True)
@@ -49,11 +48,7 @@ class Outline:
     functions: list[Function] = field(default_factory=list)
     imports: list[str] = field(default_factory=list)  # Dotted names that may be modules.
     names: list[str] = field(default_factory=list)  # Used outside functions.
-    conditional: list[str] = field(default_factory=list)  # Those in statements that branch.
-    variables: dict[str, list[str]] = field(default_factory=dict)  # With the names that their values are made from.
-    aliases: dict[str, list[str]] = field(default_factory=dict)
-    bases: dict[str, list[str]] = field(default_factory=dict)  # Of each class.
-    handovers: list[tuple[list[str], list[str]]] = field(default_factory=list)  # What is given, and to what.
+    bound: list[str] = field(default_factory=list)  # Its variables and classes.
     environment: list[str] = field(default_factory=list)  # Variables that it may read.
     site_count: int = 0
     mentions: dict[str, list[int]] = field(default_factory=dict)  # The sites that use each name.
@@ -125,29 +120,19 @@ class _Outliner:
         ]
         frame = hashlib.sha256(f"{_Reading([tree], hidden).digest}{kinds}".encode()).hexdigest()[:16]
         outside = [*statements.values(), *headers.values(), *(heads[node] for node in heads if node not in tests)]
-        handovers = list(self._handovers(statements))
         if self._sites:
-            effects = frame if handovers or self._acts(outside) else ""
+            effects = frame if self._hands_over() or self._acts(outside) else ""
         else:  # What tests define and decorate is for pytest alone.
             acts = any(not _only_binds(node) for node in statements)
             effects = _Reading(statements).digest if acts else ""
-        aliases = [alias for reading in readings for alias in reading.of(ast.alias) if alias.asname]
-        branching = (reading for reading in outside if reading.of(ast.If, ast.IfExp, ast.BoolOp, ast.Try, ast.While))
+        variables = {node.id for one in statements.values() for node in one.of(ast.Name) if type(node.ctx) is ast.Store}
         return Outline(
             frame=frame,
             effects=effects,
             functions=functions,
             imports=sorted({*self._imports(readings), *(word for word in words if "." in word)}),
             names=sorted({name for reading in outside for name in (*reading.names(), *_spelled(reading))}),
-            conditional=sorted({name for reading in branching for name in reading.names()}),
-            variables=_grouped(
-                (target, reading.names())
-                for reading in statements.values()
-                for target in (node.id for node in reading.of(ast.Name) if type(node.ctx) is ast.Store)
-            ),
-            aliases=_grouped((alias.asname, [alias.name]) for alias in aliases),
-            bases=_grouped((node.name, reading.names()) for node, reading in headers.items()),
-            handovers=handovers,
+            bound=sorted(variables.union(node.name for node in self._classes)),
             environment=sorted(filter(VARIABLE.fullmatch, words)) if used & {"environ", "getenv"} else [],
             site_count=len(self._sites or ()),
             mentions=self._mentions(readings),
@@ -173,30 +158,23 @@ class _Outliner:
 
     def _function(self, node: Any, owner: str, body: _Reading, head: _Reading, used: set[str]) -> Function:
         names = body.names() | _spelled(body)
-        if names & LOOKUPS or any(map(_looks_up, body.of(ast.Call))):
-            names |= {ANY, ANY + module_word(self._path), *(ANY + name for name in names)}
         if self._sites:
             first, last = node.body[0], node.body[-1]
             near = self._sites.between(node.lineno, last.end_lineno)
             start = min([(first.lineno, first.col_offset), *((one.lineno, 0) for one in _decorators(first))])
             sites = [site for site in near if self._sites[site].start >= start]
-            return Function(node.name, owner, body.digest, sorted(names | head.names()), sites)
-        marks = head.names() | {keyword.arg for keyword in head.of(ast.keyword)}
+            is_cached = any(CACHING.search(_last_name(decorator)) for decorator in node.decorator_list)
+            return Function(node.name, owner, body.digest, sorted(names | head.names()), sites, is_cached=is_cached)
         names |= head.names() | _spelled(head) | {argument.arg for argument in head.of(ast.arg)}
-        if node.name.startswith("test") and node.name not in used and "fixture" not in marks:
+        if node.name.startswith("test") and node.name not in used and "fixture" not in head.names():
             return Function(node.name, owner, _Reading([node]).digest, sorted(names), is_test=True)
-        is_automatic = bool(marks & {"autouse", "name"}) or node.name.lower().startswith(("pytest_", "setup", "tear"))
-        return Function(node.name, owner, body.digest, sorted(names), is_automatic=is_automatic)
+        return Function(node.name, owner, body.digest, sorted(names))
 
-    def _handovers(self, statements: dict[ast.AST, _Reading]) -> Iterator[tuple[list[str], list[str]]]:
-        """Such as `@register`, `register(f)` and `TABLE[key] = f`."""
-        for node in (*(function for function, _ in self._functions), *self._classes) if self._sites else ():
-            for decorator in node.decorator_list:
-                if _last_name(decorator) not in HARMLESS:
-                    yield [node.name], sorted(_Reading([decorator]).names())
-        for node, reading in statements.items() if self._sites else ():
-            if not _only_binds(node):
-                yield sorted(reading.names()), sorted(reading.names())
+    def _hands_over(self) -> bool:
+        """As `@register`, `register(f)` and `TABLE[key] = f` do."""
+        defined = (*(function for function, _ in self._functions), *self._classes)
+        decorators = {_last_name(decorator) for node in defined for decorator in node.decorator_list}
+        return not (HARMLESS.issuperset(decorators) and all(map(_only_binds, self._statements)))
 
     def _acts(self, outside: list[_Reading]) -> bool:
         called = [call for reading in outside for call in reading.of(ast.Call)]
@@ -265,15 +243,3 @@ def _last_name(node: Any) -> str:
     while isinstance(node, (ast.Call, ast.Subscript)):
         node = node.func if isinstance(node, ast.Call) else node.value
     return getattr(node, "id", None) or getattr(node, "attr", "")
-
-
-def _looks_up(call: ast.Call) -> bool:
-    is_fixed = len(call.args) > 1 and isinstance(call.args[1], ast.Constant)
-    return getattr(call.func, "id", "") == "getattr" and not is_fixed
-
-
-def _grouped(pairs: Iterable[tuple[str, Iterable[str]]]) -> dict[str, list[str]]:
-    groups: defaultdict[str, set[str]] = defaultdict(set)
-    for key, names in pairs:
-        groups[key].update(names)
-    return {key: sorted(names) for key, names in groups.items()}

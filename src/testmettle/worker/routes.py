@@ -19,6 +19,7 @@ from .sandbox import Sandbox
 from .scouts import Scouts
 from .supervisor import TICK, Running, Stopped, end_group, end_strays, supervise
 from .wire import Wire
+from .wiring import Wiring
 
 HOST_GRACE = 1.0
 
@@ -79,7 +80,20 @@ class Routes:
         self._scouts = Scouts(sandbox.layout.control)
         files = set(briefing.files or ())
         self._warm_tests = {place for place, test in enumerate(briefing.tests) if test.file in files}
-        sandbox.audit("guard", claims=briefing.claims, sources=list(catalogue.names))
+        self._wiring = Wiring(sandbox.layout, catalogue, briefing)
+        self._is_wired: bool | None = None
+
+    def _guard(self, route: Route) -> None:
+        """A fresh interpreter is the reference, so its code is left as it is."""
+        if self._is_wired != (is_wired := route != "process"):
+            self._is_wired, wiring = is_wired, self._wiring.settings if is_wired else None
+            self._sandbox.audit(
+                "guard", claims=self._briefing.claims, sources=list(self._catalogue.names), wiring=wiring
+            )
+
+    def strays(self, trial: Trial) -> list[int] | None:
+        """Of the last trial, if they are known."""
+        return [] if trial.refusal else self._wiring.strays(trial.culprit) if self._is_wired else None
 
     def refusal(self, route: Route) -> str:
         """Why no trial can take this route. Starts its host if need be."""
@@ -93,6 +107,7 @@ class Routes:
             return "importing the tests takes a port or a file that workers cannot share"
         if route not in self._closed:
             patience = 3 * self._briefing.limits(None, hasty=False)[1]
+            self._guard(route)
             self._hosts[route] = host = Host(self._sandbox, route, patience, self._stop)
             reason = host.refusal or ("a child process is running" if self._end_strays() else "")
             if not reason:
@@ -108,7 +123,7 @@ class Routes:
         if refusal := self.refusal(order.route):
             return Trial(order.route, number, refusal=refusal)
         host = self._hosts.get(order.route)
-        module = edit and self._catalogue[edit.path]
+        self._guard(order.route)
         request = {
             "tests": order.tests,
             "hasty": order.hasty,
@@ -117,10 +132,13 @@ class Routes:
             "tolerated": order.tolerated or [],
             "fresh_chance": order.fresh_chance,
             "path": os.path.join(sandbox.layout.project, *edit.path.split("/")) if edit else "",
-            "swaps": module.swaps(edit) if module and edit and order.route == "warm" else [],
+            "swaps": self._wiring.swaps(edit) if edit and order.route == "warm" else [],
         }
         # A warm trial has the edit on disk too: for child processes, late imports and reloads.
-        on_disk = (edit.path, module.mutated(edit)) if module and edit and not order.scouts else None
+        on_disk = (edit.path, self._catalogue[edit.path].mutated(edit)) if edit and not order.scouts else None
+        if host and edit and on_disk:
+            self._wiring.prepare(edit, on_disk[1], is_needed=order.route == "cold")
+        self._wiring.clear()
         sandbox.reset(host.baselines if host else sandbox.pristine, on_disk)
         progress = Progress(sandbox.layout.progress)
         try:

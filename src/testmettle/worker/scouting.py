@@ -29,6 +29,7 @@ class Scout:
     def __init__(self, project: str, live: LiveCode, state: Globals, failure_of: Callable[[int], str | None]) -> None:
         """`failure_of` runs a test, and gives its message if it fails."""
         self._project, self._live, self._state, self._failure_of = project, live, state, failure_of
+        self._importable = project, *([startup.state["tripwires"].folder] if "tripwires" in startup.state else [])
         self._is_spoilt = False
         handlers = startup.state["auditor"].handlers
         for event in (*LASTING_EVENTS, "open"):
@@ -45,7 +46,7 @@ class Scout:
         return notice
 
     def _is_import(self, path: str) -> bool:
-        return path.endswith(".pyc") and path.startswith(self._project)
+        return path.endswith(".pyc") and path.startswith(self._importable)
 
     def serve(self, wire: Wire) -> NoReturn:
         try:

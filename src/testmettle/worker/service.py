@@ -96,7 +96,8 @@ class Service:
 
     def trial(self, edit: dict[str, Any] | None, **order: Any) -> dict[str, Any]:
         trial = self._briefed().run(Order(edit=Edit(**edit) if edit else None, **order))
-        return vars(trial) | {"error": trial.error and asdict(trial.error)}
+        strays = self._briefed().strays(trial)
+        return vars(trial) | {"error": trial.error and asdict(trial.error), "strays": strays}
 
     def hunt(self, **request: Any) -> dict[str, Any]:
         assert self._sandbox

@@ -44,6 +44,11 @@ def start(state_path: str) -> None:
 
         state["auditor"] = Guard(state)
         state["auditor"].install()
+        if state["wiring"]:
+            from .tripwires import Tripwires
+
+            state["tripwires"] = Tripwires(**state["wiring"])
+            state["tripwires"].install(state["project"], state["auditor"].resolved)
 
 
 STANDARD_FINDERS = ("_frozen_importlib", "_frozen_importlib_external", "_distutils_hack", "_virtualenv")

@@ -8,6 +8,8 @@ from functools import cache
 from types import AsyncGeneratorType, CodeType, CoroutineType, FunctionType, GeneratorType
 
 Swaps = list[tuple[CodeType, CodeType | None, list[CodeType]]]
+"""Code objects of the real module, each with its replacement and all the code objects that begin on its line."""
+
 SUSPENDED = {GeneratorType: "gi_code", CoroutineType: "cr_code", AsyncGeneratorType: "ag_code"}
 
 

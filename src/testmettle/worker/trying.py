@@ -26,6 +26,7 @@ from .scouting import Scout
 from .spins import SpinWatch
 from .swapping import LiveCode
 from .trimming import collect_garbage_briefly, drop_hooks, seldom_collecting_garbage, trim
+from .tripwires import Tripwires
 from .wire import Wire
 
 try:
@@ -53,6 +54,9 @@ class Trier(Driver):
         self._tolerated_failure: pytest.TestReport | None = None
         self._set_timer = getattr(signal, "setitimer", None)
         self._spins: SpinWatch | None = None
+        self._tripwires: Tripwires | None = startup.state.get("tripwires")
+        if self._tripwires:
+            self._tripwires.connect()
         self._wire = Wire(*job["wire"]) if "wire" in job else None
         self._ours = forking.descriptors() if self._wire else set()
         if not self._wire:
@@ -157,6 +161,8 @@ class Trier(Driver):
             if len(session.items) < len(self._request["tests"]) or not session.testscollected:
                 self.reporter.tell("doubt", "some tests were not collected")
                 session.testscollected += 1  # Or pytest would call it a failure.
+        if self._tripwires:
+            self._tripwires.settle(self._briefing.expected_at_import)
         with self.running_tests(session.config):
             if "scout" in self._request:
                 self._scout(by_place)
@@ -254,6 +260,8 @@ class Trier(Driver):
         self.reporter.tell("test", place, "")
         self._limit(place)
         yield
+        if self._tripwires:
+            self._tripwires.settle(() if place is None else self._briefing.expected[place])
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)  # Only a wrapper comes before the session's own count.
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> Wrapper:

@@ -3,14 +3,14 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from testmettle.engine.cache.callers import Callers, file_of, name_of
 from testmettle.engine.cache.imports import Imports
 from testmettle.engine.cache.snapshot import FOLDER
-from testmettle.engine.survey import Survey, notes, of_kind
+from testmettle.engine.strays import mark_of
+from testmettle.engine.survey import Survey, file_of, name_of, notes, of_kind
 from testmettle.worker.messages import Pass
 from testmettle.worker.outlines import Function, Outline, module_word, numbered
 
@@ -35,10 +35,11 @@ class Change:
 
     touched: set[int] = field(default_factory=set)  # They run or read something that changed.
     exposed: set[int] = field(default_factory=set)  # They might, with a mutant.
+    functions: set[int] = field(default_factory=set)  # The marks of those that may act in another way now.
     collect: set[str] = field(default_factory=set)  # Files whose tests may be other ones now.
     reload: set[str] = field(default_factory=set)  # Source whose import-time code is new to the survey.
     alters_collection: bool = False
-    exposes_imports: bool = False
+    alters_imports: bool = False
 
 
 @dataclass(frozen=True)
@@ -64,10 +65,6 @@ class Comparison:
     def _imports(self) -> Imports:
         outlines = [*self._old.outlines.items(), *self._new.outlines.items()]
         return Imports(outlines, self._old.files.keys() | self._new.files.keys())
-
-    @cached_property
-    def _callers(self) -> Callers:
-        return Callers(self._old.outlines, self._survey, self._imports)
 
     def change(self, outputs: Collection[str]) -> Change:
         """Raises `Everything`."""
@@ -101,14 +98,15 @@ class Comparison:
         users = {place for use in uses for place in survey.users.get(use, ())}
         self._change.touched |= users | survey.opaque | survey.users.get(("program", ""), set())
         if users and not path.endswith(".py"):  # A mutant may make another test read it, by the same code.
-            self._change.exposed |= self._callers.exposed_to_any(self._reached_by(users)).tests
+            self._expose_functions_of(users)
         return bool(users) and not comes_or_goes
 
-    def _reached_by(self, tests: set[int]) -> Iterable[tuple[str, Function]]:
+    def _expose_functions_of(self, tests: set[int]) -> None:
         for path, first in self._survey.first_sites.items():
             for function in self._old.outlines[path].functions:
-                if not tests.isdisjoint(self._survey.reaching(first + site for site in function.sites)):
-                    yield path, function
+                if not tests.isdisjoint(reaching := self._survey.reaching(first + site for site in function.sites)):
+                    self._change.exposed |= reaching
+                    self._change.functions.add(mark_of(path, function))
 
     def _is_bystander(self, path: str) -> bool:
         is_folder = FOLDER in (self._old.files.get(path), self._new.files.get(path))
@@ -149,12 +147,13 @@ class Comparison:
         sites = [survey.first_sites[path] + site for site in function.sites]
         if not survey.at_import.isdisjoint(sites) or not survey.migrating.isdisjoint(sites):
             raise Everything
-        self._change.touched |= survey.reaching(sites)
+        self._change.touched |= (reaching := survey.reaching(sites))
+        self._change.functions.add(mark_of(path, function))
+        later = range(min(reaching, default=len(survey.tests)), len(survey.tests))
         if not survey.stateful.isdisjoint(sites):  # Later tests may use its result without running it.
-            self._change.touched |= self._callers.exposed(path, function).tests
-        exposed = self._callers.exposed(path, function)
-        self._change.exposed |= exposed.tests
-        self._change.exposes_imports |= exposed.imports
+            self._change.touched.update(later)
+        elif function.is_cached:
+            self._change.exposed.update(later)
 
     def _change_namespace(self, path: str) -> None:
         """Only who imports a module sees its names, unless import-time code passes something on."""
@@ -174,7 +173,7 @@ class Comparison:
         if path in survey.first_sites:
             change.touched |= survey.reaching([survey.first_sites[path]])
             change.reload.update([path] if survey.first_sites[path] in survey.at_import else [])
-        change.alters_collection = change.exposes_imports = True
+        change.alters_collection = change.alters_imports = True
 
     def _holds_tests(self, path: str) -> bool:
         outline = self._new.outlines.get(path)

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import msgspec
 
-from testmettle.engine.cache.callers import file_of
 from testmettle.engine.cache.changes import Change, Comparison, Everything, Version, changed_paths, naming
 from testmettle.engine.cache.conditions import Conditions, maker
 from testmettle.engine.cache.imports import Imports
@@ -19,7 +18,7 @@ from testmettle.engine.cache.merging import Incomplete, renumbered, with_compani
 from testmettle.engine.cache.resurveying import differing_tests, require_same_imports, resurvey, survey_from
 from testmettle.engine.cache.snapshot import Digests, digest_of, our_outputs
 from testmettle.engine.cache.state import Ages, State, load_state, save_state
-from testmettle.engine.survey import Survey, Surveyed, notes, of_kind
+from testmettle.engine.survey import Survey, Surveyed, file_of, notes, of_kind
 from testmettle.engine.surveying import Surveyor
 from testmettle.engine.workers import Worker, share_out
 from testmettle.worker.outlines import Outline
@@ -209,7 +208,8 @@ class Memory:
             keys = (test.key for test in survey.tests)
             ages.tests = {key: now if key in stale or key not in known else ages.tests.get(key, 0) for key in keys}
             ages.collection = now if change.alters_collection else ages.collection
-            ages.imports = now if change.exposes_imports else ages.imports
+            ages.imports = now if change.alters_imports else ages.imports
+            ages.functions |= dict.fromkeys(change.functions, now)
             state.suspects = {key: reason for key, reason in state.suspects.items() if ages.tests.get(key, now) < now}
             ages.now = now
         state.root, state.files, state.outlines, state.surveyed = str(self._root), self.files, self.outlines, surveyed

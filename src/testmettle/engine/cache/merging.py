@@ -5,9 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
-from testmettle.engine.cache.callers import file_of
 from testmettle.engine.cache.imports import Imports
-from testmettle.engine.survey import notes, of_kind
+from testmettle.engine.survey import file_of, notes, of_kind
 from testmettle.worker.messages import Pass, Record
 from testmettle.worker.outlines import Outline, numbered
 

@@ -5,11 +5,10 @@ from dataclasses import replace
 from itertools import groupby
 
 from testmettle.engine.baseline import NO_TESTS
-from testmettle.engine.cache.callers import file_of
 from testmettle.engine.cache.changes import Change, Everything
 from testmettle.engine.cache.imports import Imports
 from testmettle.engine.cache.merging import Incomplete, merged, renumbered, suite_order, with_companions
-from testmettle.engine.survey import Survey, Surveyed, digest, failures, notes, of_kind
+from testmettle.engine.survey import Survey, Surveyed, digest, failures, file_of, notes, of_kind
 from testmettle.engine.surveying import Surveyor
 from testmettle.worker.messages import Pass
 from testmettle.worker.outlines import Outline
@@ -28,8 +27,10 @@ def survey_from(surveyed: Surveyed, outlines: Mapping[str, Outline]) -> Survey:
     if surveyed.is_blind:
         survey.first_sites = dict.fromkeys(surveyed.probed, 0)
         survey.read_at_import.update(surveyed.probed)
+    elif not any(record.outcome == "failed" for record in of_kind(surveyed.forward, "test")):
+        survey.functions = {path: outlines[path].functions for path in surveyed.probed if path in outlines}
     probed = [outlines[path] for path in surveyed.probed if path in outlines]
-    names = {*survey.writers, *(name for outline in probed for name in (*outline.variables, *outline.bases))}
+    names = {*survey.writers, *(name for outline in probed for name in outline.bound)}
     survey.add_mentions(
         {
             path: {name: outline.mentions[name] for name in outline.mentions.keys() & names}

@@ -20,7 +20,8 @@ class Ages(msgspec.Struct):
     now: int = 0
     everything: int = 0
     collection: int = 0
-    imports: int = 0  # What import-time code may reach when it is mutated.
+    imports: int = 0  # The names that modules hold.
+    functions: dict[int, int] = {}  # By mark.
     tests: dict[str, int] = {}  # By key.
 
 

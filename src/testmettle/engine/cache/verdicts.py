@@ -14,6 +14,7 @@ from testmettle.core.trials import Trial, Verdict
 from testmettle.engine.cache.snapshot import digest_of
 from testmettle.engine.cache.state import State
 from testmettle.engine.plan import Planner
+from testmettle.engine.strays import Marks
 from testmettle.engine.survey import Survey
 
 NEUTRAL = "neutral"
@@ -32,6 +33,7 @@ class Entry(msgspec.Struct, array_like=True):
     scope: Scope
     result: Result  # Without places in the suite, which shift.
     culprit: str | None = None  # A test's key.
+    strays: set[int] | None = None  # Their marks. None is any function.
 
 
 Entries = dict[str, dict[str, Entry]]  # By subject, then by code.
@@ -44,18 +46,22 @@ class Recalled:
 
 
 class Verdicts:
-    def __init__(self, state: State, survey: Survey, planner: Planner, subjects: Iterable[Subject]) -> None:
-        """`subjects` are all those of the files in question, selected or not."""
-        self._state, self._survey, self._planner = state, survey, planner
+    def __init__(
+        self, state: State, survey: Survey, planner: Planner, subjects: Iterable[Subject], scrub: Callable[[str], str]
+    ) -> None:
+        """`subjects` are all those of the files in question, selected or not. `scrub` takes secrets out of a text."""
+        self._state, self._survey, self._planner, self._scrub = state, survey, planner, scrub
         self._places = {test.key: place for place, test in enumerate(survey.tests)}
         self._ages = [state.ages.tests.get(test.key, 0) for test in survey.tests]
         self._touching = {site for name in survey.writers for site in survey.mentions.get(name, ())}
+        self._marks, self._newest_function = Marks(survey), max(state.ages.functions.values(), default=0)
         self._subjects: defaultdict[str, list[Subject]] = defaultdict(list)
         for subject in subjects:
             self._subjects[subject.path].append(subject)
         self._keys: dict[Subject, str] = {}
         self._entries: dict[str, Entries] = {}
         self._changed: set[str] = set()
+        self._owing: set[Mutation] = set()
         self._concerns: dict[tuple[str, tuple[int, ...]], list[int]] = {}
         self._younger: dict[int, frozenset[int]] = {}
 
@@ -106,6 +112,8 @@ class Verdicts:
             return Recalled()
         if entry.generation < max(ages.everything, ages.imports if scope is Scope.IMPORT else 0):
             return Recalled()
+        if trial and not self._strays_stand(entry):
+            return Recalled()
         if entry.culprit:
             killer, confirmed = self._places.get(entry.culprit), {control.test for control in entry.result.controls}
             if killer is None or (is_suspect(killer) and self._survey.tests[killer].id not in confirmed):
@@ -114,6 +122,7 @@ class Verdicts:
         tests = self._concerned(mutation) if younger else []
         stale = younger.intersection(tests) if scope is Scope.REACHING and younger else younger
         if trial and trial.passed and stale:
+            self._owing.add(mutation)
             owed = stale.union(tests) if scope is Scope.STATE else stale
             return Recalled(owed=() if self._survey.ending_decides else sorted(owed))
         if trial and not trial.passed and not self._kill_stands(entry, trial, tests, younger, stale):
@@ -121,6 +130,12 @@ class Verdicts:
         if trial and entry.culprit:
             trial = replace(trial, culprit=self._places[entry.culprit])
         return Recalled(replace(entry.result, subject=mutation.subject.identification, trial=trial))
+
+    def _strays_stand(self, entry: Entry) -> bool:
+        ages = self._state.ages.functions
+        return entry.generation >= self._newest_function or (
+            entry.strays is not None and all(ages.get(mark, 0) <= entry.generation for mark in entry.strays)
+        )
 
     def _kill_stands(
         self, entry: Entry, trial: Trial, tests: list[int], younger: frozenset[int], stale: frozenset[int]
@@ -135,8 +150,9 @@ class Verdicts:
             witnesses += [test for test in tests if test < killer]
         return younger.isdisjoint(witnesses) and (entry.scope is not Scope.REACHING or killer in tests or not stale)
 
-    def keep(self, subject: Subject, mutation: Mutation | None, result: Result, scrub: Callable[[str], str]) -> None:
+    def keep(self, subject: Subject, mutation: Mutation | None, result: Result, strays: Iterable[int] | None) -> None:
         """`mutation` is None for a control. A result in any doubt drops the one that was there."""
+        scrub = self._scrub
         entries, code = self._of(subject), mutation.code if mutation else NEUTRAL
         self._changed.add(subject.path)
         is_sure = result.verdict is not Verdict.INCONCLUSIVE and all(one.confirmed for one in result.controls)
@@ -156,7 +172,11 @@ class Verdicts:
                 trial = replace(trial, culprit=None, culprits=(), **texts)  # type: ignore[arg-type]
             scope = self._scope(mutation) if mutation else Scope.REACHING
             bare = replace(result, subject="", trial=trial, killers=None)
-            entries[code] = Entry(self._state.ages.now, scope, bare, culprit)
+            marks = None if strays is None else self._marks.of(strays)
+            if mutation in self._owing and code in entries:  # It still rests on the tests that it did not run again.
+                earlier = entries[code].strays
+                marks = None if marks is None or earlier is None else marks | earlier
+            entries[code] = Entry(self._state.ages.now, scope, bare, culprit, marks)
 
     def store(self) -> Collection[str]:
         """Returns the files whose verdicts have changed."""
