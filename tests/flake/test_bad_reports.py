@@ -54,7 +54,7 @@ def test_a_damaged_file_is_named_with_its_fault_and_nothing_is_stored(flake, fau
     [
         ("xml_stream.LONGEST_TAG", "a.xml", '<testsuite name="'),
         ("json_stream.LONGEST_VALUE", "a.json", '{"results": "'),
-        ("gotest.LONGEST_VALUE", "a.jsonl", GO + '{"Output": "'),
+        ("formats.gotest.LONGEST_VALUE", "a.jsonl", GO + '{"Output": "'),
     ],
 )
 def test_one_entry_past_the_size_limit_is_refused(flake, monkeypatch, limit, name, start):

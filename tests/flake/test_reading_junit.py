@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from testmettle.flake.readers.cases import Summary
-from testmettle.flake.readers.junit import JUnit
+from testmettle.flake.readers.formats.junit import JUnit
 from testmettle.flake.readers.values import instant, milliseconds
 from testmettle.flake.readers.xml_stream import read_xml
 

@@ -15,8 +15,9 @@ from testmettle.flake.model import ENDED_RED, FAILED, Test
 from testmettle.flake.quarantine.entries import today
 from testmettle.flake.quarantine.file import read_quarantine
 from testmettle.flake.quarantine.gate import Failure, Gate, lasting_regression, rule
+from testmettle.flake.readers.catalogue import format_names
 from testmettle.flake.readers.files import find_files
-from testmettle.flake.readers.report_file import KINDS, ReportFile
+from testmettle.flake.readers.report_file import ReportFile
 from testmettle.flake.readers.shelf import Shelf
 from testmettle.report.text import counted
 
@@ -39,8 +40,7 @@ def gate(
     skipped = {one.title: one.other_kind or "a flake-history bundle" for one in intake.reports if one not in reports}
     if not reports:
         name, kind = next(iter(skipped.items()))
-        kinds = KINDS.removesuffix(" and flake-history bundles")
-        raise UserError(f"{name} is not a test report: it is {kind}.", f"The gate reads {kinds}.")
+        raise UserError(f"{name} is not a test report: it is {kind}.", f"The gate reads {format_names()}.")
     faults = list(_faults(reports, tests))
     if expected is not None and tests < expected:
         faults.append(f"The reports have {counted(tests, 'test')}, and {expected:,} were expected.")
@@ -61,7 +61,7 @@ def gate(
     day = today()
     ruled = rule(failures, entries, labels, day, regression_of)
     expiring = [entry for entry in entries if entry.stage(day) != "active"]
-    return Gate(tests, ruled, faults, expiring, day, skipped, workspace.may_have_history)
+    return Gate(tests, ruled, faults, expiring, day, skipped, workspace.address.may_exist)
 
 
 def _is_namesake(one: Test, other: Test) -> bool:

@@ -61,7 +61,7 @@ def show_test(workspace: Workspace, name: str, hunted: Iterable[str] = ()) -> tu
 
 def history_of(workspace: Workspace, is_wanted: Callable[[Test], bool]) -> History:
     """Every run, with the series of only some tests."""
-    if not workspace.may_have_history:
+    if not workspace.address.may_exist:
         return History([], {}, [], [], workspace.settings.main_branch, workspace.settings.window_days)
     with reading(workspace.address) as connection:
         loader = Loader(connection)
@@ -69,14 +69,14 @@ def history_of(workspace: Workspace, is_wanted: Callable[[Test], bool]) -> Histo
 
 
 def stored_tests(workspace: Workspace) -> dict[int, Test]:
-    if not workspace.may_have_history:
+    if not workspace.address.may_exist:
         return {}
     with reading(workspace.address) as connection:
         return Loader(connection).tests()
 
 
 def stored_findings(workspace: Workspace) -> list[Finding]:
-    if not workspace.may_have_history:
+    if not workspace.address.may_exist:
         return []
     with reading(workspace.address) as connection:
         return read_findings(connection)
@@ -84,7 +84,7 @@ def stored_findings(workspace: Workspace) -> list[Finding]:
 
 def suspected(workspace: Workspace) -> dict[str, str]:
     """The tests that are flaky or that a hunt has found, by each end of their ids that a node id might give."""
-    if not workspace.may_have_history:
+    if not workspace.address.may_exist:
         return {}
     listing = list_tests(workspace)
     flaky = (standing.test.test_id for standing in listing.standings if standing.judgement.status == "flaky")
@@ -109,7 +109,7 @@ def bundle(workspace: Workspace, merged_versions: Sequence[str] = ()) -> Iterato
 
 
 def prune(workspace: Workspace) -> pruning.Pruned:
-    if not workspace.may_have_history:
+    if not workspace.address.may_exist:
         return pruning.Pruned()
     with workspace.writing() as connection:
         return pruning.prune(connection, time.time() - workspace.settings.retention_days * DAY)

@@ -21,6 +21,7 @@ from testmettle.engine.hunt.runner import Runner
 from testmettle.engine.hunt.suite import HASH_SEED, TIMEZONE
 from testmettle.engine.interpreter import choose_python
 from testmettle.engine.workshop import Workshop, hash_seed, open_workshop, usable_cores
+from testmettle.flake.secrets import blanked
 from testmettle.project.root import find_root
 from testmettle.project.settings import Settings, load_settings
 from testmettle.session.files import results_path
@@ -58,20 +59,23 @@ def hunt(
         cleared, is_complete = list[Finding](), True
         try:
             cleared = case.replay(earlier, knows_all_tests=watched is None and not pytest_args)
-            case.hunt.whole_suite(rounds) if watched is None else case.hunt.named_tests(rounds)
+            if watched is None:
+                case.hunt.whole_suite(rounds)
+            else:
+                case.hunt.named_tests(rounds)
         except KeyboardInterrupt:
             is_complete = False
         hunted = case.result(_short_name(python, root), is_complete)
         doubted = {*hunted.failing, *hunted.unexplained}
         lapsed = [one for one in cleared if is_complete and one.test not in doubted and one.code != code.of(one.test)]
         found = [replace(one, found_at=time.time(), code=code.of(one.test)) for one in hunted.findings]
-        found = [replace(one, message=workspace.blanked(one.message)) for one in found]
+        found = [replace(one, message=blanked(one.message, workspace.secrets)) for one in found]
         _store(workspace, found, lapsed)
     renewed = {(one.test, one.cause) for one in found}
     return replace(
         hunted,
         findings=found,
-        failing={test: workspace.blanked(message) for test, message in hunted.failing.items()},
+        failing={test: blanked(message, workspace.secrets) for test, message in hunted.failing.items()},
         lapsed=[one for one in lapsed if (one.test, one.cause) not in renewed],
         kept=[one for one in cleared if one not in lapsed and (one.test, one.cause) not in renewed],
     )

@@ -10,10 +10,12 @@ from testmettle.actions.flake_workspace import Workspace
 from testmettle.core.errors import UserError
 from testmettle.core.test_ids import spelled_out
 from testmettle.flake.intake import Intake
-from testmettle.flake.model import Context, Counts, Run, without_credentials
+from testmettle.flake.model import Context, Counts, Run
+from testmettle.flake.readers.catalogue import format_names
 from testmettle.flake.readers.files import find_files
-from testmettle.flake.readers.report_file import KINDS, ReportFile
+from testmettle.flake.readers.report_file import ReportFile
 from testmettle.flake.readers.shelf import Shelf
+from testmettle.flake.secrets import without_credentials
 from testmettle.flake.store.importing import merge
 from testmettle.flake.store.recording import Origin, count_disputes, record
 from testmettle.flake.store.rows import Writer
@@ -106,5 +108,6 @@ def _nothing_to_store(reports: Sequence[ReportFile]) -> UserError:
             f"{hollow[0].title} holds no test that finished.", "Check that the test runner found its tests."
         )
     return UserError(
-        f"{reports[0].title} is not a test report: it is {reports[0].other_kind}.", f"mettle reads {KINDS}."
+        f"{reports[0].title} is not a test report: it is {reports[0].other_kind}.",
+        f"mettle reads {format_names('flake-history bundles')}.",
     )

@@ -59,11 +59,9 @@ def _if_run(branch: str | None, bundle: Bundle) -> str | None:
 
 def _read_bundle(path: Path) -> Bundle:
     report = ReportFile(path)
-    for _ in report.cases():
-        pass
-    if report.bundle is None:
+    if (bundle := report.read_bundle()) is None:
         raise UserError(
             f"{path} is not a flake-history bundle: it is {report.other_kind or 'a test report'}.",
             "Add test reports with `mettle flake ingest`, then run `mettle flake report` without a file.",
         )
-    return report.bundle
+    return bundle

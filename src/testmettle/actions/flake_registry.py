@@ -111,13 +111,11 @@ def _merge_versions(workspace: Workspace, registry: Registry) -> Exchange:
 def _read(report: ReportFile) -> Bundle | str:
     """The bundle, or what is wrong with it. One damaged upload must not stop every later pipeline."""
     try:
-        for _ in report.cases():
-            pass
+        return report.read_bundle() or f"{report.title} is not a bundle."
     except UserError as error:
         if isinstance(error.__cause__, OtherVersion):
             raise
         return error.problem
-    return report.bundle or f"{report.title} is not a bundle."
 
 
 def _is_gone(error: UserError) -> bool:

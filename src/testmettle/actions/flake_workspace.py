@@ -39,18 +39,9 @@ class Workspace:
         return cls(root, settings, Address.parse(db) if db else Address.of_file(root / ".mettle" / "history.db"))
 
     @property
-    def may_have_history(self) -> bool:
-        return not self.address.file or self.address.file.exists()
-
-    @property
     def secrets(self) -> set[str]:
         found = [*self.address.secrets, *(os.environ.get(name, "").strip() for name in TOKEN_VARIABLES)]
         return {secret for secret in found if len(secret) >= _SHORTEST_SECRET}
-
-    def blanked(self, text: str) -> str:
-        for secret in sorted(self.secrets, key=len, reverse=True):
-            text = text.replace(secret, "***")
-        return text
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:

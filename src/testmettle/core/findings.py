@@ -6,6 +6,7 @@ from typing import Literal
 from .trials import Route, TestId
 
 Cause = Literal["order", "hash_seed", "timezone", "random"]
+VARIABLES: dict[Cause, str] = {"hash_seed": "PYTHONHASHSEED", "timezone": "TZ"}
 
 
 @dataclass(frozen=True)

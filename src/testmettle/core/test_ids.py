@@ -21,7 +21,7 @@ def junit_names(node_id: str) -> tuple[str, str]:
 
 def is_node(test_id: str, node_id: str) -> bool:
     """Whether a test of the history, in any suite, is this pytest test."""
-    return test_id.endswith(history_id("", *junit_names(node_id)))
+    return test_id.endswith(node_ending(node_id))
 
 
 def without_xdist_group(name: str) -> str:

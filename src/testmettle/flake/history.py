@@ -37,6 +37,11 @@ class Column:
     outage: bool = False
     wrecked: bool = False  # An outage that went on for so many commits that the code must be the cause.
 
+    @property
+    def excused(self) -> bool:
+        """Its failures say nothing about the tests."""
+        return self.outage and not self.wrecked
+
     def count(self, outcomes: bytes | bytearray) -> None:
         self.ran += len(outcomes) - outcomes.count(SKIPPED)
         self.failed += count_of(outcomes, EVER_FAILED)

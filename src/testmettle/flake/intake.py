@@ -15,6 +15,7 @@ from testmettle.flake.readers.report_file import ReportFile
 from testmettle.flake.readers.shelf import Shelf
 from testmettle.flake.readers.values import LONGEST_MESSAGE
 from testmettle.flake.results import MOST_ATTEMPTS, fold, thin, total_milliseconds
+from testmettle.flake.secrets import blanked
 
 _BYTES_PER_PILE = 8 * 2**20
 _MOST_PILES = 1024
@@ -44,7 +45,7 @@ class Intake:
         self.is_empty = True
         self._shelf = shelf
         self._suite = suite
-        self._secrets = sorted(secrets, key=len, reverse=True)
+        self._secrets = list(secrets)
         self._held: list[list[Case]] = [[] for _ in range(min(size // _BYTES_PER_PILE + 1, _MOST_PILES))]
         self._held_bytes = 0
 
@@ -58,7 +59,7 @@ class Intake:
             for case in cases:
                 case.report = number
                 if case.message:
-                    case.message = self._blanked(case.message)[:LONGEST_MESSAGE]
+                    case.message = blanked(case.message, self._secrets)[:LONGEST_MESSAGE]
                     self._held_bytes += len(case.message)
                 held[hash((self._suite or case.suite, case.classname, case.name)) % piles].append(case)
             if self._held_bytes > _HELD_BYTES:
@@ -103,11 +104,6 @@ class Intake:
                 pile.tests.append((key, test_id, self._suite or case.suite, case.classname, case.name))
         self.counts.add(outcomes)
         return pile
-
-    def _blanked(self, message: str) -> str:
-        for secret in self._secrets:
-            message = message.replace(secret, "***")
-        return message
 
     def _shelve(self) -> None:
         for number, cases in enumerate(self._held):

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -30,8 +29,6 @@ DAY: Final = 86_400
 
 Completeness = Literal["complete", "interrupted", "unknown"]
 Fields = dict[str, Any]
-
-_CREDENTIALS = re.compile(r"(?<=://)[^/]*@|(?<=[?&])\w*(?:token|password)=[^&#]*&?", re.IGNORECASE)
 
 
 class Attempt(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -159,10 +156,6 @@ def count_of(outcomes: bytes | bytearray, wanted: Iterable[int]) -> int:
 def key_of(test_id: str) -> int:
     """The number that stands for a test in the store. It needs no look-up, and is the same in every history."""
     return int.from_bytes(hashlib.blake2b(test_id.encode(), digest_size=8).digest(), "big") >> 1
-
-
-def without_credentials(link: str) -> str:
-    return _CREDENTIALS.sub("", link).rstrip("?&")
 
 
 def digest(*parts: object) -> str:

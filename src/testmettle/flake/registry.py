@@ -12,6 +12,7 @@ from urllib.parse import quote, urlsplit
 import msgspec
 
 from testmettle.core.errors import UserError
+from testmettle.flake.secrets import blanked
 
 PACKAGE = "flake-history"
 FILE = "bundle.json"
@@ -117,7 +118,7 @@ class Registry:
             raise UserError(f"{where}: {self._blanked(error)}.", _CHECK_URL) from None
 
     def _blanked(self, error: Exception) -> str:
-        text = str(error).replace(self._token, "***") if self._token else str(error)
+        text = blanked(str(error), filter(None, [self._token]))
         return " ".join(text.partition("?")[0].split())[:300]  # A storage URL's query is a credential too.
 
 

@@ -2,19 +2,18 @@
 
 from collections.abc import Iterator
 
-from testmettle.core.findings import Finding, Hunted
+from testmettle.core.findings import VARIABLES, Finding, Hunted
 from testmettle.flake.judging.chances import interval
-from testmettle.report.flake_text import Line, one_line, percent
+from testmettle.report.flake_text import Line, headline, one_line, percent
 from testmettle.report.text import counted
 
-_VARIABLES = {"hash_seed": "PYTHONHASHSEED", "timezone": "TZ"}
 _CULPRITS_SHOWN = 5
 _TESTS_SHOWN = 50
 
 
 def finding_sentence(finding: Finding) -> str:
     """Follows the test's name."""
-    if variable := _VARIABLES.get(finding.cause):
+    if variable := VARIABLES.get(finding.cause):
         return f"passes with {variable}={finding.passes_with} and fails with {variable}={finding.fails_with}"
     if finding.cause == "random":
         low, high = map(percent, interval(finding.failures, finding.runs))
@@ -32,7 +31,7 @@ def finding_sentence(finding: Finding) -> str:
 
 def finding_lines(finding: Finding) -> Iterator[Line]:
     yield f"{finding.cause:11}{one_line(finding.test)}", "yellow"
-    details = [finding_sentence(finding), _headline(finding.message), finding.command]
+    details = [finding_sentence(finding), headline(finding.message), finding.command]
     yield from ((f"{'':11}{one_line(detail)}", None) for detail in details if detail)
 
 
@@ -40,7 +39,7 @@ def hunt_lines(hunted: Hunted) -> Iterator[Line]:
     """What follows the findings."""
     for test, message in list(hunted.failing.items())[:_TESTS_SHOWN]:
         yield f"{'failing':11}{one_line(test)}", "red"
-        yield f"{'':11}never passed: {_headline(message) if '::' in test else 'it cannot be collected'}", None
+        yield f"{'':11}never passed: {headline(message) if '::' in test else 'it cannot be collected'}", None
     if len(hunted.failing) > _TESTS_SHOWN:
         yield f"{'failing':11}{counted(len(hunted.failing) - _TESTS_SHOWN, 'more test')}", "red"
     for test in hunted.unexplained:
@@ -67,10 +66,6 @@ def hunt_lines(hunted: Hunted) -> Iterator[Line]:
         yield "Tests failed beside another worker and passed without it, so one worker did the rest.", None
     if not hunted.is_complete:
         yield "Interrupted, so these findings are incomplete. They are stored.", "yellow"
-
-
-def _headline(message: str) -> str:
-    return message.strip().partition("\n")[0][:200]
 
 
 def finding_json(finding: Finding) -> dict[str, object]:

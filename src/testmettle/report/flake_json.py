@@ -36,7 +36,7 @@ def _result(history: History, appearance: Appearance) -> Fields:
         "branch": run.branch,
         "link": run.pipeline_url,
         "context": history.contexts[column.context].readable,
-        "outage": column.outage and not column.wrecked,
+        "outage": column.excused,
         "outcome": word,
         "passed_on_retry": outcome == PASSED_ON_RETRY,
         "seconds": _seconds(appearance.milliseconds),

@@ -6,10 +6,11 @@ from datetime import date
 from testmettle.flake.quarantine.entries import Entry
 from testmettle.flake.quarantine.gate import Gate, Ruled
 from testmettle.flake.quarantine.reviewing import Reviewed
-from testmettle.report.flake_text import COLOURS, Line, label_words, one_line, regression_words
+from testmettle.report.flake_text import COLOURS, Line, headline, label_words, one_line, regression_words
 from testmettle.report.text import counted
 
 _FAILURES_SHOWN = 50
+_WORDLESS = "(no message)"
 _ADVICE = {
     "fixed": "Its test is fixed, so the entry can be removed.",
     "gone": "Its test is gone, so the entry can be removed.",
@@ -79,21 +80,17 @@ def gate_lines(gate: Gate) -> Iterator[Line]:
 def _why(ruled: Ruled, today: date) -> str:
     entry, messages = ruled.entry, ruled.failure.messages
     if not entry:
-        return f"not quarantined: {_headline(messages[-1])}"
+        return f"not quarantined: {headline(messages[-1]) or _WORDLESS}"
     if ruled.regression:
         return f"quarantined, but now broken: {regression_words(ruled.regression)}"
     if ruled.ruling == "other_failure":
         other = next(message for message in messages if not entry.expects([message]))
-        return f"not the known failure, which matches {entry.pattern}: {_headline(other)}"
+        return f"not the known failure, which matches {entry.pattern}: {headline(other) or _WORDLESS}"
     if ruled.ruling == "other_context":
         return f"quarantined only with {label_words(entry.context)}; --context gives this run's labels"
     if ruled.ruling == "expired":
         return f"its quarantine {term(entry, today)}"
     return f"{entry.reason} ({term(entry, today)})".lstrip()
-
-
-def _headline(message: str) -> str:
-    return message.strip().partition("\n")[0][:200] or "(no message)"
 
 
 def gate_json(gate: Gate) -> dict[str, object]:

@@ -129,7 +129,7 @@ def _mark(appearance: Appearance) -> str:
     column, outcome = appearance.column, appearance.outcome
     if outcome not in ENDED_RED:
         return {PASSED_ON_RETRY: "r", SKIPPED: "s"}.get(outcome, ".")
-    if column.outage and not column.wrecked:
+    if column.excused:
         return "o"
     return "F" if column.on_main else "b"
 
@@ -174,6 +174,10 @@ def percent(rate: float) -> str:
 
 def _times(count: int) -> str:
     return "once" if count == 1 else f"{count:,} times"
+
+
+def headline(message: str) -> str:
+    return message.strip().partition("\n")[0][:200]
 
 
 def one_line(text: str) -> str:

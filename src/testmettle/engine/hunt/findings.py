@@ -3,10 +3,10 @@
 import math
 import shlex
 
-from testmettle.core.findings import Finding
+from testmettle.core.findings import VARIABLES, Finding
 from testmettle.engine.hunt.diagnosing import Diagnosis
 from testmettle.engine.hunt.runner import Runner
-from testmettle.engine.hunt.suite import HASH_SEED, TIMEZONE, Conditions, Suite
+from testmettle.engine.hunt.suite import Conditions, Suite
 
 MISSED = 0.001  # The chance that a loop, or a replay, sees no failure of a test that still fails at its rate.
 MOST_REPLAYS = 1000
@@ -23,7 +23,7 @@ def finding_of(diagnosis: Diagnosis, runner: Runner, python: str, usual: dict[st
     is_order, is_polluted = diagnosis.cause == "order", bool(failing.after or failing.imports)
     culpable = failing if is_polluted else passing
     culprits = [*(tests[test].file for test in culpable.imports), *(tests[test].id for test in culpable.after)]
-    varied = {"hash_seed": HASH_SEED, "timezone": TIMEZONE}.get(diagnosis.cause, "")
+    varied = VARIABLES.get(diagnosis.cause, "")
     return Finding(
         test=tests[diagnosis.test].id,
         cause=diagnosis.cause,

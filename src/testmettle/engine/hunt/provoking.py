@@ -5,9 +5,8 @@ import math
 import time
 from collections.abc import Callable, Collection, Sequence
 
-from testmettle.engine.hunt import rounds
+from testmettle.engine.hunt import rounds, scanning
 from testmettle.engine.hunt.diagnosing import Detective, Diagnosis
-from testmettle.engine.hunt.likeness import most_alike
 from testmettle.engine.hunt.runner import Runner
 from testmettle.engine.hunt.sightings import Sightings
 from testmettle.engine.hunt.suite import Conditions, Variables
@@ -16,7 +15,6 @@ from testmettle.engine.workers import Worker, share_out
 ROUNDS, MOST_ROUNDS = 20, 100
 SPARE_SECONDS = 20.0  # For what is only worth doing in a quick suite.
 FEW = 5
-WINDOW, WINDOWS_PER_RUN = 16, 4
 
 
 class Hunt:
@@ -58,7 +56,7 @@ class Hunt:
         count = count or ROUNDS
         steps: list[Callable[[], object]] = [
             lambda: self._alone(list(self._open), math.inf if self._runner.is_warm else SPARE_SECONDS),
-            lambda: self._scan(WINDOW),
+            lambda: self._scan(scanning.WINDOW),
             lambda: self._after_the_rest(self._all),
             lambda: self._repeat(count),
             lambda: self._by_themselves(count),
@@ -155,7 +153,6 @@ class Hunt:
         share_out(self._workers, list(dict.fromkeys([tuple(order), tuple(last)])), self._through)
 
     def _scan(self, window: int) -> None:
-        """Run a test again after every few others. That finds its polluter in less than one run of the suite."""
         for test in self.unsolved(passed=True, failed=False) if len(self._open) <= FEW else ():
             affordable = math.ceil(self._runner.seconds(test) * len(self._all) / SPARE_SECONDS)
             if affordable <= window or window > 1:
@@ -163,37 +160,10 @@ class Hunt:
                 self._scan_for(test, max(window, affordable))
 
     def _scan_for(self, test: int, window: int) -> None:
-        tests, found = self._runner.suite.tests, list[list[int]]()
-        others = [other for other in self._all if other != test]
-        others.sort(key=lambda other: (tests[other].file != tests[test].file, other > test))
-        # Each run pays for its wide fixtures, or for its interpreter, so there are only a few.
-        shares = len(self._workers) * (4 if self._runner.is_warm else 1)
-
-        def run(worker: Worker, share: Sequence[int], window: int = window) -> None:
-            if not found:
-                order = [one for piece in _pieces(share, window) for one in (*piece, test)]
-                endings = self._runner.run(worker, order, stop_at=[test])
-                if endings and (endings[-1].test, endings[-1].outcome) == (test, "failed"):
-                    found.append([ending.test for ending in endings if ending.test != test])
-
-        def is_witness(after: Sequence[int]) -> bool:
-            """It may just not bear running twice."""
-            if fails := self._runner.outcome(test, Conditions(tuple(after))) == "failed":
-                self._seen.note(test, "failed", Conditions(tuple(after)))
-            return fails
-
-        def finds_one_among(few: Sequence[int]) -> bool:
-            found.clear()
-            if few and self._runner.is_warm:
-                run(self._workers[0], few, window=1)
-            return bool(found) and is_witness(found.pop()[-1:])
-
-        if window > 1 and finds_one_among(most_alike(tests, test, WINDOW)):
-            return
-        share_out(self._workers, _pieces(others, max(WINDOW * WINDOWS_PER_RUN, len(others) // shares + 1)), run)
-        for before in found[:1]:
-            if not (window > 1 and finds_one_among(before[-window:])):
-                any(map(is_witness, dict.fromkeys([tuple(before[-window:]), tuple(before)])))
+        for conditions in map(Conditions, scanning.leads(self._runner, self._workers, test, window)):
+            if self._runner.outcome(test, conditions) == "failed":
+                self._seen.note(test, "failed", conditions)
+                return
 
     def _solve(self, thoroughly: bool) -> None:
         for test in self.unsolved(passed=True, failed=True):
@@ -201,7 +171,3 @@ class Hunt:
             if diagnosis := self._open[test].solve(self._seen, thoroughly):
                 self.diagnoses.append(diagnosis)
                 del self._open[test]
-
-
-def _pieces(tests: Sequence[int], size: int) -> list[Sequence[int]]:
-    return [tests[start : start + size] for start in range(0, len(tests), size)]

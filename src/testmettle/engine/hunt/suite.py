@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from testmettle.core.errors import UserError
+from testmettle.core.findings import VARIABLES
 from testmettle.core.test_ids import is_node, node_ending
 from testmettle.core.trials import TestId
 
-HASH_SEED, TIMEZONE = "PYTHONHASHSEED", "TZ"
+HASH_SEED, TIMEZONE = VARIABLES["hash_seed"], VARIABLES["timezone"]
 
 Outcome = Literal["passed", "failed", "skipped"]
 Variables = tuple[tuple[str, str], ...]

@@ -29,8 +29,8 @@ from testmettle.flake.model import (
     key_of,
     outcome_of,
 )
-from testmettle.flake.readers.cases import Unreadable
-from testmettle.flake.readers.json_stream import DEEPEST, JsonStream, shaped, too_deep
+from testmettle.flake.readers.cases import DEEPEST, TooDeep, Unreadable
+from testmettle.flake.readers.json_stream import JsonStream, shaped
 from testmettle.flake.readers.values import LONGEST_MESSAGE, instant
 from testmettle.flake.results import total_milliseconds
 
@@ -60,7 +60,18 @@ class Bundle:
         counts.add(bytes(latest.values()))
 
 
-class BundleReader:
+def read_bundle(stream: JsonStream) -> Bundle:
+    reader = _Reader()
+    for key in stream.members() if stream.peek() == "{" else ():
+        reader.read_member(key, stream)
+    if not reader.recognised:
+        reader.refuse_if_damaged()
+        stream.disown()
+    stream.end()
+    return reader.finish()
+
+
+class _Reader:
     """Is shown the members of any JSON object. Faults wait for the end, since only then is it known to be a bundle."""
 
     def __init__(self) -> None:
@@ -237,7 +248,7 @@ def _unknown(entry: Fields, known: Collection[str]) -> Fields:
             return unknown
         children = (child for node in level for child in (node.values() if isinstance(node, dict) else node))
         level = [child for child in children if isinstance(child, dict | list)]
-    raise too_deep()
+    raise TooDeep
 
 
 def _without_empty(**parts: Fields) -> Fields:

@@ -46,7 +46,7 @@ def measure(history: History, series: Series) -> Measures:
     results = [
         (column, outcome)
         for number, outcome in zip(series.columns, series.outcomes, strict=True)
-        if outcome != SKIPPED and (column := history.columns[number]).lately and (column.wrecked or not column.outage)
+        if outcome != SKIPPED and (column := history.columns[number]).lately and not column.excused
     ]
     counted: list[Result] = [result for result in results if result[0].on_main] or results
     failures = [(column, outcome) for column, outcome in counted if outcome in EVER_FAILED]

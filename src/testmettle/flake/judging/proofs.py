@@ -22,9 +22,8 @@ class Disagreement:
 @dataclass
 class Disagreements:
     proofs: list[Disagreement] = field(default_factory=list)
-    unlabelled: dict[Place, Disagreement] = field(
-        default_factory=dict
-    )  # Between jobs that may differ in an unknown way.
+    # Between jobs that may differ in an unknown way.
+    unlabelled: dict[Place, Disagreement] = field(default_factory=dict)
 
 
 def find_disagreements(results: Sequence[Result], contexts: Mapping[int, Context]) -> Disagreements:

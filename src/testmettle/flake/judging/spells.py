@@ -87,7 +87,7 @@ def _streaks(timeline: dict[int, list[Result]], unlabelled: Container[Place]) ->
                     last_good = column
                 break
         else:
-            failures += [result for result in at_commit if result[0].wrecked or not result[0].outage]
+            failures += [result for result in at_commit if not result[0].excused]
     if failures:
         yield Streak(last_good, failures)
 

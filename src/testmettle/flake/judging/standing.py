@@ -5,10 +5,8 @@ from dataclasses import dataclass
 
 from testmettle.flake.history import AttemptsByColumn, Column, History, Series
 from testmettle.flake.judging.measures import Measures, MessageGroup, group_messages, measure, red_runs
-from testmettle.flake.judging.status import Judgement, judge
+from testmettle.flake.judging.status import BY_URGENCY, Judgement, judge
 from testmettle.flake.model import Attempt, Test
-
-_URGENCY = ("broken", "flaky", "fixed", "stable")
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ def ranked(history: History, judged: Iterable[tuple[Series, Judgement]]) -> list
     """Tests that need attention come first, and among them those that alone turned the most runs red."""
 
     def rank(standing: Standing) -> tuple[int, int, int, int]:
-        urgency, measures = _URGENCY.index(standing.judgement.status), standing.measures
+        urgency, measures = BY_URGENCY.index(standing.judgement.status), standing.measures
         return max(urgency, 1), -measures.turned_red, -measures.failed_runs, urgency
 
     return sorted(

@@ -12,6 +12,7 @@ from testmettle.flake.judging.spells import Spell, find_spells
 from testmettle.flake.model import ENDED_RED, EVER_PASSED, PASSED, SKIPPED
 
 Status = Literal["flaky", "broken", "fixed", "stable"]
+BY_URGENCY: tuple[Status, ...] = ("broken", "flaky", "fixed", "stable")
 
 FLIPS_LATELY = 2  # In the units of `Spell.flip_weight`.
 FLIPS_EVER = 3  # Enough, together with one recent flip.
@@ -72,8 +73,7 @@ def judge(history: History, series: Series) -> Judgement:
 
 def _is_worth_a_look(history: History, series: Series) -> bool:
     """Most tests have failed only in outages, if at all."""
-    failed = [history.columns[series.columns[index]] for index in series.failures()]
-    return any(not column.outage or column.wrecked for column in failed)
+    return not all(history.columns[series.columns[index]].excused for index in series.failures())
 
 
 class _Record:

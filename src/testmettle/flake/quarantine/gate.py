@@ -8,10 +8,10 @@ from typing import Literal
 from testmettle.flake.judging.status import Regression
 from testmettle.flake.model import Test
 from testmettle.flake.quarantine.entries import Entry
+from testmettle.flake.readers.formats import gotest
 
 Ruling = Literal["quarantined", "not_quarantined", "other_context", "expired", "other_failure", "broken"]
 _FROM_BEST: tuple[Ruling, ...] = ("quarantined", "broken", "other_failure", "expired", "other_context")
-_GO_FRAMING = ("=== ", "--- ")
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def _without_parents(failures: Sequence[Failure]) -> list[Failure]:
 
     def is_silent(failure: Failure) -> bool:
         lines = (line.strip() for message in failure.messages for line in message.split("\n"))
-        return all(line in ("", "Failed") or line.startswith(_GO_FRAMING) for line in lines)
+        return all(line in ("", "Failed") or line.startswith(gotest.FRAMING) for line in lines)
 
     return [failure for failure in failures if not (failure.test.test_id in parents and is_silent(failure))]
 

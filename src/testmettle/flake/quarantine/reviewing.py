@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from testmettle.flake.history import History, Series
-from testmettle.flake.judging.status import judge
+from testmettle.flake.judging.status import BY_URGENCY, Status, judge
 from testmettle.flake.quarantine.entries import Entry
 
-State = Literal["flaky", "broken", "fixed", "stable", "gone", "unknown"]
-_BY_URGENCY: tuple[State, ...] = ("broken", "flaky", "fixed", "stable")
+State = Status | Literal["gone", "unknown"]
 MISSED = 2  # Commits. The shards of the latest one may not all have reported yet.
 
 
@@ -26,7 +25,7 @@ def review(entry: Entry, history: History, is_in_source: bool | None) -> Reviewe
     if is_in_source is False or (named and not present and not is_in_source):
         return Reviewed(entry, "gone")
     statuses: Sequence[State] = [judge(history, series).status for series in present or named]
-    return Reviewed(entry, min(statuses, key=_BY_URGENCY.index, default="unknown"))
+    return Reviewed(entry, min(statuses, key=BY_URGENCY.index, default="unknown"))
 
 
 def _is_missed(history: History, series: Series) -> bool:

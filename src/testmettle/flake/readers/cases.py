@@ -6,6 +6,8 @@ import msgspec
 
 from testmettle.flake.model import UNTIMED, Completeness
 
+DEEPEST = 200  # Levels of nesting.
+
 
 class Case(msgspec.Struct, array_like=True, gc=False):
     """One attempt at one test, as a report lists it."""
@@ -52,6 +54,16 @@ class Unreadable(Exception):
 class CutOff(Unreadable):
     def __init__(self) -> None:
         super().__init__("is cut off", "Check that the test runner had finished writing it, or leave it out.")
+
+
+class TooDeep(Unreadable):
+    def __init__(self) -> None:
+        super().__init__(f"is nested more than {DEEPEST} deep", "Leave it out.")
+
+
+class TooLong(Unreadable):
+    def __init__(self, what: str, limit: int) -> None:
+        super().__init__(f"has {what} longer than {limit >> 20} MB", "Shorten it, or leave it out.")
 
 
 class OtherKind(Exception):

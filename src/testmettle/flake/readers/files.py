@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from testmettle.core.errors import UserError
-
-SUFFIXES = (".xml", ".trx", ".json", ".jsonl", ".ndjson")
+from testmettle.flake.readers.catalogue import suffixes
 
 
 def find_files(names: Iterable[str]) -> list[Path]:
@@ -19,7 +18,9 @@ def find_files(names: Iterable[str]) -> list[Path]:
         if not matches:
             raise UserError(f"No file matches {name}.", "Check the path, and that the tests wrote their report.")
         if not files:
-            raise UserError(f"There is no report in {name}.", f"In folders, mettle reads {', '.join(SUFFIXES)} files.")
+            raise UserError(
+                f"There is no report in {name}.", f"In folders, mettle reads {', '.join(suffixes())} files."
+            )
         for file in files:
             found.setdefault(os.path.realpath(file), file)
     return list(found.values())
@@ -28,8 +29,8 @@ def find_files(names: Iterable[str]) -> list[Path]:
 def _files_in(path: Path) -> list[Path]:
     if not os.path.isdir(path):
         return [path]
-    files = []
+    files, wanted = [], suffixes()
     for folder, folders, names in os.walk(path):
         folders[:] = [name for name in folders if not name.startswith(".")]
-        files += [Path(folder, name) for name in names if name.lower().endswith(SUFFIXES) and not name.startswith(".")]
+        files += [Path(folder, name) for name in names if name.lower().endswith(wanted) and not name.startswith(".")]
     return sorted(files)

@@ -3,14 +3,13 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import msgspec
 
-from testmettle.flake.readers.cases import CutOff, Unreadable
+from testmettle.flake.readers.cases import CutOff, OtherKind, TooDeep, TooLong, Unreadable
 
 LONGEST_VALUE = 64 * 2**20
-DEEPEST = 200
 
 Shape = TypeVar("Shape")
 
@@ -67,7 +66,7 @@ class JsonStream:
                 if not self._read_more():
                     raise CutOff from error
             except RecursionError as error:
-                raise too_deep() from error
+                raise TooDeep from error
             except ValueError as error:
                 raise self._invalid("A number is too long", self._at) from error
             else:
@@ -76,6 +75,16 @@ class JsonStream:
                 if end + 3 <= len(self._text) or not self._read_more():
                     self._at += length
                     return value
+
+    def end(self) -> None:
+        if self.peek():
+            raise Unreadable("goes on after the end of its JSON document", "Give each report a file of its own.")
+
+    def disown(self) -> NoReturn:
+        """Only a sound file is of another kind: a damaged one may have been a report."""
+        while self.peek():
+            self.skip()
+        raise OtherKind("JSON of another kind")
 
     def _entries(self, opening: str, closing: str) -> Iterator[None]:
         self._expect(opening)
@@ -94,7 +103,7 @@ class JsonStream:
         """Double what is pending, so that decoding a long value again and again costs no more than twice."""
         pending = len(self._text) - self._at
         if pending > LONGEST_VALUE:
-            raise Unreadable(f"has a single entry longer than {LONGEST_VALUE >> 20} MB", "Shorten it, or leave it out.")
+            raise TooLong("a single entry", LONGEST_VALUE)
         more, size = [], 0
         for chunk in self._chunks:
             more.append(chunk)
@@ -119,7 +128,3 @@ def shaped(value: Any, shape: type[Shape], what: str) -> Shape:
         return msgspec.convert(value, shape, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise Unreadable(f"has a fault in {what}: {str(error).replace('`$.', '`')}") from error
-
-
-def too_deep() -> Unreadable:
-    return Unreadable(f"nests values more than {DEEPEST} deep", "Leave it out.")

@@ -10,6 +10,8 @@ import msgspec
 from testmettle.core.errors import UserError
 from testmettle.flake.readers.cases import Case
 
+BATCH = 10_000  # How many cases a reader gathers before it puts them on the shelf.
+
 _IN_MEMORY = 8 * 2**20
 _DECODER = msgspec.msgpack.Decoder(list[Case])
 

@@ -8,11 +8,10 @@ from itertools import chain
 from typing import NoReturn
 from xml.parsers import expat
 
-from testmettle.flake.readers.cases import Case, CutOff, OtherKind, Summary, Unreadable
+from testmettle.flake.readers.cases import DEEPEST, Case, CutOff, OtherKind, Summary, TooDeep, TooLong, Unreadable
 from testmettle.flake.readers.values import TEXT_KEPT
 from testmettle.flake.readers.xml_cleaning import legal, without_logs
 
-DEEPEST = 200
 LONGEST_TAG = 32 * 2**20
 
 Attributes = dict[str, str]
@@ -43,7 +42,7 @@ class Dialect:
     def open(self, name: str, attributes: Attributes) -> None:
         self._depth += 1
         if self._depth > DEEPEST:
-            raise Unreadable(f"nests elements more than {DEEPEST} deep", "Leave it out.")
+            raise TooDeep
         if opener := self.openers.get(name.rpartition(":")[2] if ":" in name else name):
             opener(attributes)
 
@@ -100,7 +99,7 @@ def read_xml(
         fed += len(chunk)
         # The index is a C long, which wraps at 2 GB on Windows.
         if chunk and (fed - parser.CurrentByteIndex) % 2**32 > LONGEST_TAG:
-            raise Unreadable(f"has a tag or comment longer than {LONGEST_TAG >> 20} MB", "Shorten it, or leave it out.")
+            raise TooLong("a tag or comment", LONGEST_TAG)
         yield dialect.cases
         dialect.cases = []
     if root not in dialects:

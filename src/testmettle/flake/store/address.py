@@ -47,6 +47,16 @@ class Address:
         return Path(self.url.database or "") if self.url.drivername == "sqlite" else None
 
     @property
+    def may_exist(self) -> bool:
+        """False only for a file that is surely absent: one that is out of reach must not read as an empty history."""
+        try:
+            if self.file:
+                self.file.stat()
+        except OSError as error:
+            return not isinstance(error, FileNotFoundError)
+        return True
+
+    @property
     def secrets(self) -> list[str]:
         found = [self.url.password, *(value for name, value in self.url.query.items() if "password" in name.lower())]
         return [secret for secret in found if secret and isinstance(secret, str)]

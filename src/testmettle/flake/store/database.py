@@ -8,8 +8,9 @@ from sqlalchemy import Connection, Engine, NullPool, create_engine, inspect, tex
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from testmettle.core.errors import UserError
+from testmettle.flake.secrets import blanked
 from testmettle.flake.store.address import Address
-from testmettle.flake.store.tables import REVISION, VERSION_TABLE
+from testmettle.flake.store.tables import REVISION, VERSION_TABLE, metadata
 
 _PATIENCE = 600  # Seconds to wait for other writers.
 _LOCK = int.from_bytes(b"mettle", "big")
@@ -22,6 +23,8 @@ def writing(address: Address) -> Iterator[Connection]:
         if address.file:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
         else:
+            # If the server's default were stricter, the view would be from before the wait for the lock.
+            connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
             connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_LOCK})")
         if _revision(connection, address) != REVISION:
             _migrate(connection)
@@ -32,7 +35,7 @@ def writing(address: Address) -> Iterator[Connection]:
 @contextmanager
 def reading(address: Address) -> Iterator[Connection]:
     """A steady view. A history that does not exist reads as an empty one, and is not created."""
-    if not address.file or address.file.exists():
+    if address.may_exist:
         with _connected(address) as connection:
             if address.file:
                 connection.exec_driver_sql("BEGIN")
@@ -46,8 +49,8 @@ def reading(address: Address) -> Iterator[Connection]:
             with writing(address) as connection:
                 yield connection
             return
-    with create_engine("sqlite://").connect() as connection:
-        _migrate(connection)
+    with create_engine("sqlite://", poolclass=NullPool).connect() as connection:
+        metadata.create_all(connection)
         yield connection
 
 
@@ -60,9 +63,7 @@ def _connected(address: Address) -> Iterator[Connection]:
                 connection.exec_driver_sql("PRAGMA cache_size = -32000")
             yield connection
     except DBAPIError as error:
-        cause = " ".join(str(error.orig).split())
-        for secret in address.secrets:
-            cause = cause.replace(secret, "***")
+        cause = " ".join(blanked(str(error.orig), address.secrets).split())
         remedy = (
             "Check that the file is a mettle history, that it can be written, and that the disk has room."
             if address.file
@@ -76,6 +77,7 @@ def _engine(address: Address) -> Engine:
     options: dict[str, object] = {"timeout": _PATIENCE, "isolation_level": None}
     if not address.file:
         options = {} if "connect_timeout" in address.url.query else {"connect_timeout": 20}
+        options["client_encoding"] = "utf8"  # Or a database in SQL_ASCII, the default in the C locale, gives bytes.
     try:
         return create_engine(address.url, poolclass=NullPool, connect_args=options)
     except ArgumentError:

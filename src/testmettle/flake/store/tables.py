@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import msgspec
 from sqlalchemy import BigInteger, Column, ForeignKey, Integer, LargeBinary, MetaData, Table, Text
 
-REVISION = "2"
+REVISION = "1"
 VERSION_TABLE = "mettle_version"
 
 Document = TypeVar("Document")

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 from testmettle.flake import model
 from testmettle.flake.history import Column, History, Series
-from testmettle.flake.model import Context, without_credentials
+from testmettle.flake.model import Context
+from testmettle.flake.secrets import without_credentials
 from testmettle.report.pages.numbering import Numbering
 
 # A bit for "an attempt passed", one for "an attempt failed", and one that tells the rest apart. Worst last.
@@ -71,7 +72,7 @@ class Grid:
             "url": _link(run.pipeline_url),
             "artifacts": _link(run.extra.get("artifacts_url")),
             "interrupted": run.status == "interrupted",
-            "outage": column.outage and not column.wrecked,
+            "outage": column.excused,
             "suite": run.suite,
             "labels": slot.context.readable,
             "revision": run.revision,

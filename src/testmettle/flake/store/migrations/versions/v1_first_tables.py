@@ -48,3 +48,6 @@ def upgrade() -> None:
         Column("document", Text, nullable=False),
     )
     op.create_table("mettle_notes", Column("name", Text, primary_key=True), Column("document", Text, nullable=False))
+    op.create_table(
+        "mettle_findings", Column("id", Integer, primary_key=True), Column("document", Text, nullable=False)
+    )

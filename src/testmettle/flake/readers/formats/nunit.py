@@ -6,6 +6,7 @@ from xml.parsers import expat
 
 from testmettle.flake.model import FAILED, PASSED, SKIPPED
 from testmettle.flake.readers.cases import Case, Summary
+from testmettle.flake.readers.catalogue import XmlFormat
 from testmettle.flake.readers.values import failure_message, instant, milliseconds
 from testmettle.flake.readers.xml_stream import Attributes, Dialect
 
@@ -84,3 +85,6 @@ class NUnit(Dialect):
         if cancelled := attributes.get("label") == "Cancelled":
             self.summary.status = "interrupted"
         return cancelled
+
+
+FORMAT = XmlFormat("NUnit 3", (".xml",), ("test-run",), NUnit)

@@ -8,7 +8,8 @@ from xml.parsers import expat
 
 from testmettle.flake.model import FAILED, PASSED, SKIPPED
 from testmettle.flake.readers.cases import Case, Summary
-from testmettle.flake.readers.shelf import Shelf
+from testmettle.flake.readers.catalogue import XmlFormat
+from testmettle.flake.readers.shelf import BATCH, Shelf
 from testmettle.flake.readers.values import failure_message, instant, milliseconds
 from testmettle.flake.readers.xml_stream import Attributes, Dialect
 
@@ -17,7 +18,6 @@ _OUTCOMES |= dict.fromkeys(("failed", "error", "timeout"), FAILED)
 _STOPPED = frozenset({"aborted", "passedbutrunaborted", "timeout", "disconnected", "inprogress"})
 _RESULTS = ("UnitTestResult", "TestResult", "TestResultAggregation", "WebTestResult", "GenericTestResult")
 _UNDEFINED = ("trx", "")
-_BATCH = 10_000
 
 
 class Trx(Dialect):
@@ -82,7 +82,7 @@ class Trx(Dialect):
     def _close_result(self) -> None:
         if (case := self._open.pop()) is self._childless:  # A parent only sums up its rows or reruns.
             self._results.append(case)
-        if len(self._results) >= _BATCH:
+        if len(self._results) >= BATCH:
             self._shelf.put(0, self._results)
             self._results = []
 
@@ -120,3 +120,6 @@ class Trx(Dialect):
 def _owner(file: str, class_name: str) -> tuple[str, str]:
     """The assembly, and the class without the assembly and version that MSTest may append."""
     return sys.intern(PureWindowsPath(file).stem or _UNDEFINED[0]), class_name.partition(", ")[0]
+
+
+FORMAT = XmlFormat("TRX", (".trx",), ("TestRun",), Trx)

@@ -8,6 +8,7 @@ from xml.parsers import expat
 from testmettle.core.test_ids import without_xdist_group
 from testmettle.flake.model import FAILED, PASSED, SKIPPED, UNTIMED, Attempt
 from testmettle.flake.readers.cases import Case, Summary
+from testmettle.flake.readers.catalogue import XmlFormat
 from testmettle.flake.readers.values import failure_message, instant, milliseconds, plausible
 from testmettle.flake.readers.xml_stream import Attributes, Dialect
 
@@ -159,3 +160,6 @@ def _failed_too(case: Case, attempt: Attempt) -> Case:
     return Case(
         case.suite, case.classname, case.name, FAILED, attempt.milliseconds, attempt.message, case.host, case.twin
     )
+
+
+FORMAT = XmlFormat("JUnit XML", (".xml",), ("testsuites", "testsuite"), JUnit)

@@ -1,5 +1,6 @@
 """The Common Test Report Format, which our pytest plugin writes too."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,13 +9,15 @@ import msgspec
 from testmettle.core.test_ids import spelled_out
 from testmettle.flake.model import FAILED, PASSED, SKIPPED, UNTIMED, Completeness, digest
 from testmettle.flake.readers.cases import Case, Summary, Unreadable
+from testmettle.flake.readers.catalogue import TextFormat
 from testmettle.flake.readers.json_stream import JsonStream, shaped
-from testmettle.flake.readers.shelf import Shelf
+from testmettle.flake.readers.shelf import BATCH, Shelf
 from testmettle.flake.readers.values import failure_message, milliseconds, plausible
 
 _OUTCOMES = {"passed": PASSED, "failed": FAILED, "skipped": SKIPPED, "pending": SKIPPED, "other": SKIPPED}
 _MOST_UNLISTED_RETRIES = 100
-_BATCH = 10_000
+_RESULTS = re.compile(r'"results"\s*:\s*\{')
+_CELLS = re.compile(r'"results_by_context"\s*:')
 
 
 class _Attempt(msgspec.Struct, rename="camel", kw_only=True):
@@ -49,56 +52,65 @@ class _Ours(msgspec.Struct):
     status: Completeness = "unknown"
 
 
-class Ctrf:
-    """Reads the `results` object. Its tool names the suite and may come last, so the cases wait on a shelf."""
+def _has_results(head: str) -> bool:
+    """A bundle may have any field, but only a bundle has cells."""
+    return head.startswith("{") and bool(_RESULTS.search(head)) and not _CELLS.search(head)
 
-    def __init__(self, summary: Summary, shelf: Shelf) -> None:
-        self.recognised = False
-        self._summary = summary
-        self._shelf = shelf
-        self._suite = "ctrf"
 
-    def read_results(self, stream: JsonStream) -> None:
-        seen: dict[str, Any] = {}
-        fault = None
+def _read(chunks: Iterator[str], summary: Summary) -> Iterator[list[Case]]:
+    """The tool names the suite and may come last, so the cases wait on a shelf."""
+    stream, suite = JsonStream(chunks), None
+    with Shelf() as shelf:
         for key in stream.members():
-            if key == "tests" and stream.peek() == "[":
-                seen[key], fault = None, self._read_tests(stream)
-            elif key in ("tool", "summary", "extra"):
-                seen[key] = stream.value()
+            if key == "results" and stream.peek() == "{" and not suite:
+                suite = _read_results(stream, summary, shelf)
             else:
                 stream.skip()
-        self.recognised = "tests" in seen and (fault is None or "tool" in seen)
-        if not self.recognised:
-            return
-        if fault:
-            raise fault
-        self._suite = spelled_out(shaped(seen.get("tool") or {}, _Tool, "its tool").name or self._suite)
-        times = shaped(seen.get("summary") or {}, _Times, "its summary")
-        self._summary.cover(plausible((times.start or 0) / 1000), plausible((times.stop or 0) / 1000))
-        if isinstance(extra := seen.get("extra"), dict):
-            self._summary.status = shaped(extra.get("mettle", {}), _Ours, "its extra.mettle").status
-
-    def cases(self) -> Iterator[list[Case]]:
-        for cases in self._shelf.take(0):
+        if not suite:
+            stream.disown()
+        stream.end()
+        for cases in shelf.take(0):
             for case in cases:
-                case.suite = self._suite
+                case.suite = suite
             yield cases
 
-    def _read_tests(self, stream: JsonStream) -> Unreadable | None:
-        """A fault is handed back, because the file may yet turn out to be of another kind."""
-        cases: list[Case] = []
-        fault = None
-        for number, entry in enumerate(stream.items(), 1):
-            try:
-                cases += _cases(shaped(entry, _Test, f"test {number}"))
-            except Unreadable as error:
-                fault = fault or error
-            if len(cases) >= _BATCH:
-                self._shelf.put(0, cases)
-                cases = []
-        self._shelf.put(0, cases)
-        return fault
+
+def _read_results(stream: JsonStream, summary: Summary, shelf: Shelf) -> str | None:
+    """Returns the suite's name, or None if these are results of another kind."""
+    seen: dict[str, Any] = {}
+    fault = None
+    for key in stream.members():
+        if key == "tests" and stream.peek() == "[":
+            seen[key], fault = None, _read_tests(stream, shelf)
+        elif key in ("tool", "summary", "extra"):
+            seen[key] = stream.value()
+        else:
+            stream.skip()
+    if "tests" not in seen or (fault and "tool" not in seen):
+        return None
+    if fault:
+        raise fault
+    times = shaped(seen.get("summary") or {}, _Times, "its summary")
+    summary.cover(plausible((times.start or 0) / 1000), plausible((times.stop or 0) / 1000))
+    if isinstance(extra := seen.get("extra"), dict):
+        summary.status = shaped(extra.get("mettle", {}), _Ours, "its extra.mettle").status
+    return spelled_out(shaped(seen.get("tool") or {}, _Tool, "its tool").name or "ctrf")
+
+
+def _read_tests(stream: JsonStream, shelf: Shelf) -> Unreadable | None:
+    """A fault is handed back, because the file may yet turn out to be of another kind."""
+    cases: list[Case] = []
+    fault = None
+    for number, entry in enumerate(stream.items(), 1):
+        try:
+            cases += _cases(shaped(entry, _Test, f"test {number}"))
+        except Unreadable as error:
+            fault = fault or error
+        if len(cases) >= BATCH:
+            shelf.put(0, cases)
+            cases = []
+    shelf.put(0, cases)
+    return fault
 
 
 def _cases(test: _Test) -> list[Case]:
@@ -141,3 +153,6 @@ def _outcome(attempt: _Attempt) -> int:
             f"has the status `{attempt.status[:80]}`, which CTRF does not define",
             f"Use one of: {', '.join(_OUTCOMES)}.",
         ) from None
+
+
+FORMAT = TextFormat("CTRF", (".json",), _has_results, _read)

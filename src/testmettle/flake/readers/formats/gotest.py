@@ -1,6 +1,7 @@
 """The event stream of `go test -json`."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -8,12 +9,14 @@ import msgspec
 
 from testmettle.core.test_ids import spelled_out
 from testmettle.flake.model import FAILED, PASSED, SKIPPED
-from testmettle.flake.readers.cases import Case, CutOff, Summary, Unreadable
-from testmettle.flake.readers.json_stream import LONGEST_VALUE, shaped, too_deep
+from testmettle.flake.readers.cases import Case, CutOff, Summary, TooDeep, TooLong, Unreadable
+from testmettle.flake.readers.catalogue import TextFormat
+from testmettle.flake.readers.json_stream import LONGEST_VALUE, shaped
 from testmettle.flake.readers.values import LONGEST_MESSAGE, failure_message, instant, milliseconds
 
 _OUTCOMES = {"pass": PASSED, "fail": FAILED, "skip": SKIPPED}
-_FRAMING = ("=== ", "--- ")
+FRAMING = ("=== ", "--- ")
+_EVENT = re.compile(r'^[ \t]*\{(?:[^{}\n]*,)?\s*"Action"\s*:\s*"(?:start|run|output|pass|fail|skip|build-\w+)"', re.M)
 
 
 class _Event(msgspec.Struct, rename="pascal", gc=False):
@@ -28,7 +31,11 @@ class _Event(msgspec.Struct, rename="pascal", gc=False):
 _DECODER = msgspec.json.Decoder(_Event)
 
 
-def read_go_events(chunks: Iterator[str], summary: Summary) -> Iterator[list[Case]]:
+def _is_events(head: str) -> bool:
+    return '"Action"' in head and bool(_EVENT.search(head))
+
+
+def _read(chunks: Iterator[str], summary: Summary) -> Iterator[list[Case]]:
     running: defaultdict[str, dict[str, str]] = defaultdict(dict)  # Package -> unfinished test -> its last output.
     has_failure: set[str] = set()
     for events in _events(chunks):
@@ -48,7 +55,7 @@ def read_go_events(chunks: Iterator[str], summary: Summary) -> Iterator[list[Cas
                     has_failure.add(package)
             elif event.action == "run":
                 running[package][test] = ""
-            elif event.output and test in running[package] and not event.output.lstrip().startswith(_FRAMING):
+            elif event.output and test in running[package] and not event.output.lstrip().startswith(FRAMING):
                 running[package][test] = _telling_part(running[package][test] + event.output)
         times = [event.time for event in events if event.time]
         if times:
@@ -77,7 +84,7 @@ def _events(chunks: Iterator[str]) -> Iterator[list[_Event]]:
     for chunk in chunks:
         *lines, rest = (rest + chunk).split("\n")
         if len(rest) > LONGEST_VALUE:
-            raise Unreadable(f"has a line longer than {LONGEST_VALUE >> 20} MB", "Shorten it, or leave it out.")
+            raise TooLong("a line", LONGEST_VALUE)
         yield [_event(line, number) for number, line in enumerate(lines, passed + 1) if line.lstrip().startswith("{")]
         passed += len(lines)
     if rest.lstrip().startswith("{"):
@@ -94,6 +101,9 @@ def _event(line: str, number: int) -> _Event:
         except msgspec.DecodeError:  # The slower decoder accepts raw colour escapes, or says what is wrong.
             return shaped(json.loads(line, strict=False), _Event, f"line {number}")
     except RecursionError as error:
-        raise too_deep() from error
+        raise TooDeep from error
     except ValueError as error:
         raise Unreadable(f"is not valid JSON in line {number}") from error
+
+
+FORMAT = TextFormat("`go test -json`", (".json", ".jsonl", ".ndjson"), _is_events, _read)
