@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -56,6 +57,7 @@ class Recorder:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._environment = dict(os.environ)  # Tests may leave it changed.
+        self._labels = [f"--context={label}" for label in config.option.mettle_context]
         self._started = time.time()
         self._attempts: dict[str, list[dict[str, Any]]] = {}
         self._current: dict[tuple[str, object], dict[str, Any]] = {}  # By test and xdist worker.
@@ -131,9 +133,8 @@ class Recorder:
             if is_done:
                 os.unlink(path)
             else:
-                self._remarks.append(
-                    "The run was not recorded." + (path and f" To try again: mettle flake ingest {path}")
-                )
+                again = shlex.join(["mettle", "flake", "ingest", *self._labels, path])
+                self._remarks.append("The run was not recorded." + (path and f" To try again: {again}"))
 
     def _gate(self, session: pytest.Session, status: str) -> None:
         expected = self._config.option.mettle_expect
@@ -154,9 +155,9 @@ class Recorder:
         try:
             with tempfile.NamedTemporaryFile("w", prefix="mettle-", suffix=".json", delete=False) as file:
                 json.dump(report, file)
-            labels, path = [f"--context={label}" for label in self._config.option.mettle_context], file.name
+            path = file.name
             done = subprocess.run(
-                [sys.executable, "-c", _METTLE, "flake", *command, *labels, path],
+                [sys.executable, "-c", _METTLE, "flake", *command, *self._labels, path],
                 cwd=self._config.invocation_params.dir,
                 env=self._environment | {"PYTHONIOENCODING": "utf-8"},
                 stdin=subprocess.DEVNULL,

@@ -24,17 +24,26 @@ def flake(make_project, monkeypatch):
     return Flake(project)
 
 
+@pytest.fixture
+def make_database(postgres):
+    """Makes an empty PostgreSQL database, and gives its URL."""
+    import psycopg
+
+    def make_database(options=""):
+        name = f"history_{uuid.uuid4().hex}"
+        with psycopg.connect(f"{postgres}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name} {options}")
+        return f"{postgres}/{name}"
+
+    return make_database
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
 def db(request, tmp_path):
     """The URL of an empty history."""
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path}/history.db"
-    import psycopg
-
-    server, name = request.getfixturevalue("postgres"), f"history_{uuid.uuid4().hex}"
-    with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
-    return f"{server}/{name}"
+    return request.getfixturevalue("make_database")()
 
 
 @pytest.fixture

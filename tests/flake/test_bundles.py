@@ -170,4 +170,25 @@ def test_a_failed_export_leaves_the_earlier_bundle(flake):
     flake("bundle", "-o", "out/bundle.json", "--db", flake.write("bad.db", "x" * 200), exit_code=2)
 
     assert {path.name: path.read_text() for path in Path("out").iterdir()} == {"bundle.json": "earlier"}
-    assert "Cannot write out" in flake("bundle", "-o", "out", exit_code=2).stderr
+    assert "Cannot write out" in flake("bundle", "-o", "out/bundle.json/more", exit_code=2).stderr
+
+
+def test_a_bundle_goes_into_a_folder_and_never_over_the_history(flake):
+    flake.run({"t": "P"}, "c1")
+
+    assert "would replace" in flake("bundle", "-o", ".mettle/history.db", exit_code=2).stderr
+    flake("bundle", "-o", "out/")
+
+    assert len(json.loads(Path("out/bundle.json").read_text())["runs"]) == 1
+
+
+def test_a_bundle_with_a_field_named_results_is_no_ctrf_report(flake):
+    flake.write("in.json", json.dumps({"results": {"tests": []}} | FOREIGN))
+
+    assert flake("ingest", "in.json", "--json").json["new_runs"] == 4
+
+
+def test_numbers_that_json_lacks_are_exported_as_null(flake):
+    flake("ingest", flake.write("in.json", json.dumps(FOREIGN | {"rates": [float("nan"), float("inf"), 0.5]})))
+
+    assert flake.bundle()["rates"] == [None, None, 0.5]

@@ -21,6 +21,21 @@ def rulings(result):
     return [failure["ruling"] for failure in result.json["failures"]]
 
 
+@pytest.mark.parametrize(
+    ("suite", "exit_code"),
+    [
+        ('type="TestFixture" result="Failed" label="Error" site="TearDown"', 1),
+        ('type="Assembly" result="Failed" label="Invalid" testcasecount="0"', 1),
+        ('type="Assembly" result="Skipped" label="NoTests" testcasecount="0"', 0),
+    ],
+)
+def test_an_nunit_suite_that_fails_without_a_failing_case_shuts_it(flake, suite, exit_code):
+    passing = '<test-suite result="Passed"><test-case name="t" result="Passed"/></test-suite>'
+    report = flake.write("a.xml", f"<test-run>{passing}<test-suite {suite}/></test-run>")
+
+    assert ("a failure outside any test" in flake("gate", report, exit_code=exit_code).stdout) == exit_code
+
+
 def test_it_opens_only_if_every_failure_is_quarantined(flake):
     quarantine(flake)
 

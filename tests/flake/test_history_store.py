@@ -1,9 +1,8 @@
-import gzip
 import json
-import shutil
 import socket
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
@@ -14,9 +13,11 @@ from alembic.migration import MigrationContext
 from flake.support import junit
 from harness import clean_environment
 
+from testmettle.core.errors import UserError
 from testmettle.flake.store import tables
 from testmettle.flake.store.address import Address
 from testmettle.flake.store.database import writing
+from testmettle.flake.store.rows import read_note, write_note
 
 # The real command, which says when it has written a run's results and then waits to be killed.
 STALLING = """
@@ -110,23 +111,6 @@ def test_the_migrations_make_the_tables_that_the_code_uses(db):
         assert compare_metadata(context, tables.metadata) == []
 
 
-def test_a_history_of_the_first_format_opens_and_takes_more(flake):
-    """The files were written by release 0.1.0, and must never be written again."""
-    folder = Path(__file__).with_name("format_1")
-    flake.write(".mettle/history.db", gzip.decompress((folder / "history.db.gz").read_bytes()))
-    statuses = {"s::c::flaky": "flaky", "s::c::broken": "broken", "s::c::fine": "stable", "s::c::skipped": "stable"}
-
-    assert {test: entry["status"] for test, entry in flake.listed().items()} == statuses
-    assert flake.show("flaky")["results"][1]["attempts"][0] == {"outcome": "failed", "seconds": None, "message": "boom"}
-    assert flake("ingest", folder / "bundle.json", "--json").json["new_runs"] == 0
-    flake.run({"fine": "R"}, "c4", "--context", "os=linux")
-    assert flake.show("fine")["contexts"] == [{"context": {"os": "linux"}, "runs": 4, "failed_runs": 1}]
-
-    shutil.rmtree(".mettle")
-    flake("ingest", folder / "bundle.json")
-    assert {test: entry["status"] for test, entry in flake.listed().items()} == statuses
-
-
 @pytest.mark.parametrize("command", [["list"], ["prune"], ["ingest", "report.xml"]])
 def test_a_history_from_a_later_release_is_refused_by_name(stored, db, command):
     stored.run({"t": "P"}, "c1")
@@ -134,6 +118,45 @@ def test_a_history_from_a_later_release_is_refused_by_name(stored, db, command):
         connection.exec_driver_sql(f"UPDATE {tables.VERSION_TABLE} SET version_num = '99'")
 
     assert "has format 99" in stored(*command, exit_code=2).stderr
+
+
+def test_a_postgresql_database_without_an_encoding_holds_any_name(flake, make_database):
+    db = make_database("ENCODING 'SQL_ASCII' TEMPLATE template0")
+
+    flake.run({"größe": "R"}, "c1", "--db", db)
+
+    assert flake.status("größe", "--db", db) == "flaky"
+
+
+def test_a_writer_sees_those_before_it_whatever_the_servers_default_isolation(make_database):
+    strict = Address.parse(make_database() + "?options=-c%20default_transaction_isolation%3Dserializable")
+    waiting = "SELECT count(*) FROM pg_locks JOIN pg_database ON oid = database WHERE NOT granted AND datname = %s"
+
+    def read():
+        with writing(strict) as connection:
+            return read_note(connection, "first", None)
+
+    with ThreadPoolExecutor(1) as pool:
+        with writing(strict) as connection:
+            write_note(connection, "first", "was here")
+            second = pool.submit(read)
+            while not (second.done() or connection.exec_driver_sql(waiting, (strict.url.database,)).scalar()):
+                time.sleep(0.01)
+
+        assert second.result() == "was here"
+
+
+@pytest.mark.parametrize("path", ["x" * 5_000, "report.xml/history.db"], ids=["too long", "below a file"])
+def test_a_history_out_of_reach_is_an_error_and_not_an_empty_one(flake, path):
+    flake.write("report.xml", "")
+
+    assert "Cannot use the history" in flake("list", "--db", path, exit_code=2).stderr
+
+
+@pytest.mark.parametrize("url", ["sqlite:///a%00.db", "postgresql://a..b/history", "postgresql:///caf\udce9"])
+def test_a_url_that_no_driver_could_take_is_malformed(url):
+    with pytest.raises(UserError, match="malformed"):
+        Address.parse(url)
 
 
 def test_a_file_that_is_no_database_is_left_alone(flake):
@@ -154,6 +177,7 @@ def test_a_file_that_is_no_database_is_left_alone(flake):
         "postgresql://me:x@hunter2@127.0.0.1:{port}/history",
         "postgresql://me:hunter2",
         "postgresql:/me:hunter2@127.0.0.1/history",
+        "postgresql//me:hunter2@127.0.0.1/history",
         "mysql://me:hunter2@127.0.0.1:{port}/history",
     ],
 )

@@ -1,5 +1,6 @@
 """The rules of docs/flake-statuses.md, each on both sides of its limit. `histories.py` explains the letters."""
 
+import msgspec
 import pytest
 from flake.histories import Story, commits
 
@@ -138,6 +139,23 @@ def test_each_job_that_passed_when_run_again_is_a_proof():
     assert story.judgement().proofs == 2
 
 
+def test_running_a_matrix_again_proves_nothing_if_its_jobs_ever_disagreed():
+    story = Story().run("F", "c1", execution="1").run("P", "c1", execution="1").run("P", "c1", execution="2")
+
+    assert story.status() == "stable"
+
+
+def test_a_commit_that_passed_twice_is_the_last_good_one():
+    assert commits("PPF", "PPF").judgement().regressions == (Regression("c2", "c1", [{}], 2),)
+
+
+def test_evidence_that_a_status_does_not_have_is_zero_and_left_out_of_a_bundle():
+    judgement = commits("PFPFP").judgement()
+
+    assert (judgement.passes_since, judgement.proofs) == (0, 0)
+    assert msgspec.to_builtins(judgement) == {"status": "flaky", "flips": 2}
+
+
 def test_the_missing_label_is_the_latest_disagreement_and_only_a_recent_one():
     story = Story()
     for commit in ("x", "y", "z"):
@@ -232,7 +250,7 @@ def test_in_an_outage_a_pass_counts_and_a_failure_does_not():
 
 @pytest.mark.parametrize(
     ("before", "failures"),
-    [("PRP", 5), ("R" + "P" * 50, 3), ("A" * 10, 17), ("PFPFP", 7)],
+    [("PRP", 5), ("R" + "P" * 50, 3), ("R" * 10, 4), ("A" * 10, 17), ("PFPFP", 7)],
 )
 def test_the_more_a_test_flakes_the_more_failures_it_takes_to_call_it_broken(before, failures):
     assert commits(before + "F" * (failures - 1)).status() == "flaky"
@@ -274,6 +292,8 @@ def test_a_regression_is_fixed_after_ten_passes():
         pytest.param(commits("PFFPPF" + "P" * 9), "stable", id="passes count from the last failure"),
         pytest.param(commits(linux="PFF" + "P" * 9, mac="P" * 12), "stable", id="and only where it failed"),
         pytest.param(commits("PFF" + "P" * 9).run("P", "x", branch="topic"), "stable", id="and on the main branch"),
+        pytest.param(commits("FP").commits("P" * 8).run("F", "c0").run("P"), "stable", id="even after the first"),
+        pytest.param(commits(linux="PFFF" + "P" * 4, mac="PFF" + "P" * 5), "stable", id="nor at a failing commit"),
         pytest.param(commits("PFF" + "P" * 9 + "f"), "stable", id="an outage is no pass"),
         pytest.param(commits(linux="PFF" + "P" * 5, mac="PFF" + "P" * 5), "fixed", id="contexts add up"),
     ],

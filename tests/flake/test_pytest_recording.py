@@ -1,3 +1,4 @@
+import shlex
 import signal
 import sys
 
@@ -111,11 +112,12 @@ def test_a_history_out_of_reach_is_reported_and_does_not_fail_the_tests(flake):
     flake.write("test_a.py", "def test_1(): pass\n")
     env = {"METTLE_DB": flake.write("bad.db", "x" * 200), "TMPDIR": str(flake.project.root)}
 
-    result = run_pytest(flake, "--mettle-record", env=env)
+    result = run_pytest(flake, "--mettle-record", "--mettle-context", "os=any unix", env=env)
 
     assert result.exit_code == 0
     assert "not a database" in result.stdout
-    assert flake.counts(result.stdout.partition("mettle flake ingest ")[2].strip()) == (1, 1, 0, 0, 0)
+    assert flake.counts(*shlex.split(result.stdout.partition("mettle flake ingest ")[2])) == (1, 1, 0, 0, 0)
+    assert flake.runs()[0]["mettle"]["labels"] == {"os": "any unix"}
 
 
 def test_a_project_may_have_a_module_named_like_one_of_our_libraries(flake):

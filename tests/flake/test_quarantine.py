@@ -50,6 +50,15 @@ def test_a_renewal_keeps_comments_line_ends_the_owner_and_the_pattern(flake):
     assert kept == [("s::c::t", "web", "2999-03-04", "boom"), ("s::c::u", "web", "2999-01-02", None)]
 
 
+def test_adding_leaves_the_text_of_other_entries_as_it_is(flake):
+    written = "format = 1\n\n" + ENTRY.replace('"a race"', '"""See\n[[the wiki]]"""')
+    flake.write(NAME, written)
+
+    add(flake, "s::c::u", "--owner", "web", "--expires", "2999-01-02")
+
+    assert (flake.project.root / NAME).read_text() == f"{written}\n{ENTRY.replace('::t', '::u')}"
+
+
 words = st.text(min_size=1, max_size=12).map(spelled_out).map(str.strip).filter(bool)
 
 
@@ -90,6 +99,7 @@ def test_a_file_as_people_save_it_reads_and_edits_like_a_clean_one(flake, saved)
         (ENTRY.replace("2999-01-02", '"01/02/2999"'), "not a date written as YYYY-MM-DD"),
         (ENTRY.replace("expires = 2999-01-02", ""), "has no `expires`"),
         (f'{ENTRY}pattern = "("', "not a regular expression"),
+        (f'{ENTRY}pattern = "(?u)(?a)"', "not a regular expression"),
         (f'{ENTRY}context = "linux"', "not labels"),
         (ENTRY.replace("[[quarantine]]", "[quarantine]"), "does not start with [[quarantine]]"),
         (f"format = 2\n{ENTRY}", "Upgrade testmettle"),

@@ -1,5 +1,7 @@
 """Where a run's commit, branch, id and link come from, and which runs count as the same."""
 
+from datetime import datetime, timedelta, timezone
+
 import pytest
 from flake.support import START, junit
 
@@ -65,10 +67,39 @@ def test_flags_beat_the_cis_variables(flake):
     assert [run[field] for field in fields] == ["mine", "r9", "b", "https://ci.test/x"]
 
 
-def test_a_request_from_a_forks_main_is_not_on_main(flake):
-    flake.run({"t": "F"}, env=job("github", GITHUB_HEAD_REF="main", GITHUB_BASE_REF="main"))
+@pytest.mark.parametrize(
+    ("system", "source", "target"),
+    [
+        ("github", "GITHUB_HEAD_REF", "GITHUB_BASE_REF"),
+        ("gitlab", "CI_MERGE_REQUEST_SOURCE_BRANCH_NAME", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME"),
+        ("jenkins", "CHANGE_BRANCH", "CHANGE_TARGET"),
+        ("buildkite", "BUILDKITE_BRANCH", "BUILDKITE_PULL_REQUEST_BASE_BRANCH"),
+    ],
+)
+def test_a_request_from_a_forks_main_is_not_on_main(flake, system, source, target):
+    flake.run({"t": "F"}, env=job(system, **{source: "main", target: "main"}))
 
+    assert flake.runs()[0]["source_branch"] == "fork:main"
     assert flake.status("t", "--main-branch", "main") == "stable"
+
+
+@pytest.mark.parametrize(("event", "branch"), [("pull_request_target", "topic"), ("workflow_run", None)])
+def test_where_githubs_variables_are_of_the_base_git_says_what_was_tested(flake, git, event, branch):
+    git("checkout", "--detach")
+    env = job("github", GITHUB_EVENT_NAME=event, GITHUB_HEAD_REF=branch or "", GITHUB_REF_NAME="trunk")
+
+    flake.run({"t": "F"}, env=env)
+
+    [run] = flake.runs()
+    assert (run["source_revision"], run["source_branch"]) == (git("rev-parse", "HEAD"), branch)
+
+
+def test_a_report_from_a_faked_clock_does_not_make_all_other_runs_old(flake):
+    flake.time = datetime.now(timezone.utc) - timedelta(days=1)
+    flake.run({"t": "R"}, "c1")
+    flake.run({"t": "P"}, "c2", hours=50 * 365 * 24)
+
+    assert flake.status() == "flaky"
 
 
 def test_an_untracked_or_tracked_report_leaves_the_revision_clean(flake, git):

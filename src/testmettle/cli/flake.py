@@ -4,13 +4,12 @@ import dataclasses
 import gc
 import sys
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 import msgspec
 
-from testmettle.actions.saving import save
+from testmettle.actions.saving import place_for, save
 from testmettle.cli import flake_hunt, flake_quarantine, flake_report
 from testmettle.cli.flake_options import (
     DAYS,
@@ -18,6 +17,7 @@ from testmettle.cli.flake_options import (
     db_option,
     find_workspace,
     main_branch_option,
+    warn_of_skipped,
     window_option,
 )
 from testmettle.cli.output import json_option, say, say_json, tell, warn
@@ -61,8 +61,7 @@ def ingest(files: tuple[str, ...], labels: dict[str, str], db: str | None, as_js
 
     given = flake_ingest.Given(labels=labels, **{name: (text or "").strip() or None for name, text in facts.items()})
     done = flake_ingest.ingest(find_workspace(db), files, given)
-    for name, kind in done.skipped_files.items():
-        warn(f"Skipped {name}, which is not a test report: it is {kind}.")
+    warn_of_skipped(done.skipped_files)
     if done.runs and done.edited:
         warn(
             f"{done.edited[0]} differs from the commit, so this run proves nothing about that commit. "
@@ -169,7 +168,7 @@ def prune(as_json: bool, **options: Any) -> None:
 
 
 @command.command()
-@click.option("-o", "--output", metavar="PATH", default="-", help="[default: standard output]")
+@click.option("-o", "--output", metavar="PATH", default="-", help="A file or a folder. [default: standard output]")
 @main_branch_option
 @window_option
 @db_option
@@ -177,12 +176,14 @@ def bundle(output: str, **options: Any) -> None:
     """Write the history as GitLabViz's flake-history bundle."""
     from testmettle.actions import flake_history
 
-    pieces = flake_history.bundle(find_workspace(**options))
+    workspace = find_workspace(**options)
+    pieces = flake_history.bundle(workspace)
     if output == "-":
         sys.stdout.writelines(pieces)
     else:
-        save(pieces, Path(output))
-        tell(f"Wrote {output}.")
+        path = place_for(output, "bundle.json", filter(None, [workspace.address.file]))
+        save(pieces, path)
+        tell(f"Wrote {path}.")
 
 
 @command.command()

@@ -1,9 +1,10 @@
-"""Arguments that several flake commands share."""
+"""What several flake commands share."""
 
 from typing import TYPE_CHECKING
 
 import click
 
+from testmettle.cli.output import warn
 from testmettle.project.flake_settings import MOST_DAYS
 
 if TYPE_CHECKING:
@@ -40,3 +41,8 @@ def find_workspace(db: str | None, **flags: object) -> "Workspace":
     from testmettle.actions.flake_workspace import Workspace
 
     return Workspace.find(db, **flags)
+
+
+def warn_of_skipped(files: dict[str, str]) -> None:
+    for name, kind in files.items():
+        warn(f"Skipped {name}, which is not a test report: it is {kind}.")

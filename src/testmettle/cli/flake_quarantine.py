@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from testmettle.cli import options
-from testmettle.cli.flake_options import context_option, db_option, find_workspace, main_branch_option, window_option
+from testmettle.cli.flake_options import (
+    context_option,
+    db_option,
+    find_workspace,
+    main_branch_option,
+    warn_of_skipped,
+    window_option,
+)
 from testmettle.cli.output import ExitCode, json_option, say, say_json, tell, warn
 from testmettle.core.errors import UserError
 from testmettle.core.test_ids import spelled_out
@@ -159,8 +166,7 @@ def gate(
     from testmettle.report.flake_quarantine import expiry_warning, gate_json, gate_lines
 
     done = flake_gate.gate(find_workspace(**options), files, labels, spelled_out((suite or "").strip()) or None, expect)
-    for name, kind in done.skipped_files.items():
-        warn(f"Skipped {name}, which is not a test report: it is {kind}.")
+    warn_of_skipped(done.skipped_files)
     for entry in done.expiring:
         warn(expiry_warning(entry, done.today))
     if not done.knows_history and any(ruled.ruling == "quarantined" for ruled in done.failures):

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 Lookup = Callable[..., str | None]
 
 TOKEN_VARIABLES = ("METTLE_GITLAB_TOKEN", "GITLAB_TOKEN", "CI_JOB_TOKEN", "GITHUB_TOKEN", "PGPASSWORD")
+# GitHub's variables then name the base branch and its tip, whatever code the job checks out. Only git can tell.
+_EVENTS_OF_THE_BASE = ("pull_request_target", "workflow_run", "issue_comment")
 
 
 @dataclass(frozen=True)
@@ -58,9 +60,11 @@ def _gitlab(first: Lookup, labelled: bool) -> Job:
 def _github(first: Lookup) -> Job:
     run, attempt, repository = first("GITHUB_RUN_ID"), first("GITHUB_RUN_ATTEMPT"), first("GITHUB_REPOSITORY")
     server = first("GITHUB_SERVER_URL") or "https://github.com"
+    is_of_base = first("GITHUB_EVENT_NAME") in _EVENTS_OF_THE_BASE
     return Job(
-        revision=first("GITHUB_SHA"),
-        branch=_topic(first("GITHUB_HEAD_REF"), first("GITHUB_BASE_REF")) or first("GITHUB_REF_NAME"),
+        revision=None if is_of_base else first("GITHUB_SHA"),
+        branch=_topic(first("GITHUB_HEAD_REF"), first("GITHUB_BASE_REF"))
+        or (None if is_of_base else first("GITHUB_REF_NAME")),
         run=_joined(run, first("GITHUB_JOB"), attempt),
         pipeline=run,
         link=f"{server.rstrip('/')}/{repository}/actions/runs/{run}" if repository and run else None,
@@ -87,7 +91,7 @@ def _buildkite(first: Lookup) -> Job:
     revision = first("BUILDKITE_COMMIT")
     return Job(
         revision=None if revision == "HEAD" else revision,  # A build started by hand may not have resolved it.
-        branch=first("BUILDKITE_BRANCH"),
+        branch=_topic(first("BUILDKITE_BRANCH"), first("BUILDKITE_PULL_REQUEST_BASE_BRANCH")),
         run=_joined(build, first("BUILDKITE_JOB_ID")),
         pipeline=build,
         link=first("BUILDKITE_BUILD_URL"),

@@ -242,10 +242,13 @@ def _held(text: str) -> str:
 
 def _unknown(entry: Fields, known: Collection[str]) -> Fields:
     unknown = {key: value for key, value in entry.items() if key not in known}
-    level: list[Any] = [unknown] if unknown else []
+    if not unknown:
+        return {}
+    level: list[Any] = [unknown]
     for _ in range(DEEPEST):
         if not level:
-            return unknown
+            # Python writes NaN and Infinity, which no browser would read when these are exported again.
+            return dict(json.loads(json.dumps(unknown), parse_constant=lambda _: None))
         children = (child for node in level for child in (node.values() if isinstance(node, dict) else node))
         level = [child for child in children if isinstance(child, dict | list)]
     raise TooDeep

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from testmettle.flake.history import Column
-from testmettle.flake.model import ENDED_RED, EVER_PASSED, WENT_BOTH_WAYS, Context
+from testmettle.flake.model import EVER_PASSED, PASSED, WENT_BOTH_WAYS, Context
 
-Result = tuple[Column, int]
+Result = tuple[Column, int]  # With its outcome, which is never a skip.
 Place = tuple[str | None, int]  # A commit in a context.
 
 
@@ -30,10 +30,10 @@ def find_disagreements(results: Sequence[Result], contexts: Mapping[int, Context
     found = Disagreements()
     places: dict[Place, list[Result]] = {}
     for column, outcome in results:
-        if outcome and not column.outage:
+        if outcome != PASSED and not column.outage:
             if outcome in WENT_BOTH_WAYS:
                 found.proofs.append(Disagreement(column, column))
-            elif outcome in ENDED_RED and column.commit:
+            elif column.commit:
                 places[column.commit, column.context] = []
     commits = {commit for commit, _ in places}
     for result in results:

@@ -2,40 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from math import inf
 
-from testmettle.flake.history import Column
 from testmettle.flake.judging.proofs import Place, Result
 from testmettle.flake.model import EVER_PASSED, FAILED_EVERY_RETRY
 
 
 @dataclass
-class Streak:
-    """Commits in a row at which every run failed, in one context."""
-
-    last_good: Column | None
-    failures: list[Result] = field(default_factory=list)
-    next_good: Column | None = None
-
-    @property
-    def context(self) -> int:
-        return self.failures[0][0].context
-
-
-@dataclass
 class Spell:
-    """Streaks, in one context or several, that a single regression would explain. Numbers are commits' positions."""
+    """Commits in a row at which every run failed, in contexts where a single regression would explain it.
 
-    streaks: list[Streak]
+    Numbers are commits' positions.
+    """
+
+    contexts: list[int]
+    failures: list[Result]
+    last_good: str | None
     after: float  # The last good commit.
-    first: float
-    last: float
-    before: float  # The first good commit afterwards.
-
-    @property
-    def failures(self) -> list[Result]:
-        return [failure for streak in self.streaks for failure in streak.failures]
+    first: int
+    last: int
+    before: float = inf  # The first good commit afterwards.
 
     @property
     def commits(self) -> int:
@@ -56,55 +43,51 @@ class Spell:
 
 def find_spells(results: Sequence[Result], unlabelled: Container[Place]) -> list[Spell]:
     """Oldest first."""
-    failing = {column.context for column, outcome in results if outcome and outcome not in EVER_PASSED}
+    failing = {column.context for column, outcome in results if outcome not in EVER_PASSED}
     timelines: defaultdict[int, defaultdict[int, list[Result]]] = defaultdict(lambda: defaultdict(list))
     for result in results:
         column = result[0]
         if column.position is not None and column.context in failing:
             timelines[column.context][column.position].append(result)
-    streaks = [streak for timeline in timelines.values() for streak in _streaks(timeline, unlabelled)]
+    apart = [spell for timeline in timelines.values() for spell in _in_one_context(timeline, unlabelled)]
     spells: list[Spell] = []
     growing: list[Spell] = []
-    for spell in sorted(map(_spell, streaks), key=lambda spell: spell.first):
-        growing = [earlier for earlier in growing if earlier.before > spell.first]
+    for spell in sorted(apart, key=lambda spell: spell.first):
+        growing = [earlier for earlier in growing if earlier.before > spell.first]  # Or the work would be quadratic.
         if not any(_absorbs(earlier, spell) for earlier in growing):
             spells.append(spell)
             growing.append(spell)
     return spells
 
 
-def _streaks(timeline: dict[int, list[Result]], unlabelled: Container[Place]) -> Iterator[Streak]:
-    last_good: Column | None = None
-    failures: list[Result] = []
+def _in_one_context(timeline: dict[int, list[Result]], unlabelled: Container[Place]) -> Iterator[Spell]:
+    spell: Spell | None = None
+    last_good, after = None, -inf
     for position in sorted(timeline):
-        at_commit = timeline[position]
-        for column, outcome in at_commit:
+        for column, outcome in timeline[position]:
             if outcome in EVER_PASSED:
-                if failures:
-                    yield Streak(last_good, failures, column)
-                    failures = []
-                if len(at_commit) == 1 or (column.commit, column.context) not in unlabelled:
-                    last_good = column
+                if spell:
+                    yield replace(spell, before=position)
+                    spell = None
+                if (column.commit, column.context) not in unlabelled:
+                    last_good, after = column.commit, position
                 break
         else:
-            failures += [result for result in at_commit if not result[0].excused]
-    if failures:
-        yield Streak(last_good, failures)
-
-
-def _spell(streak: Streak) -> Spell:
-    def position(column: Column | None, otherwise: float) -> float:
-        return otherwise if column is None or column.position is None else column.position
-
-    first, last = position(streak.failures[0][0], 0), position(streak.failures[-1][0], 0)
-    return Spell([streak], position(streak.last_good, -inf), first, last, position(streak.next_good, inf))
+            if failures := [result for result in timeline[position] if not result[0].excused]:
+                spell = spell or Spell([column.context], [], last_good, after, position, position)
+                spell.failures += failures
+                spell.last = position
+    if spell:
+        yield spell
 
 
 def _absorbs(earlier: Spell, spell: Spell) -> bool:
-    after, before = max(earlier.after, spell.after), min(earlier.before, spell.before)
-    last = max(earlier.last, spell.last)
-    if not (after < earlier.first and last < before):
+    before, last = min(earlier.before, spell.before), max(earlier.last, spell.last)
+    if not (spell.after < earlier.first and last < before):
         return False
-    earlier.streaks += spell.streaks
-    earlier.after, earlier.last, earlier.before = after, last, before
+    earlier.contexts += spell.contexts
+    earlier.failures += spell.failures
+    earlier.last, earlier.before = last, before
+    if spell.after > earlier.after:
+        earlier.after, earlier.last_good = spell.after, spell.last_good
     return True

@@ -5,7 +5,7 @@ from typing import Literal
 
 import msgspec
 
-from testmettle.flake.history import Column, History, Series
+from testmettle.flake.history import History, Series
 from testmettle.flake.judging.chances import chance_of_failures, chance_of_passes
 from testmettle.flake.judging.proofs import Disagreement, Disagreements, Result, find_disagreements
 from testmettle.flake.judging.spells import Spell, find_spells
@@ -89,9 +89,7 @@ class _Record:
         self._flips = [
             spell
             for spell in spells
-            if spell.commits < LONG_SPELL
-            and not spell.failures[0][0].outage
-            and muddled.isdisjoint(streak.context for streak in spell.streaks)
+            if spell.commits < LONG_SPELL and not spell.failures[0][0].outage and muddled.isdisjoint(spell.contexts)
         ]
 
     def judgement(self) -> Judgement:
@@ -153,9 +151,9 @@ class _Record:
         if not spells:
             return STABLE
         spell = max(spells, key=lambda spell: spell.last)
-        contexts, last = {streak.context for streak in spell.streaks}, max(spell.last for spell in self._spells)
+        last = max(spell.last for spell in self._spells)
         passes = sum(
-            outcome == PASSED and column.context in contexts and (column.position or 0) > last
+            outcome == PASSED and column.context in spell.contexts and (column.position or 0) > last
             for column, outcome in self._results
         )
         if passes < FEWEST_PASSES:
@@ -167,11 +165,10 @@ class _Record:
         return msgspec.structs.replace(judgement, proofs=len(proofs), latest_proofs=latest, flips=len(flips))
 
     def _regression(self, spell: Spell) -> Regression:
-        good: list[Column] = [streak.last_good for streak in spell.streaks if streak.last_good]
         return Regression(
             first_bad=spell.failures[0][0].commit,
-            last_good=max(good, key=lambda column: column.position or 0).commit if good else None,
-            contexts=[self._contexts[streak.context].readable for streak in spell.streaks],
+            last_good=spell.last_good,
+            contexts=[self._contexts[number].readable for number in spell.contexts],
             failed_runs=len(spell.failures),
         )
 

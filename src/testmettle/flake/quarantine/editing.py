@@ -1,7 +1,6 @@
 """Changes the text of `mettle-quarantine.toml`."""
 
 import json
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -33,9 +32,12 @@ def edited(root: Path, is_dropped: Callable[[Entry], bool], added: Sequence[Entr
         elif is_dropped(entry):
             del tables[place]
     for entry in pending:
-        table = tomlkit.table() if isinstance(tables, tomlkit.items.AoT) else tomlkit.inline_table()
-        tables.append(_fill(table, entry))
-    result = re.sub(r"(?m)^([^#\n].*\n)(?=\[\[)", "\\1\n", tomlkit.dumps(document)).rstrip() + "\n"
+        if isinstance(tables, tomlkit.items.AoT):
+            tables.append(_fill(tomlkit.table(), entry))
+            tables[-1].trivia.indent = "\n"  # A blank line above it.
+        else:
+            tables.append(_fill(tomlkit.inline_table(), entry))
+    result = tomlkit.dumps(document).rstrip() + "\n"
     return result.replace("\n", "\r\n") if "\r\n" in text else result
 
 

@@ -113,6 +113,6 @@ def day_of(value: object) -> date | None:
 def pattern_fault(pattern: str) -> str:
     try:
         re.compile(pattern)
-    except (re.error, OverflowError, RecursionError) as error:
+    except (re.error, ValueError, OverflowError, RecursionError) as error:
         return str(error)
     return ""

@@ -1,6 +1,7 @@
 """Where a history is kept, and how to name that place without its password."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from sqlalchemy.exc import ArgumentError
 
 from testmettle.core.errors import UserError
 
+_MISTYPED_URL = re.compile(r"^(?:postgres|postgresql|sqlite):|password=|:[^/\\]*@", re.IGNORECASE)
 _FORMS = (
     "Give a file's path, sqlite:///PATH, or postgresql://USER:PASSWORD@HOST/DATABASE with special characters %-encoded."
 )
@@ -22,20 +24,25 @@ class Address:
     def parse(cls, text: str) -> "Address":
         """No error quotes the text, since a malformed URL hides nothing."""
         if "://" not in text:
-            if "password=" in text.lower() or text.lower().startswith(("postgres:", "postgresql:", "sqlite:")):
+            if _MISTYPED_URL.search(text):  # Or a password would become the name of a folder.
                 raise UserError("The history's address is neither a path nor a URL.", _FORMS)
             return cls.of_file(Path(os.path.expanduser(text)))
         try:
             url = make_url(text.strip())
+            # The drivers would raise errors of their own for text that is not Unicode, and for a host such as `a..b`.
+            text.encode()
+            (url.host or "").encode("idna")
         except (ArgumentError, ValueError):
-            raise UserError("The history's URL is malformed.", _FORMS) from None
+            raise _malformed() from None
+        if "%00" in text:
+            raise _malformed()
         backend = url.get_backend_name().lower()
         if backend == "sqlite" and url.database and url.database != ":memory:" and not url.host:
             return cls.of_file(Path(url.database))
         if backend not in ("postgres", "postgresql"):
             raise UserError("The history's URL names neither an SQLite file nor a PostgreSQL database.", _FORMS)
         if text.count("@") > 1 or "@" in f"{url.host}{url.database}":  # The rest of a password that has an @ in it.
-            raise UserError("The history's URL is malformed.", _FORMS)
+            raise _malformed()
         return cls(url.set(drivername="postgresql+psycopg"))
 
     @classmethod
@@ -64,3 +71,7 @@ class Address:
     def __str__(self) -> str:
         url = self.url
         return str(self.file or URL.create("postgresql", host=url.host, port=url.port, database=url.database))
+
+
+def _malformed() -> UserError:
+    return UserError("The history's URL is malformed.", _FORMS)

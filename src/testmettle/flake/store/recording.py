@@ -8,10 +8,13 @@ from dataclasses import dataclass
 from sqlalchemy import select
 
 from testmettle.flake.intake import Intake, Layer
-from testmettle.flake.model import EVER_PASSED, SKIPPED, Completeness, Context, Run, digest
+from testmettle.flake.model import DAY, EVER_PASSED, SKIPPED, Completeness, Context, Run, digest
 from testmettle.flake.readers.cases import Summary
 from testmettle.flake.store import tables
 from testmettle.flake.store.rows import Writer
+
+# Beyond this a report's time is from a faked clock. "Lately" would count back from it, and pruning never reach it.
+_FURTHEST_AHEAD = 366 * DAY
 
 
 @dataclass(frozen=True)
@@ -103,7 +106,8 @@ def _run(origin: Origin, report_keys: list[str], depth: int, summaries: list[Sum
     key, now = digest(report_keys, depth), time.time()
     whole = Summary()
     for summary in summaries:
-        whole.cover(summary.started_at, summary.finished_at)
+        if (summary.started_at or now) < now + _FURTHEST_AHEAD:
+            whole.cover(summary.started_at, summary.finished_at)
     start = whole.started_at or now
     finish = whole.finished_at if whole.finished_at and whole.finished_at >= start else None
     return Run(

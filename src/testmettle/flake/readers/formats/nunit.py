@@ -52,6 +52,9 @@ class NUnit(Dialect):
             fixture = attributes.get("fullname", fixture)
         self._suites.append((assembly, fixture))
         self._is_cancelled(attributes)
+        # No case fails when a one-time teardown does, or when an assembly cannot be loaded.
+        is_stray = attributes.get("site") == "TearDown" or attributes.get("testcasecount") == "0"
+        self.summary.has_stray_failure |= is_stray and attributes.get("result") == "Failed"
 
     def _close_suite(self) -> None:
         self._suites.pop()
