@@ -127,21 +127,19 @@ def test_a_report_is_read_or_refused(kind, chance, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("kind", REPORTS)
 def test_a_report_that_is_stored_can_be_listed_shown_and_exported(kind, chance, tmp_path):
-    path, given, stored = tmp_path / "report.json", flake_ingest.Given(revision="c1", branch="main"), 0
-    for number in range(ROUNDS // 10):
-        path.write_bytes(saved(damaged(REPORTS[kind], chance), chance))
-        workspace = Workspace.of(tmp_path, FlakeSettings(), str(tmp_path / f"{number // 10}.db"))
-        with suppress(UserError):
-            flake_ingest.ingest(workspace, [str(path)], given)
-            stored += 1
-        if number % 10 == 9:
-            path.write_text("".join(flake_history.bundle(workspace)))
-            tests = json.loads(path.read_text(), parse_constant=refuse)["tests"]
-            assert len(ReportFile(path).read_bundle().tests) == len(tests)
-            assert len(flake_history.list_tests(workspace, with_stable=True).standings) == len(tests)
-            flake_page.page_of_history(workspace)
+    path, given = tmp_path / "report.json", flake_ingest.Given(revision="c1", branch="main")
+    for number in range(ROUNDS // 100):
+        workspace = Workspace.of(tmp_path, FlakeSettings(), str(tmp_path / f"{number}.db"))
+        for content in [REPORTS[kind].encode(), *(saved(damaged(REPORTS[kind], chance), chance) for _ in range(15))]:
+            path.write_bytes(content)
+            with suppress(UserError):
+                flake_ingest.ingest(workspace, [str(path)], given)
 
-    assert stored
+        path.write_text("".join(flake_history.bundle(workspace)))
+        tests = json.loads(path.read_text(), parse_constant=refuse)["tests"]
+        assert len(ReportFile(path).read_bundle().tests) == len(tests) > 0
+        assert len(flake_history.list_tests(workspace, with_stable=True).standings) == len(tests)
+        assert "Flake history of" in flake_page.page_of_history(workspace)
 
 
 def test_the_json_stream_reads_what_the_library_does(chance):
