@@ -7,7 +7,7 @@ import ast
 import re
 from typing import Any, NamedTuple
 
-from .nodes import Written
+from .nodes import Written, changed
 from .places import Place
 from .precedence import Binding, binding, is_parenthesised, needed
 from .removals import Splice, cut_case, cut_decorator, cut_item, cut_slice_part, is_bare
@@ -18,6 +18,7 @@ _SYMBOLS: dict[type, str] = {
     ast.Add: "+",
     ast.Sub: "-",
     ast.Mult: "*",
+    ast.MatMult: "@",
     ast.Div: "/",
     ast.FloorDiv: "//",
     ast.Mod: "%",
@@ -58,8 +59,10 @@ def edit_for(place: Place, new: Any, text: Text) -> Edit:
         return Edit(old, [_symbol(old.target, old.value, "=", text)])
     if isinstance(old, ast.With | ast.AsyncWith) and isinstance(new, ast.If):
         return Edit(old, [_without_context(old, new, text)])
-    if type(new) is not type(old) or _is_leaf(new):
+    if _is_leaf(new):
         return Edit(old, [Splice(text.start(old), text.end(old), _spelled(new, text.of(old)))])
+    if type(new) is not type(old) or (isinstance(old, ast.UnaryOp) and new.op is not old.op):
+        return edit_for(place, Written(_unparsed(new, old), new), text)
 
     field = [name for name, value in ast.iter_fields(old) if getattr(new, name) != value][-1]
     before, after = getattr(old, field), getattr(new, field)
@@ -95,6 +98,11 @@ def applied(splices: list[Splice], source: str, offset: int) -> str:
     return source
 
 
+def _unparsed(new: ast.AST, old: ast.AST) -> str:
+    """An assignment cannot be written without a line number, and `new` itself must stay without one."""
+    return ast.unparse(ast.copy_location(changed(new), old))
+
+
 def _is_leaf(node: ast.AST) -> bool:
     return (
         not node.elts if isinstance(node, ast.Tuple) else isinstance(node, ast.Constant | ast.Name | ast.MatchSingleton)
@@ -123,7 +131,7 @@ def _hoisted(place: Place, inner: ast.expr, text: Text) -> Splice:
 def _fitted(place: Place, new: Written, text: Text) -> str:
     start = text.start(place.node)
     if isinstance(place.node, ast.stmt):
-        return new.text.replace("\n", "\n" + text.before(start)[: -len(text.before(start).lstrip()) or None])
+        return new.text.replace("\n", "\n" + text.indentation(text.line_at(start)))
     is_bare_tuple = isinstance(new.tree, ast.Tuple) and new.tree.elts
     if is_bare_tuple or binding(new.tree) < needed(place.owner, place.field):
         return f"({new.text})"

@@ -7,6 +7,7 @@ from collections import Counter
 from functools import lru_cache
 
 from .statements import Statement, statements_in
+from .text import shared_ends
 
 SHORT_ID_LENGTH = 8
 # What tells apart functions that share a name.
@@ -21,9 +22,7 @@ def identity(expression: str, source: str, mutated: str) -> str:
     """`<site>-<edit>`. It outlives moved lines, reformatting, and changes to the subject's other statements."""
     statements, sites, lines = _outline(expression, source)
     new = mutated.split("\n")
-    shorter = min(len(lines), len(new))
-    head = next((n for n in range(shorter) if lines[n] != new[n]), shorter)
-    tail = next((n for n in range(shorter - head) if lines[-1 - n] != new[-1 - n]), shorter - head)
+    head, tail = shared_ends(lines, new)
     # Only the logical lines that differ are read again, and one on each side, where a change may have slid to.
     start = max(bisect_left(statements, head, key=lambda one: one.last) - 1, 0)
     end = min(bisect_right(statements, len(lines) - tail - 1, key=lambda one: one.first) + 1, len(statements))

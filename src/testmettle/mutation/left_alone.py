@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from .nodes import Function, dotted_name, is_none, is_text, last_name, targets_of
+from .nodes import Function, dotted_name, is_none, is_text, last_name, leftmost, targets_of
 
 TYPE_FIELDS = frozenset({"annotation", "returns", "type_params"})
 
@@ -67,7 +67,7 @@ def fields_left_alone(node: ast.AST) -> frozenset[str]:
         if isinstance(test, ast.UnaryOp) and last_name(test.operand) == "TYPE_CHECKING":
             return frozenset({"test", "orelse"})
         # No one run of the tests can tell where the limit between two versions of Python lies.
-        if isinstance(test, ast.Compare) and ast.unparse(test.left).startswith("sys.version_info"):
+        if isinstance(test, ast.Compare) and dotted_name(leftmost(test.left)).startswith("sys.version_info"):
             return frozenset({"test"})
     return TYPE_FIELDS
 

@@ -51,6 +51,13 @@ def dotted_name(node: ast.AST) -> str:
     return ".".join([node.id if isinstance(node, ast.Name) else "", *reversed(names)])
 
 
+def leftmost(node: ast.AST) -> ast.AST:
+    """`a` for `a + b * c`."""
+    while isinstance(node, ast.BinOp):
+        node = node.left
+    return node
+
+
 def is_none(node: ast.AST | None) -> bool:
     return isinstance(node, ast.Constant) and node.value is None
 

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from ..core.subjects import Position
 from .left_alone import fields_left_alone, is_cast, is_ignored_call, is_left_alone
-from .nodes import Function, in_scope, is_text, last_name, targets_of
+from .nodes import Function, in_scope, is_text, last_name, leftmost, targets_of
 from .subjects import Region
 from .tables import is_table
 
@@ -131,8 +131,7 @@ def _holds_message(parent: Place, node: ast.AST, field: str) -> bool:
 
 def is_prose(node: ast.AST) -> bool:
     """Text, perhaps filled in with `%`, `+` or `format`."""
-    while isinstance(node, ast.BinOp):
-        node = node.left
+    node = leftmost(node)
     if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
         node = node.func.value
     return is_text(node)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..core.errors import UserError
 
 _PRAGMA = re.compile(
-    r"#.*\bpragma:[^#]*\bno mutate\b(?:\[(?P<first>[^\]]*)\])?"
+    r"\bpragma:[^#]*\bno mutate\b(?:\[(?P<first>[^\]]*)\])?"
     r"(?:(?::\s*|\s+)(?P<form>block|start|end)\b(?:\[(?P<second>[^\]]*)\])?)?"
 )
 _NOT_CODE = {tokenize.NL, tokenize.ENDMARKER, tokenize.INDENT, tokenize.DEDENT}
@@ -37,7 +37,7 @@ class _LogicalLine:
 
 
 def protections_in(text: str, path: str) -> list[Protection]:
-    if not _PRAGMA.search(text):
+    if "no mutate" not in text:
         return []
     lines, pragmas = _read(text)
     found, opened = [], []

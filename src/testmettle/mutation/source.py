@@ -13,7 +13,7 @@ from types import CodeType
 
 from ..core.subjects import Subject
 from .fstrings import locate_fields
-from .text import Text
+from .text import Text, differing_lines
 
 
 @dataclass(frozen=True)
@@ -67,11 +67,9 @@ def compile_quietly(text: str, filename: str, flags: int = 0) -> CodeType:
 
 def with_subject(file: SourceFile, subject: Subject, source: str) -> bytes:
     """The file with `source` in place of the subject's lines. Lines that are the same keep their bytes."""
-    old, new = subject.source.split("\n"), source.split("\n")
-    shorter = min(len(old), len(new))
-    head = next((n for n in range(shorter) if old[n] != new[n]), shorter)
-    tail = next((n for n in range(shorter - head) if old[-1 - n] != new[-1 - n]), shorter - head)
-    first, last = subject.first_line - 1 + head, subject.last_line - tail
+    head, old, new = differing_lines(subject.source, source)
+    first = subject.first_line - 1 + head
+    last = first + len(old)
 
     lines = list(file.raw_lines)
     usual, is_open = _line_end(lines[0]) or b"\n", not _line_end(lines[-1])
@@ -79,7 +77,8 @@ def with_subject(file: SourceFile, subject: Subject, source: str) -> bytes:
         lines[-1] += usual
     ends = chain(map(_line_end, lines[first:last]), repeat(usual))
     encoding = file.encoding.removesuffix("-sig")
-    lines[first:last] = [line.encode(encoding) + next(ends) for line in new[head : len(new) - tail]]
+    # Code that is written anew spells out an escape such as `\u20ac`, which the file's encoding may lack.
+    lines[first:last] = [line.encode(encoding, "backslashreplace") + next(ends) for line in new]
     if is_open:
         lines[-1] = lines[-1].rstrip(b"\r\n")
     return b"".join([codecs.BOM_UTF8, *lines] if file.raw.startswith(codecs.BOM_UTF8) else lines)

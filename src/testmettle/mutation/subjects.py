@@ -157,7 +157,7 @@ def _nested(node: ast.AST) -> Iterator[ast.AST]:
 def _is_inert(statements: Sequence[ast.stmt]) -> bool:
     def inert(statement: ast.stmt) -> bool:
         if isinstance(statement, ast.If) and "test" in (skipped := fields_left_alone(statement)):
-            return _is_inert(statement.orelse if "body" in skipped else statement.body)
+            return all(_is_inert(getattr(statement, field)) for field in ("body", "orelse") if field not in skipped)
         if isinstance(statement, ast.ClassDef):
             return not _header_has_code(statement) and _is_inert(statement.body)
         return is_left_alone(statement)

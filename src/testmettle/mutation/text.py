@@ -3,6 +3,7 @@
 import ast
 import re
 from bisect import bisect_right
+from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -74,12 +75,20 @@ class Text:
         return line
 
 
+def shared_length(old: Sequence[str], new: Sequence[str]) -> int:
+    """How many lines, or characters, are the same at the start."""
+    differing = (index for index, (one, other) in enumerate(zip(old, new, strict=False)) if one != other)
+    return next(differing, min(len(old), len(new)))
+
+
+def shared_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
+    """How many are the same at the start, and how many of the rest at the end."""
+    head = shared_length(old, new)
+    return head, shared_length(old[head:][::-1], new[head:][::-1])
+
+
 def differing_lines(source: str, edited: str) -> tuple[int, list[str], list[str]]:
     """How many lines at the start are the same, and the lines of each between those and a common end."""
     old, new = source.split("\n"), edited.split("\n")
-    start = next((place for place, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), None)
-    start = min(len(old), len(new)) if start is None else start
-    old, new = old[start:], new[start:]
-    while old and new and old[-1] == new[-1]:
-        del old[-1], new[-1]
-    return start, old, new
+    head, tail = shared_ends(old, new)
+    return head, old[head : len(old) - tail], new[head : len(new) - tail]

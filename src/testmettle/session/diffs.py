@@ -1,8 +1,10 @@
 """The difference between a subject and its mutation. One edit makes one hunk."""
 
 import difflib
-from collections.abc import Sequence
 from dataclasses import dataclass
+
+from testmettle.mutation.text import shared_ends
+from testmettle.mutation.text import shared_length as shared_length
 
 LONGEST_ALIGNED = 200  # Aligning takes quadratic time, so a longer change is shown as a block out and a block in.
 
@@ -19,8 +21,7 @@ def find_hunk(source: str, mutated: str, context: int) -> Hunk | None:
         return None
     # Not `splitlines`, which also breaks at form feeds and other characters that do not end a line of Python.
     old, new = source.split("\n"), mutated.split("\n")
-    head = shared_length(old, new)
-    tail = shared_length(old[head:][::-1], new[head:][::-1])
+    head, tail = shared_ends(old, new)
     start, old_end, new_end = max(head - context, 0), len(old) - tail, len(new) - tail
     lines = [
         *_marked(" ", old[start:head]),
@@ -39,11 +40,6 @@ def unified_diff(source: str, mutated: str) -> str | None:
     new_length = sum(not line.startswith("-") for line in hunk.lines)
     header = f"@@ -{hunk.start + 1},{old_length} +{hunk.start + 1},{new_length} @@"
     return "\n".join([header, *hunk.lines, ""])
-
-
-def shared_length(old: Sequence[str], new: Sequence[str]) -> int:
-    differing = (index for index, (one, other) in enumerate(zip(old, new, strict=False)) if one != other)
-    return next(differing, min(len(old), len(new)))
 
 
 def _changed(old: list[str], new: list[str]) -> list[str]:

@@ -12,8 +12,9 @@ from testmettle.core.suspects import Control
 from testmettle.core.trials import TestId
 from testmettle.mutation.explaining import explain
 from testmettle.mutation.identity import identity, short_id
+from testmettle.mutation.text import shared_ends
 from testmettle.session.accepted import Acceptance
-from testmettle.session.diffs import find_hunk, shared_length, unified_diff
+from testmettle.session.diffs import find_hunk, unified_diff
 from testmettle.session.journal import Details, Entries
 from testmettle.session.sampling import Estimate, estimate
 from testmettle.session.schema import CoverageResult, MutationResult, Session, SubjectResult
@@ -247,8 +248,8 @@ class Review:
 
 def _differing(old: str, new: str) -> tuple[int, int]:
     """The part of `old` that differs, in whole words and operators, and never nothing."""
-    start = shared_length(old, new)
-    end = len(old) - shared_length(old[start:][::-1], new[start:][::-1])
+    start, tail = shared_ends(old, new)
+    end = len(old) - tail
     if end - start == len(old) - len(new) and "\n" in old[start:end]:  # Lines are removed, as a decorator's are.
         shared = len(re.split(r"\s", old[:start])[-1])
         if old[start - shared : start] == old[end - shared : end] and old[end - shared - 1].isspace():
@@ -263,7 +264,7 @@ def _differing(old: str, new: str) -> tuple[int, int]:
 
 def _offset(source: str, line: int, column: int) -> int:
     """From a line of `source` and a column in UTF-8 bytes. Negative if there is no such line."""
-    lines = source.split("\n", line + 1) if line >= 0 else []
+    lines = source.split("\n")
     if not 0 <= line < len(lines):
         return -1
     return (

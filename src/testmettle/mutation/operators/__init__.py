@@ -1,29 +1,38 @@
-"""The operators. Their names appear in settings and accepted lists, so a name is never changed."""
+"""The operators of every module in this folder. Settings and pragmas name them, so a name is never changed."""
 
-from collections.abc import Sequence
+import pkgutil
+from collections.abc import Iterator, Sequence
+from importlib import import_module
 
 from ...core.errors import UserError
-from . import arithmetic, blocks, calls, comparisons, containers, exceptions, literals, logic, statements
 from .base import Operator
 
 __all__ = ["OPERATORS", "Operator", "add_operator", "require_operators", "select_operators"]
 
-# Of two mutations that compile to the same code, the earlier operator's is kept. So swaps come first.
-FAMILIES = (comparisons, arithmetic, literals, logic, containers, calls, statements, exceptions, blocks)
-
-OPERATORS: dict[str, Operator] = {
-    value.name: value for family in FAMILIES for value in vars(family).values() if isinstance(value, Operator)
-}
-
+# Of two mutations that compile to the same code, the earlier operator's is kept. So swaps come first, and
+# a module that is not named here comes last.
+_FIRST = ("comparisons", "arithmetic", "literals", "logic", "containers", "calls", "statements", "exceptions", "blocks")
 
 SETS = ("all", "default")
+OPERATORS: dict[str, Operator] = {}
 
 
-def add_operator(operator: Operator) -> None:
-    """A plugin's, in a worker's process."""
+def add_operator(operator: Operator, origin: str = "A plugin") -> None:
     if operator.name in (*OPERATORS, *SETS):
-        raise UserError(f"A plugin offers the operator `{operator.name}`, and that name is taken.", "Rename it.")
+        raise UserError(f"{origin} offers the operator `{operator.name}`, and that name is taken.", "Rename it.")
     OPERATORS[operator.name] = operator
+
+
+def _defined_in(name: str) -> Iterator[Operator]:
+    module = import_module(f".{name}", __name__)
+    for value in vars(module).values():
+        if isinstance(value, Operator) and value.propose.__module__ == module.__name__:
+            yield value
+
+
+for _name in dict.fromkeys([*_FIRST, *(module.name for module in pkgutil.iter_modules(__path__))]):
+    for _operator in _defined_in(_name):
+        add_operator(_operator, f"operators/{_name}.py")
 
 
 def select_operators(names: Sequence[str]) -> list[Operator]:

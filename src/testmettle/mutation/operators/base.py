@@ -28,7 +28,7 @@ def operator(*, examples: Mapping[str, Sequence[str]], default: bool = True) -> 
     """Make an operator of a function that takes a `node`, and its `place` if need be, and yields what it becomes.
 
     The annotation of `node` says which nodes it is given. What it yields is a copy with one part changed, one of
-    the node's own parts, or a new leaf.
+    the node's own parts, or a new node of another kind.
     """
 
     def define(propose: Proposer) -> Operator:
