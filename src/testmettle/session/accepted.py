@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Collection, Iterable
+from itertools import chain, pairwise, repeat
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,7 @@ import msgspec
 
 from testmettle.core.errors import UserError
 from testmettle.project.writing import replace_file
+from testmettle.session.formats import NewerFormat
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -24,8 +26,7 @@ HEADING = f"""\
 # You may edit a reason, add a comment or delete an entry.
 format = {FORMAT}
 """
-# An entry begins with the comments right above its header.
-ENTRY_START = re.compile(r"^(?:#.*\n)*\[\[accepted\]\]", re.MULTILINE)
+ENTRY_HEADER = re.compile(r"\s*\[\[\s*accepted\s*\]\]")
 
 
 class Acceptance(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -52,25 +53,40 @@ def update_accepted(root: Path, add: Iterable[Acceptance] = (), remove: Collecti
     entries, added = _parse(text, path), {entry.identity: entry for entry in add}
     if not added and not remove:
         return
-    heading, texts = _pieces(text.replace("\r\n", "\n"), entries, path)
-    kept = [pair for pair in zip(entries, texts, strict=True) if pair[0].identity not in added]
-    pairs = [*kept, *((entry, _written(entry)) for entry in added.values())]
+    heading, *texts = _pieces(text.replace("\r\n", "\n"))
+    # Each entry stays as people left it. A library that keeps comments takes seconds on a long list.
+    pieces = zip(entries, chain(texts, repeat("")), strict=False)
+    pairs = [(entry, piece) for entry, piece in pieces if entry.identity not in added]
+    pairs += [(entry, _written(entry)) for entry in added.values()]
+    pairs = [(entry, piece) for entry, piece in pairs if entry.identity not in remove]
     pairs.sort(key=lambda pair: (pair[0].path, pair[0].subject))
-    pieces = [heading, *(piece for entry, piece in pairs if entry.identity not in remove)]
-    content = "\n\n".join(piece.strip("\n") for piece in pieces) + "\n"
+    wanted = [entry for entry, _ in pairs]
+    content = _joined(heading if heading.strip() else HEADING, (piece for _, piece in pairs))
+    if not _reads_as(content, wanted, path):  # Laid out in some other way that TOML allows.
+        content = _joined(HEADING, map(_written, wanted))
     replace_file(path, content.replace("\n", "\r\n" if "\r\n" in text else "\n").encode(errors="replace"))
 
 
-def _pieces(text: str, entries: list[Acceptance], path: Path) -> tuple[str, list[str]]:
-    """The heading and each entry as people left them. A library that keeps comments takes seconds on a long list."""
-    starts = [match.start() for match in ENTRY_START.finditer(text)]
-    heading, *texts = (text[start:end] for start, end in zip([0, *starts], [*starts, len(text)], strict=True))
+def _pieces(text: str) -> list[str]:
+    """The heading, then each entry with the comments right above its header."""
+    lines, starts, start = text.split("\n"), [0], 0
+    for number, line in enumerate(lines):
+        if ENTRY_HEADER.match(line):
+            starts.append(start)
+        if not line.lstrip().startswith("#"):
+            start = number + 1
+    return ["\n".join(lines[first:last]) for first, last in pairwise([*starts, len(lines)])]
+
+
+def _joined(heading: str, pieces: Iterable[str]) -> str:
+    return "\n\n".join(piece.strip("\n") for piece in [heading, *pieces]) + "\n"
+
+
+def _reads_as(text: str, entries: list[Acceptance], path: Path) -> bool:
     try:
-        if len(texts) == len(entries) and not _parse(heading, path):
-            return heading if heading.strip() else HEADING, texts
+        return _parse(text, path) == entries
     except UserError:
-        pass
-    return HEADING, list(map(_written, entries))  # Laid out in some other way that TOML allows.
+        return False
 
 
 def _written(entry: Acceptance) -> str:
@@ -92,7 +108,7 @@ def _parse(text: str, path: Path) -> list[Acceptance]:
     try:
         document = tomllib.loads(text)
         if isinstance(written := document.get("format"), int) and written > FORMAT:
-            raise UserError(f"{path} has format {written}, and this mettle reads format {FORMAT}.", "Upgrade mettle.")
+            raise NewerFormat(path, written, FORMAT)
         return msgspec.convert(document, _File).accepted
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         is_conflict = re.search(r"^<{7} ", text, re.MULTILINE)

@@ -13,6 +13,7 @@ import msgspec
 from testmettle.core.errors import UserError
 from testmettle.project.root import hidden_folder
 from testmettle.project.settings import Settings
+from testmettle.session.formats import UPGRADE, later_writer
 from testmettle.session.ids import new_session_id as new_session_id
 from testmettle.session.schema import SESSION_ID, Session
 
@@ -20,8 +21,8 @@ LARGEST_FILE = 2 << 30
 
 
 class DamagedSession(UserError):
-    def __init__(self, path: Path, cause: str) -> None:
-        super().__init__(f"{path} is not a readable session: {cause}.", "Restore the file, or delete it.")
+    def __init__(self, path: Path, cause: str, remedy: str = "Restore the file, or delete it.") -> None:
+        super().__init__(f"{path} is not a readable session: {cause}.", remedy)
 
 
 OnDamage = Callable[[DamagedSession], None]
@@ -104,7 +105,8 @@ def read_session(path: Path) -> Session:
             raise DamagedSession(path, "it is not a regular file")
         if path.stat().st_size > LARGEST_FILE:
             raise DamagedSession(path, f"it is larger than the limit of {LARGEST_FILE >> 30} GiB")
-        return msgspec.json.decode(path.read_text("utf-8-sig"), type=Session)
+        text = path.read_text("utf-8-sig")
+        return msgspec.json.decode(text, type=Session)
     except OSError as error:
         raise DamagedSession(path, str(error.strerror)) from error
     except UnicodeDecodeError as error:
@@ -112,6 +114,8 @@ def read_session(path: Path) -> Session:
     except RecursionError as error:
         raise DamagedSession(path, "it is nested too deeply") from error
     except msgspec.DecodeError as error:
+        if isinstance(error, msgspec.ValidationError) and (writer := later_writer(text)):
+            raise DamagedSession(path, f"it was written by mettle {writer}, which is newer", UPGRADE) from error
         raise DamagedSession(path, str(error)) from error
 
 

@@ -1,12 +1,11 @@
 """A run's journal: a line of JSON for each result, written as it arrives. Resuming and the session file use it."""
 
 import json
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import msgspec
 
@@ -15,6 +14,7 @@ from testmettle.core.results import Result
 from testmettle.core.subjects import Mutation, Position
 from testmettle.core.trials import TestId, Verdict
 from testmettle.project.root import hidden_folder
+from testmettle.session.formats import NewerFormat
 from testmettle.session.sampling import Sample
 
 FORMAT = 1
@@ -42,6 +42,22 @@ class Entries:
     facts: dict[str, Any] = field(default_factory=dict)  # About the run as a whole, such as its hash seed.
     samples: list[Sample] = field(default_factory=list)  # If a budget left mutations untried: one for each shard.
     ending: str | None = None  # "complete", "stopped", "out of time" or "interrupted"; None until then.
+
+
+class _Facts(TypedDict, total=False):
+    """Those whose shape a reader relies on. There may be others."""
+
+    sources: dict[str, str]
+    gone: list[str]
+
+
+class _Header(msgspec.Struct):
+    session_id: str
+    fingerprint: str
+    facts: dict[str, Any] = {}
+
+    def __post_init__(self) -> None:
+        msgspec.convert(self.facts, _Facts)
 
 
 class Journal:
@@ -90,17 +106,26 @@ class Journal:
 
 
 def read_journal(path: Path, fingerprint: str | None = None) -> Entries | None:
-    """None if it is not a journal that we can read, or not one with this fingerprint."""
+    """None if it is no journal, or not one with this fingerprint. One that a later version wrote is an error."""
     lines = _lines(path)
-    header = next(lines, {})
-    if header.get("format") != FORMAT or fingerprint not in (None, header.get("fingerprint")):
+    first = next(lines, {})
+    if fingerprint not in (None, first.get("fingerprint")):
         return None
-    entries = Entries(str(header.get("session_id")), str(header.get("fingerprint")))
-    entries.facts, reaches = header.get("facts", {}), dict[int | None, list[int]]()
+    if isinstance(written := first.get("format"), int) and written > FORMAT:
+        raise NewerFormat(path, written, FORMAT)
+    try:
+        header = msgspec.convert(first, _Header)
+    except (msgspec.ValidationError, UnicodeError):
+        return None
+    if written != FORMAT:
+        return None
+    entries = Entries(header.session_id, header.fingerprint, facts=header.facts)
+    reaches: dict[int | None, list[int]] = {}
     for line in lines:
-        entries.ending = line.get("ending", entries.ending)
         with suppress(KeyError, TypeError, msgspec.ValidationError, UnicodeError):
-            if "tests" in line:
+            if "ending" in line:
+                entries.ending = msgspec.convert(line["ending"], str)
+            elif "tests" in line:
                 entries.tests = msgspec.convert(line["tests"], list[TestId])
             elif "samples" in line:
                 entries.samples = msgspec.convert(line["samples"], list[Sample])
@@ -125,10 +150,11 @@ def _lines(path: Path) -> Iterator[dict[str, Any]]:
 
 def unfinished_results(root: Path, fingerprint: str) -> dict[str, Result]:
     """What the same command, on the same files, found since it last ran to its end."""
-    folder, results = root / ".mettle" / "sessions", dict[str, Result]()
-    for name in sorted(os.listdir(folder) if folder.is_dir() else (), reverse=True):
-        if name.endswith(".jsonl") and (entries := read_journal(folder / name, fingerprint)):
-            if entries.ending in ("complete", "stopped"):
-                break
-            results = entries.results | results
+    results: dict[str, Result] = {}
+    for path in sorted((root / ".mettle" / "sessions").glob("*.jsonl"), reverse=True):
+        with suppress(NewerFormat):  # Nobody asked for that one, and the run can do without it.
+            if entries := read_journal(path, fingerprint):
+                if entries.ending in ("complete", "stopped"):
+                    break
+                results = entries.results | results
     return {name: result for name, result in results.items() if result.verdict is not Verdict.INCONCLUSIVE}

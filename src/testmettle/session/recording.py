@@ -90,7 +90,7 @@ def _isolation(result: Result) -> IsolationResult:
         value = TestResult(job_index=trial.worker, output=output, passed=trial.passed, runtime=trial.runtime)
     return IsolationResult(
         exception=_exception(trial, result.controls) if result.verdict is Verdict.INCONCLUSIVE else None,
-        log=LogCapture.of(trial.log.encode("latin-1")),
+        log=LogCapture.of(trial.log.encode("latin-1", "replace")),
         process_status=None if trial.status is None else ProcessStatus(exitstatus=trial.status),
         timeout=None if trial.failed else trial.limit,
         value=value,

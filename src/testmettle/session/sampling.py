@@ -5,6 +5,9 @@ import random
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Annotated
+
+import msgspec
 
 from testmettle.core.subjects import Mutation, Subject
 
@@ -40,7 +43,7 @@ class Sample:
     """What a run, or one shard of it, had done when its budget ended."""
 
     drawn: tuple[str, ...]  # Tried in a random order. Reused results are exact, but say nothing of the untried.
-    untried: int
+    untried: Annotated[int, msgspec.Meta(ge=0, lt=1 << 53)]  # Checked when a journal is read.
 
 
 def estimate(is_caught: Mapping[str, bool], samples: Sequence[Sample]) -> Estimate | None:
