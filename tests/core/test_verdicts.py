@@ -1,7 +1,9 @@
+from typing import get_args
+
 import pytest
 
 from testmettle.core.results import Result
-from testmettle.core.trials import HarnessError, Trial, Verdict, judge
+from testmettle.core.trials import ROUTES, HarnessError, Route, Trial, Verdict, judge
 
 FAILED = ("test_a.py::test_one",)
 
@@ -57,6 +59,17 @@ def test_a_trial_that_reports_nothing_shows_no_sign_of_having_run():
     trial = Trial("cold")
 
     assert not any([trial.finished, trial.started, trial.runtime, trial.output, trial.log, trial.passed])
+    assert [*trial.failed, *trial.culprits, *HarnessError("OSError", "no fork").backtrace] == []
+
+
+def test_a_result_without_a_trial_took_no_time_and_has_no_evidence():
+    result = Result("evil", "a:f:a.py:1", "c0de", None)
+
+    assert (result.runtime, result.killers, list(result.controls)) == (0, None, [])
+
+
+def test_every_route_has_its_place_in_the_order_of_speed():
+    assert sorted(ROUTES) == sorted(get_args(Route))
 
 
 def test_a_judged_result_cannot_be_altered_and_can_be_a_key():
