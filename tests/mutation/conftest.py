@@ -24,6 +24,9 @@ class Module:
     def mutations(self, *operators, functions_only=False):
         return list(mutations_in(self.file, self.tree, self.subjects, select_operators(operators), functions_only))
 
+    def mutants(self, *operators):
+        return [mutation.source for mutation in self.mutations(*operators)]
+
     def changed_lines(self, *operators, functions_only=False):
         """The first changed line of each mutation, as it reads after the edit."""
         mutations = self.mutations(*operators, functions_only=functions_only)

@@ -67,3 +67,39 @@ def test_a_signature_ignores_where_code_stands():
 )
 def test_a_signature_tells_apart(one, other):
     assert signature_of(one) != signature_of(other)
+
+
+@pytest.mark.parametrize(
+    ("source", "count"),
+    [
+        ("if a:\n  def f(): pass\nelif b: x = 1\nelse: x = 1", 2),
+        ("try: x = 1\nexcept A: x = 1\nexcept B[1]:\n  def f(): pass\nelse: x = 1\nfinally: x = 1", 5),
+        ("try: x = 1\nfinally: x = 1", 2),
+        ("for a in b:\n  def f(): pass\n  if a > 1: break\nelse:\n  x = 1", 2),
+        ("while a:\n\tclass A:\n\t\tdef f(): return 1\n\tif a > 1: continue", 2),
+        ("@a(1)\nclass A:\n  pass", 1),
+        ("elif_ = 1\ntry_ = 1\n[elsewhere] = 1", 3),
+    ],
+)
+def test_a_part_of_a_compound_statement_compiles_alone(module, source, count):
+    assert len(module(source).mutations("increment_number")) == count
+
+
+@pytest.mark.parametrize("first", ["from __future__ import annotations", "from __future__ import division", "import a"])
+def test_a_function_compiles_alone_as_it_does_in_its_module(module, first):
+    found = module(f"""
+        {first}
+        import os.path, sys as system
+        from re import annotations, scanner
+        def other():
+            import rows
+        class A:
+            def f(self):
+                def g(n: int): pass
+                return os.getcwd(), system.exit(), scanner.scan(), rows.pop(), self.__hidden, super()
+    """)
+    subject = found.subjects[-1]
+
+    alone = code_named("f", Unit(found.file, found.tree, subject).compile(subject.source, "cart.py"))
+
+    assert alone == code_named("f", compile(found.file.text, "cart.py", "exec"))

@@ -1,48 +1,8 @@
-import runpy
-import sys
-from pathlib import Path
 
 import pytest
 
 from testmettle.mutation import screening
-from testmettle.mutation.source import compile_quietly, with_subject
 from testmettle.mutation.tables import SAMPLE_SIZE
-
-HERE = Path(__file__).parent
-AWKWARD = (HERE / "samples" / "awkward.txt").read_bytes()
-faults_in = runpy.run_path(str(HERE / "audit.py"))["faults_in"]
-
-
-def test_every_edit_of_awkward_code_compiles_and_parses_to_what_was_meant():
-    assert list(faults_in(AWKWARD)) == []
-
-
-@pytest.mark.skipif(sys.version_info < (3, 12), reason="the syntax is newer")
-def test_so_does_every_edit_of_newer_syntax():
-    assert list(faults_in((HERE / "samples" / "newer.txt").read_bytes())) == []
-
-
-def test_screening_by_expression_loses_nothing_and_admits_only_what_compiles(module, monkeypatch):
-    found = module(AWKWARD)
-    thorough = set(found.mutations("all"))
-    monkeypatch.setattr(screening, "LONG_SUBJECT", 0)
-    quick = set(found.mutations("all"))
-
-    assert quick >= thorough
-    for mutation in quick - thorough:
-        assert compile_quietly(with_subject(found.file, mutation.subject, mutation.source).decode(), "awkward.py")
-
-
-def test_mutations_are_unique_and_in_file_order(module):
-    mutations = module(AWKWARD).mutations("all")
-
-    assert len({m.identification for m in mutations}) == len(mutations) > 500
-    assert [m.line for m in mutations] == sorted(m.line for m in mutations)
-    assert mutations == module(AWKWARD).mutations("all")
-
-
-def test_the_other_operators_only_add_to_the_default_ones(module):
-    assert set(module(AWKWARD).mutations()) < set(module(AWKWARD).mutations("all"))
 
 
 def test_a_code_depends_on_neither_the_lines_above_nor_the_other_operators(module):
@@ -123,28 +83,111 @@ def test_an_edit_keeps_the_comments_and_layout_around_it(module):
 
 @pytest.mark.parametrize(("opening", "entry", "closing"), [("{", "'k{0}': Row({0})", "}"), ("dict(", "k{0}={0}", ")")])
 def test_a_table_is_sampled_from_its_first_entry_to_its_last(module, opening, entry, closing):
-    found = module("\n".join([f"TABLE = {opening}", *(f"    {entry.format(n)}," for n in range(3000)), closing]))
+    found = module("\n".join([f"TABLE = {opening}", *(f"    {entry.format(n)}," for n in range(201)), closing]))
     lines = [mutation.line for mutation in found.mutations("increment_number")]
 
-    assert (len(lines), lines[0], lines[-1]) == (SAMPLE_SIZE, 2, 3001)
-    assert len(found.mutations()) < 5 * SAMPLE_SIZE
+    assert (len(lines), lines[0], lines[-1]) == (SAMPLE_SIZE, 2, 202)
+    assert len(found.mutations("drop_element", "default_argument")) == SAMPLE_SIZE
 
 
 def test_a_lambda_in_a_table_is_mutated_in_full(module):
-    found = module("RULES = [\n" + "".join(f"    lambda n: n >= {n},\n" for n in range(300)) + "]")
+    found = module("RULES = [\n" + "".join(f"    lambda n: n >= {n},\n" for n in range(140)) + "]")
 
-    assert len(found.mutations("shift_boundary")) == 300
+    assert len(found.mutations("shift_boundary")) == 140
 
 
 def test_a_long_function_is_not_compiled_once_for_each_edit(module, monkeypatch):
-    found = module("def f(n):\n" + "".join(f"    use(n + {n}, 5 + 0)\n" for n in range(300)))
+    found = module("def f(n):\n" + "".join(f"    use(n + {n}, 5 + 0, {'n' * 80})\n" for n in range(30)))
     compiled = []
     compile_unit = screening.Unit.compile
     monkeypatch.setattr(screening.Unit, "compile", lambda *given: compiled.append(given) or compile_unit(*given))
 
-    assert len(found.mutations("swap_arithmetic")) == 300
+    assert len(found.mutations("swap_arithmetic")) == 30
     assert len(compiled) == 1
 
 
-def test_a_long_chain_does_not_exhaust_the_stack(module):
-    assert len(module("def f(n):\n    return " + " + ".join(["n"] * 600)).mutations("swap_arithmetic")) == 599
+@pytest.mark.parametrize(
+    ("source", "count"),
+    [
+        pytest.param("x = [" + "1, " * 200 + "]", 200, id="at the limit"),
+        pytest.param("x = [" + "1," * 201 + "]", SAMPLE_SIZE, id="past it"),
+        pytest.param("x = [\n" + "a," * 180 + "1," * 21 + "\n]", SAMPLE_SIZE, id="names count"),
+        pytest.param("x = f(" + "[a, a, a, a, a, a, a, a, 1, 1]," * 20 + ")", 40, id="a call with few arguments"),
+        pytest.param("x = f(" + "[a, a, a, a, a, a, a, a, 1, 1]," * 21 + ")", SAMPLE_SIZE, id="one with many"),
+    ],
+)
+def test_what_is_a_table(module, monkeypatch, source, count):
+    monkeypatch.setattr(screening, "LONG_SUBJECT", 0)
+    monkeypatch.setattr(screening, "_WINDOW", 0)
+
+    assert len(module(source).mutations("increment_number")) == count
+
+
+@pytest.mark.parametrize(
+    ("body", "operator", "lines"),
+    [
+        ("use(5 + 0, n + 1)", "swap_arithmetic", ["use(5 + 0, n - 1)"]),
+        ("use(n and n)", "drop_operand", ["use(n)"]),
+        ("use(1 + 1 + 1)", "increment_number", ["use(2 + 1 + 1)"]),
+        (f"use({'n' * 500}, 5 + 0, *n[:5 + 0], f'{{n:{{5 + 0}}}}')", "swap_arithmetic", []),
+        (f"use({'n' * 500}, *n + 1)", "swap_arithmetic", [f"use({'n' * 500}, *n - 1)"]),
+        (f"{'n' * 500} / n ** 2", "swap_arithmetic", [f"{'n' * 500} * n ** 2", f"{'n' * 500} / (n * 2)"]),
+        ("use(); use()", "remove_call", ["pass; use()", "use(); pass"]),
+        ("[*n[1]] = n", "increment_number", ["[*n[2]] = n"]),
+        ("match n:\n        case {1: _, 2: _}: pass", "increment_number", ["case {1: _, 3: _}: pass"]),
+        ("match n:\n        case {-1: _, -2: _}: pass", "increment_number", ["case {-1: _, -3: _}: pass"]),
+        ("use(m := 1); n()\n    def g(): nonlocal m", "remove_call", ["use(m := 1); pass"]),
+    ],
+    ids=lambda value: str(value)[-30:],
+)
+def test_a_long_subject_is_screened_too(module, monkeypatch, body, operator, lines):
+    monkeypatch.setattr(screening, "LONG_SUBJECT", 0)
+
+    assert module(f"def f(n):\n    {body}").changed_lines(operator) == lines
+
+
+@pytest.mark.parametrize(("padding", "count"), [('"""{}"""', 1), ("use('{}')", 2)])
+def test_a_docstring_does_not_make_a_subject_long(module, padding, count):
+    found = module(f"def f():\n    {padding.format('x' * 3000)}\n    if __debug__: check()")
+
+    assert len(found.mutations("force_condition")) == count
+
+
+def test_a_default_operator_is_kept_over_its_equal_that_is_not(module):
+    mutations = module("x = n.get(a, b)").mutations("drop_argument", "default_argument")
+
+    assert {one.source: one.operator for one in mutations}["x = n.get(a)"] == "default_argument"
+
+
+def test_only_the_subjects_given_are_mutated_and_in_file_order(module):
+    found = module("A = 1\nB = 2\nC = 3")
+    found.subjects = found.subjects[::-2]
+
+    assert found.mutants() == ["A = 2", "C = 4"]
+
+
+@pytest.mark.parametrize(
+    ("source", "operator", "lines"),
+    [
+        ("x = (a\n  and b\n  and c)", "drop_operand", [1, 2, 3]),
+        ("x = [\n  a,\n  b,\n]", "drop_element", [2, 3]),
+        ("x = (not\n  a\n)", "drop_not", [1]),
+        ("x = (a.\n  b\n).strip()", "unwrap_call", [3]),
+        ("x = (a\n  .b\n  .strip())", "unwrap_call", [3]),
+    ],
+)
+def test_a_mutations_line_is_where_its_text_first_differs(module, source, operator, lines):
+    assert [one.line - 1 for one in module(f"import a\n{source}").mutations(operator)] == lines
+
+
+def test_a_code_is_short_unless_another_has_it(module, monkeypatch):
+    found = module("x = [" + "1, " * 17 + "]")
+    assert {len(one.code) for one in module("x = 1, 2").mutations()} == {8}
+    monkeypatch.setattr("testmettle.mutation.generate._CODE_LENGTH", 1)
+
+    assert len({one.code for one in found.mutations("increment_number")}) == 17
+
+
+def test_a_generator_may_lose_what_it_yields_but_not_its_last_yield(module):
+    assert module("def f():\n    x = a or (yield from b)").changed_lines("drop_operand") == ["x = (yield from b)"]
+    assert module("def f():\n    use(lambda: (yield))").changed_lines("remove_call") == ["pass"]

@@ -3,6 +3,8 @@ import sys
 import pytest
 
 from testmettle.core.errors import UserError
+from testmettle.mutation.generate import mutations_in
+from testmettle.mutation.operators import select_operators
 
 
 @pytest.mark.parametrize(
@@ -188,3 +190,175 @@ def test_pragmas_may_mark_a_stretch_and_name_operators(module):
 def test_a_wrong_pragma_is_refused(module, comment, message):
     with pytest.raises(UserError, match=message):
         module(f"A = 1  # pragma: no mutate {comment}\nB = 2").mutations("all")
+
+
+METADATA = "version_info version_tuple author authors email author_email maintainer maintainer_email license licence"
+METADATA += " copyright credits contact date status title summary description url uri docformat doc tracebackhide"
+ABSTRACT = "Annotated Awaitable Callable Coroutine Generator Generic Iterable Iterator Mapping MutableMapping Sequence"
+CONCRETE = "dict frozenset list set tuple type"
+
+
+@pytest.mark.parametrize(
+    ("template", "names"),
+    [
+        ("__{}__ = 1", METADATA),
+        ("use = [{}('T', 1)]", "TypeVar ParamSpec TypeVarTuple NewType TypeAliasType TypedDict"),
+        ("use = [{}[1]]", f"{ABSTRACT} Literal Optional Protocol Union Dict FrozenSet List Set Tuple Type"),
+        ("use = [{}[Row, 1]]", CONCRETE),
+        ("use = [list[{}, 1]]", f"{CONCRETE} bool bytes complex float int str"),
+        ("log.{}(1)", "debug info warning warn error exception critical fatal log trace"),
+        ("{}.info(1)", "LOG logger logging audit_log self._logger rootLogger getLogger()"),
+        ("use = [{}(1)]", "getLogger structlog.get_logger log.isEnabledFor"),
+        ("use({}(1, n))", "cast typing.cast _typing.cast t.cast tp.cast"),
+        ("def f():\n    raise {}", "NotImplementedError AssertionError()"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_well_known_names_are_left_alone(module, template, names):
+    source = "\n".join(map(template.format, names.split()))
+
+    assert module(source).mutants("increment_number", "remove_raise") == []
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "TYPE_CHECKING = False",
+        "log = get_logger(name)",
+        "Key = Row | None",
+        "Key = int | Row | Other",
+        "Key = Row | List[Row] | Other",
+        "Key = Row | int",
+        "size: int",
+        "def f():\n    global a\n    pass",
+        "async def f():\n    await log.info(1)",
+        "if sys.version_info[0] + 1 > 3:\n    pass",
+        "def f():\n    if a:\n        log.info(1)\n    else:\n        log.debug(2)",
+    ],
+)
+def test_neither_is_anything_mutated_in(module, source):
+    assert module(source).mutants("all") == []
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "__size__ = 1",
+        "x = flags | 1",
+        "x = int + 1",
+        "x = other[Row, 1]",
+        "x = list[row, 1]",
+        "x = list[(), 1]",
+        "List[1] = x",
+        "x = table.cast(1, n)",
+        "x = cast(1)",
+        "x = use(1, n)",
+        "log.append(1)",
+        "x = __name__ == 1",
+        "x = a[1] == ''",
+        "if size > 1: pass",
+        "if not a: pass\nelse: use(1)",
+        "while TYPE_CHECKING: use(1)",
+    ],
+)
+def test_a_look_alike_is_mutated(module, source):
+    assert source.replace("1", "2") in module(source).mutants("increment_number")
+
+
+@pytest.mark.parametrize("other", ["use()", "x = log.info()", "x"])
+def test_an_if_that_does_more_than_log_is_forced(module, other):
+    assert len(module(f"if a: log.info(1)\nelse: {other}").mutations("force_condition")) == 2
+
+
+def test_calls_can_be_left_alone_by_name(module):
+    found = module("""
+        async def f():
+            await self.metrics.count(1)
+            x = rows[0].meter().tick(2)
+            sleep(3)
+            asleep(4)
+            x = sleep + 5
+    """)
+    operators = select_operators(["increment_number", "remove_call"])
+
+    mutations = mutations_in(
+        found.file, found.tree, found.subjects, operators, ignore_calls=["metrics.*", "rows.meter.tick", "sleep"]
+    )
+
+    assert [one.line for one in mutations] == [5, 5, 6]
+
+
+@pytest.mark.parametrize(
+    ("template", "names"),
+    [
+        ("add({}='text')", "help help_text description epilog metavar usage doc verbose_name"),
+        ("{}('text')", "warn warn_explicit deprecated Exception Warning ParseError OldWarning BadException"),
+        ("{} = 'text'", "msg message errmsg err error warning last_error errors error_text self.msg_template"),
+        ("raise {}('text')", "stop"),
+        ("msg: str = {}", "'text'.format(a) 'text'+a+b f'{a}'"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_what_is_wording(module, template, names):
+    found = module("\n".join(map(template.format, names.split())))
+
+    assert found.mutants("replace_string") == []
+    assert len(found.mutants("replace_message")) == len(names.split())
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "errors.append(use('text'))",
+        "errors.remove('text')",
+        "rows.append('text')",
+        "error = use('text')",
+        "errors['text'] = a",
+        "assert 'text' in a, b",
+        "raise kinds['text'](a)",
+        "def __repr__(self, a='text'): pass",
+    ],
+)
+def test_what_is_no_wording(module, source):
+    assert module(source).mutants("replace_string") == [source.replace("'text'", "''")]
+
+
+@pytest.mark.parametrize(
+    ("source", "lines"),
+    [
+        ("A = 1\n# pragma: no mutate\nB = 2", [1, 3]),
+        ("A = 1\n# pragma: no mutate", [1]),
+        ("A = 1\n# pragma: no mutate block\n\nB = 2\nC = 3", [1]),
+        ("if a:\n  A = 1\n  # pragma: no mutate block\nB = 2", [2, 4]),
+        ("A = 1  # pragma: no mutate block\nB = 2", [2]),
+        ("A = 1\n@a(2)\n@a(3)  # pragma: no mutate block\n@a(4)\ndef f():\n return 6\nB = 7", [1, 7]),
+        ("@a(1)\n@a(2)\ndef f(n=3):  # pragma: no mutate block\n return 4", []),
+        ("A = 1  # pragma: no mutate start\nB = 2  # pragma: no mutate end\nC = 3", [3]),
+        ("A = [\n  1,\n  2,  # pragma: no mutate\n  3,\n]", [2, 4]),
+        ("if a:\n\n  A = 1  # pragma: no mutate\n\nB = 2", [5]),
+        ("A = 1  # pragma: no mutate[drop_not,increment_number]\nB = 2  # pragma: no mutate[drop_not]", [2]),
+        ("A = 1  # no mutate\nB = 2  # pragma: no cover # no mutate", [1, 2]),
+        pytest.param(f"A = 1  {'#' * 300_000}\nB = 2  # pragma: no mutate", [1], id="a long line"),
+    ],
+)
+def test_the_lines_that_a_pragma_leaves(module, source, lines):
+    assert [one.line for one in module(source).mutations("increment_number")] == lines
+
+
+def test_an_edit_is_dropped_if_any_line_that_it_changes_is_protected(module):
+    found = module("x = [\n  a,\n  b,  # pragma: no mutate\n  c,\n]")
+
+    assert [one.line for one in found.mutations("drop_element", "assign_none")] == [2, 4]
+
+
+@pytest.mark.parametrize(
+    ("comment", "message"),
+    [
+        ("start", r"^shop/cart.py:2: .* Add `# pragma: no mutate end`"),
+        ("end", r"^shop/cart.py:2: .* Remove it"),
+        ("block[nonesuch]", r"^shop/cart.py:2: There is no operator"),
+    ],
+)
+def test_a_wrong_pragma_is_located(module, comment, message):
+    with pytest.raises(UserError, match=message):
+        module(f"A = 1\nB = 2  # pragma: no mutate {comment}").mutations()

@@ -1,3 +1,6 @@
+import pytest
+
+
 def outline(module):
     return [(subject.name, subject.first_line, subject.last_line) for subject in module.subjects]
 
@@ -98,3 +101,45 @@ def test_a_class_header_is_a_subject_when_it_runs_code(module):
 
     assert outline(found) == [("Price", 1, 2)]
     assert found.changed_lines("flip_boolean") == ["@dataclass(frozen=False)", "class Price(Base, strict=False):"]
+
+
+@pytest.mark.parametrize(
+    ("source", "sources"),
+    [
+        ("if sys.version_info < (3, 11):\n    import a\nelse:\n    A = 1", None),
+        ("if TYPE_CHECKING:\n    A = 1\nelse:\n    import a", []),
+        ("if not TYPE_CHECKING:\n    import a\nelse:\n    A = 1", []),
+        ("if sys.version_info < (3, 11):\n    def f(): 1", ["    def f(): 1"]),
+        ("if TYPE_CHECKING:\n    A = 1\nelse:\n    def f(): 1", ["    def f(): 1"]),
+        ("class A: pass", []),
+        ("class A(make()): pass", None),
+        ("class A(flag=1): pass", None),
+        ("@register\nclass A: pass", None),
+        ("class A: \\\n  b = 1", None),
+        ("class A:  # \\\n  b = 1", ["  b = 1"]),
+        ("@(\n  a\n)\ndef f(): 1", None),
+        ("A = 1 \\\n  \\\n\nB = 2", ["A = 1 \\\n  \\\n", "B = 2"]),
+        ("A = 1  # \\\nB = 2", ["A = 1  # \\", "B = 2"]),
+        ("while a:\n\n  # Why.\n  def f(): 1", ["while a:", "  def f(): 1"]),
+        ("for a in b:\n  def f(): 1\nelse: \\\n  B = 2", ["for a in b:", "  def f(): 1", "else: \\\n  B = 2"]),
+        ("with a:\n  if b:\n    def f(): 1", ["with a:", "  if b:", "    def f(): 1"]),
+        ("if a: pass\nelse:\n  def f(): 1", ["if a: pass", "  def f(): 1"]),
+        ("if a:\n  def f(): 1\n  # \\\nelse: B = 2", ["if a:", "  def f(): 1", "else: B = 2"]),
+        ("try: import a\nexcept:\n  def f(): 1\nfinally:\n  B = 2", ["  def f(): 1", "  B = 2"]),
+        ("try: A = 1\nfinally:\n  def f(): 1", ["try: A = 1", "  def f(): 1"]),
+        ("match a:\n  case 1:\n    def f(): 1\n  case 2: B = 2", ["    def f(): 1"]),
+    ],
+)
+def test_the_lines_of_each_subject(module, source, sources):
+    """None stands for the whole source."""
+    assert [subject.source for subject in module(source).subjects] == ([source] if sources is None else sources)
+
+
+def test_a_header_is_named_for_its_class(module):
+    found = module("class A:\n  @b\n  class C:\n    if d: e[f], g = 1\n    else:\n      def h(): 1")
+
+    assert [(one.name, one.is_function) for one in found.subjects] == [
+        ("A.C", False),
+        ("A.C.g", False),
+        ("A.C.h", True),
+    ]
