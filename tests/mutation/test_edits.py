@@ -157,6 +157,8 @@ F_STRINGS = [
     "f'{c:{d}.{e}f}{a+b}'",
     "f'{c:\\N{EM DASH}>{a+b}}'",
     "rf'{c:\\N{a+b}}'",
+    "f'{c:\\\\N{a+b}}'",
+    "rf'{c:\\}{a+b}'",
     "f'{ {c: d}[c:d] } {(c != d, lambda: c)} {a+b}'",
     "f'{c != d <= e == a+b}'",
     "f'{c[\"}:\"]} {a+b}'",

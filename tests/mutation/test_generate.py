@@ -1,4 +1,3 @@
-
 import pytest
 
 from testmettle.mutation import screening

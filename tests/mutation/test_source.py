@@ -25,6 +25,8 @@ def test_losing_its_last_line_does_not_give_a_file_a_final_line_end(module):
         pytest.param(b"\n\nname = '\xe9'", id="undeclared encoding"),
         pytest.param(b"# coding: nonesuch\n", id="unknown encoding"),
         pytest.param(b"# coding: hex\n", id="no text encoding"),
+        pytest.param(b"# coding: idna\na = 1", id="no encoding for source"),
+        pytest.param(b"# coding: utf-7\na = 1+AAo-b = 2", id="hidden line ends"),
         pytest.param(b"a = 1\0", id="null byte"),
         pytest.param(b"a = " + b"(" * 500 + b")" * 500, id="deep brackets"),
         pytest.param(b"a = " + b"-" * 20_000 + b"1", id="deep operators"),

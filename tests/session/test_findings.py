@@ -1,7 +1,8 @@
 import pytest
 from session.support import edit, run, subject
 
-from testmettle.session.findings import by_telling, findings_of
+from testmettle.mutation.operators import OPERATORS
+from testmettle.session.findings import MOST_TELLING, by_telling, findings_of
 from testmettle.session.review import Review
 
 F = subject("""\
@@ -78,6 +79,16 @@ def test_the_most_telling_comes_first():
 
     assert [(one.operator, one.verdict) for one in by_telling(review.mutants)] == order
     assert [(one.operator, one.verdict) for one in finding.mutants] == order[:-1]
+
+
+def test_the_order_of_telling_names_real_operators():
+    assert set(MOST_TELLING) <= set(OPERATORS)
+
+
+def test_the_lines_of_two_subjects_are_never_one_block():
+    outcomes = {edit(subject(f"{name} = 1", name, line), "1", "2"): "unreached" for line, name in enumerate("AB", 1)}
+
+    assert [(one.first_line, one.is_block) for one in findings_of(run(outcomes))] == [(1, True), (2, True)]
 
 
 def test_findings_come_by_path_and_can_be_narrowed():

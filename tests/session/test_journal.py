@@ -34,6 +34,7 @@ def test_all_that_is_written_is_read_back(tmp_path):
     entries = read_journal(tmp_path / ".mettle/sessions/1.jsonl")
 
     assert entries == written.entries
+    assert entries.results[neutral(F).identification] == neutral(F)
     assert (entries.ending, entries.facts, entries.tests) == ("out of time", {"hash_seed": 7}, TESTS)
     assert entries.results[A.identification] == result(A, "killed")
     assert entries.details[C.identification] == Details("shift_boundary", 11, ((11, 16), (11, 17)), [0, 2])

@@ -58,6 +58,7 @@ def test_what_each_test_catches():
     ("killers", "redundant"),
     [
         pytest.param(["a", "b"], {}, id="each is needed"),
+        pytest.param(["ac", "acb", "ab", "a", "bd", "de"], {"b": ["a", "d"], "c": ["a"], "e": ["d"]}, id="greedy"),
         pytest.param(["ab"], {"b": ["a"]}, id="of equals the earlier stays"),
         pytest.param(["ac", "bc"], {"a": ["c"], "b": ["c"]}, id="one does the work of two"),
         pytest.param(["ab", "ac", "b", "c"], {"a": ["b", "c"]}, id="the first choice is spared in the end"),

@@ -120,6 +120,10 @@ def test_an_inconclusive_result_says_why():
     assert suspect.exception.message.startswith("Only the suspect t.py::two fails, and it also failed in 3 of 20 runs")
 
 
+def test_one_unfinished_subject_leaves_the_run_incomplete():
+    assert not run({ONE: "killed", edit(subject("G = 1", "G", 20), "1", "2"): None}).tally.complete
+
+
 def test_the_sums():
     verdicts = [verdict for count, verdict in enumerate(TRIALS, 1) for _ in range(count)]
 

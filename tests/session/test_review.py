@@ -59,6 +59,8 @@ def test_without_a_journal_the_session_tells_what_it_can():
         ("f('')", "f('.')", ((10, 3), (10, 4), "'", ".'")),
         ("f()", "f().x", ((10, 3), (10, 3), "", ".x")),
         ("f(a, b)", "f(a)", ((10, 2), (10, 6), "a, b", "a")),
+        ("a\nb\nuse(12)", "a\nb\nuse(13)", ((12, 4), (12, 6), "12", "13")),
+        ("ab\nc(ab)", "ab\nc()", ((11, 2), (11, 4), "ab", "")),
         ("f(\n)", "g()", ((10, 0), (11, 0), "f(\n", "g(")),
         ("@cache\n@check\ndef f(): 1", "@check\ndef f(): 1", ((10, 0), (11, 0), "@cache\n", "")),
         (" @cache\n @check\n def f(): 1", " @check\n def f(): 1", ((10, 1), (11, 1), "@cache\n ", "")),
@@ -137,6 +139,12 @@ def test_a_criterion_that_is_off_is_named(verdict, fate):
     assert one.killer is None
 
 
+def test_a_failure_without_a_flag_is_inconclusive(make_session):
+    [one] = Review(make_session({"voting:can_vote": ["inconclusive"]})).mutants
+
+    assert (one.verdict, one.explanation) == ("inconclusive", "The tests that failed also fail with nothing mutated.")
+
+
 def test_a_kill_keeps_its_evidence():
     controls = (Control(TESTS[0], 5, 5, 20, 0, True),)
     trial = Trial("warm", failed=("first", "second"))
@@ -208,11 +216,11 @@ def test_new_mutations_are_those_that_the_base_caught_or_lacked():
 
 
 def test_an_estimate_counts_only_what_is_scored():
-    outcomes = {BOUNDARY: "survived", SUM: "inconclusive", NUMBER: "killed", CALL: "unreached"}
+    outcomes = {BOUNDARY: "survived", SUM: "inconclusive", NUMBER: "killed", CALL: "timed_out"}
     review, finished = run(outcomes, accepted=[acceptance(BOUNDARY)]), run(outcomes)
     review.journal.samples = [Sample(tuple(one.identification for one in outcomes), 8)]
 
-    assert (review.estimate.score, review.estimate.untried, finished.estimate) == (50, 8, None)
+    assert (review.estimate.score, review.estimate.untried, finished.estimate) == (100, 8, None)
 
 
 def test_a_retry_is_known_from_the_journal():

@@ -146,6 +146,7 @@ def test_a_session_is_encoded_as_it_is_written(make_session, tmp_path):
         (b'"pid"', b'"process"', r"missing required field `pid`\. Restore"),
         (b'"session_id":"', b'"session_id":"../', "session_id"),
         (b'"amount_mutations":1', b'"amount_mutations":-1', "amount_mutations"),
+        (b'testmettle 0.1.0","pid"', b'100.0","process"', "Restore"),
         (b'0.1.0","pid"', b'0.0.9","process"', "Restore"),
         (b'0.1.0","pid"', b'100.0rc1","process"', r"written by mettle 100\.0rc1, which is newer\. Upgrade mettle\.$"),
     ],

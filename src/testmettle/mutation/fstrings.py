@@ -57,10 +57,8 @@ def _fields_in_literals(text: str, at: int, end: int) -> list[_Field]:
             continue
         prefix = opening[1].lower()
         while not text.startswith(quote, at):
-            if "r" not in prefix and text.startswith("\\N{", at):
-                at = text.index("}", at) + 1
-            elif text[at] == "\\":
-                at += 1 if text[at + 1] == "{" else 2
+            if text[at] == "\\":
+                at = _past_escape(text, at, raw="r" in prefix)
             elif "f" not in prefix or text[at] != "{":
                 at += 1
             elif text[at + 1] == "{":
@@ -72,6 +70,12 @@ def _fields_in_literals(text: str, at: int, end: int) -> list[_Field]:
     return fields
 
 
+def _past_escape(text: str, at: int, raw: bool) -> int:
+    if not raw and text.startswith("\\N{", at):
+        return text.index("}", at) + 1
+    return at + (1 if text[at + 1] in "{}" else 2)  # A backslash does not escape a brace.
+
+
 def _field_at(text: str, start: int, raw: bool) -> _Field:
     depth = 0
     for token in _IN_EXPRESSION.finditer(text, start + 1):
@@ -80,8 +84,8 @@ def _field_at(text: str, start: int, raw: bool) -> _Field:
         depth += (token[0] in ("(", "[", "{")) - (token[0] in (")", "]", "}"))
     at, nested = token.start(), []
     while text[at] != "}":
-        if not raw and text.startswith("\\N{", at):
-            at = text.index("}", at) + 1
+        if text[at] == "\\":
+            at = _past_escape(text, at, raw)
         elif text[at] == "{":
             nested.append(_field_at(text, at, raw))
             at = nested[-1].end

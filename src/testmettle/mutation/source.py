@@ -38,6 +38,9 @@ def decode(path: str, module: str, raw: bytes) -> SourceFile:
     try:
         encoding, _ = tokenize.detect_encoding(iter(raw.splitlines(keepends=True)).__next__)
         text = io.TextIOWrapper(io.BytesIO(raw), encoding).read()
+        # Edits are made a line of bytes at a time. In `utf-7` or `unicode_escape`, those are not the text's lines.
+        if len(text.encode(encoding, "backslashreplace").splitlines()) != len(raw.splitlines()):
+            raise SyntaxError(f"its encoding, {encoding}, hides line ends; save it as UTF-8")
     except (SyntaxError, UnicodeError, LookupError) as error:
         raise SyntaxError(str(error), (path, 1, 1, "")) from error
     return SourceFile(path, module, raw, text, encoding)

@@ -63,8 +63,9 @@ def _in_subject(mutants: list[Mutant], wanted: set[Mutant]) -> Iterator[Finding]
     for mutant in mutants:
         by_line[mutant.line or 0].append(mutant)
     subject = mutants[0].subject
+    start = subject.first_line or 0
     has_unreached = any(mutant.verdict == "unreached" for mutant in mutants)
-    statements = _by_line(subject.source, subject.first_line or 0) if has_unreached else {}
+    statements = _by_line(subject.source, start) if has_unreached else {}
     reached = {statements.get(line) for line, here in by_line.items() if any(m.verdict != "unreached" for m in here)}
     blocks: list[list[int]] = [[]]
     for line, here in sorted(by_line.items()):
@@ -81,7 +82,6 @@ def _in_subject(mutants: list[Mutant], wanted: set[Mutant]) -> Iterator[Finding]
     for block in blocks:
         if inside := [one for line in block for one in by_telling(by_line[line]) if one in wanted]:
             first, last = (statements[one.line or 0] for one in (inside[0], inside[-1]))
-            start = subject.first_line or 0
             yield Finding(inside[0], inside[1:], start + first.first, start + last.last, is_block=True)
 
 

@@ -254,8 +254,7 @@ def _differing(old: str, new: str) -> tuple[int, int]:
         shared = len(re.split(r"\s", old[:start])[-1])
         if old[start - shared : start] == old[end - shared : end] and old[end - shared - 1].isspace():
             return start - shared, end - shared
-    line_start = old.rfind("\n", 0, start) + 1
-    if before := re.search(r"(\w{1,80}|[-+*/<>=!&|]{1,3})\Z", old[max(line_start, start - 80) : start]):
+    if before := re.search(r"(\w{1,80}|[-+*/<>=!&|]{1,3})\Z", old[max(start - 80, 0) : start]):
         start -= len(before[0])
     if after := re.match(r"\w+|[-+*/<>=!&|]+", old[end : end + 80]):
         end += len(after[0])

@@ -74,4 +74,4 @@ def _wilson(share: float, size: float) -> tuple[float, float]:
     middle = share * size + Z_95**2 / 2
     reach = Z_95 * math.sqrt(share * (1 - share) * size + Z_95**2 / 4)
     low, high = (middle - reach) / (size + Z_95**2), (middle + reach) / (size + Z_95**2)
-    return max(0.0, min(low, share)), min(1.0, max(high, share))
+    return min(low, share), max(high, share)  # Against rounding.
