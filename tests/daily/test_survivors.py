@@ -1,6 +1,11 @@
 """The report, `mettle show` and `mettle apply`."""
 
+import os
+import pty
 import re
+import subprocess
+
+from harness import METTLE, clean_environment
 
 
 def test_the_report_has_a_finding_for_each_line_and_each_unreached_block(first_run):
@@ -60,3 +65,27 @@ def test_revert_loses_no_edit_that_was_made_meanwhile(voting):
 
     assert (result.exit_code, voting.changed_files()) == (2, [])
     assert "has changed since the mutation" in result.stderr
+
+
+def test_a_newer_record_of_an_applied_mutation_is_refused_by_its_format(voting):
+    voting.write({".mettle/applied/later.json": '{"format": 2, "edits": []}'})
+
+    result = voting.mettle("apply", "--revert")
+
+    assert result.exit_code == 2
+    assert "later.json has format 2, and this mettle reads 1" in result.stderr
+    assert (voting.root / ".mettle/applied/later.json").read_text() == '{"format": 2, "edits": []}'
+
+
+def test_a_quiet_run_draws_no_bar_and_a_reason_stays_on_its_line(voting):
+    voting.mettle("accept", voting.boundary, "--reason", "one\ntwo")
+    screen, terminal = pty.openpty()
+    command, environment = [METTLE, "run", "--quiet", voting.boundary], clean_environment(TERM="xterm")
+
+    done = subprocess.run(command, cwd=voting.root, env=environment, stdout=subprocess.PIPE, stderr=terminal, text=True)
+
+    os.write(terminal, b"end")
+    assert os.read(screen, 1000) == b"end"
+    assert f"{voting.boundary}  accepted: one\\ntwo\n" in done.stdout
+    os.close(terminal)
+    os.close(screen)

@@ -17,7 +17,8 @@ def test_the_file_is_shown_over_the_defaults(make_project):
 
 
 def test_what_is_shown_can_be_pasted_back(make_project):
-    project = make_project({"pyproject.toml": "[tool.mettle]\njobs = 3\nsource = ['a\\b \"é\"']"})
+    odd = r'env = {"\U0001F600" = "\u007f \u0085 \u202e"}'
+    project = make_project({"pyproject.toml": "[tool.mettle]\njobs = 3\nsource = ['a\\b \"é\"']\n" + odd})
     before = load_settings(project.root)
 
     project.write({"pyproject.toml": project.mettle("config").stdout})
@@ -46,6 +47,9 @@ def test_no_password_is_shown(make_project, flags):
         ("[tool.mettle]\nresults-dir = ''", "results-dir"),
         ('[tool.mettle]\nresults-dir = "a\\u0000"', "results-dir"),
         ("[tool.testmettle]\njobs = 1", r"Rename it to \[tool\.mettle\]"),
+        ("[mettle]\njobs = 1", r"table \[mettle\], which is not read"),
+        ("[tool.Mettle]\njobs = 1", r"table \[tool\.Mettle\], which is not read"),
+        ("[tool.mettle]\ntest-command = ['']", "the program to run"),
         ("[tool.mettle", "valid TOML"),
         ("a = " + "[" * 5000, "valid TOML"),
     ],
@@ -54,6 +58,14 @@ def test_no_password_is_shown(make_project, flags):
 def test_a_wrong_setting_is_explained(make_project, text, message):
     with pytest.raises(UserError, match=message):
         load_settings(make_project({"pyproject.toml": text}).root)
+
+
+@pytest.mark.parametrize("value", ["nan", "1\udcff"], ids=ascii)
+def test_a_wrong_variable_is_named(make_project, monkeypatch, value):
+    monkeypatch.setenv("METTLE_TIMEOUT", value)
+
+    with pytest.raises(UserError, match="METTLE_TIMEOUT is wrong"):
+        load_settings(make_project({}).root)
 
 
 def test_the_root_is_the_nearest_project(make_project):

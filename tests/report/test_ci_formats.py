@@ -209,6 +209,15 @@ def test_a_long_edit_is_cut_to_where_it_differs():
     assert "x > 1" in old and "x >= 1" in new and len(old) < 100
 
 
+def test_an_accepted_mutation_that_is_caught_now_is_newly_caught(base, changed, tmp_path):
+    project = Project(shutil.copytree(base.root, tmp_path / "service"))
+    project.mettle("accept", "--all", "--reason", "later")
+
+    text = report(project, "markdown", "--session-id", session_file(changed), "--base", session_file(base))
+
+    assert "1 newly uncaught, 1 newly caught" in text
+
+
 def test_accepted_mutations_are_no_findings(base, tmp_path):
     project = Project(shutil.copytree(base.root, tmp_path / "copy"))
     assert project.mettle("accept", "--all", "--reason", "Known <and> harmless").exit_code == 0
@@ -293,6 +302,7 @@ def test_rubys_sessions_meet_the_schemas(shared, schemas):
     [
         (["--session-id", "absent.json"], "There is no file absent.json"),
         (["--session-id", "pyproject.toml"], "not a readable session"),
+        (["--base", "x" * 300 + ".json"], "There is no file xxx"),
         (["--base", "0000"], "There is no session `0000`"),
         (["-o", "pyproject.toml/report"], "Cannot write pyproject.toml"),
         (["-o", PATH], "would replace"),

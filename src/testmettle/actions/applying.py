@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,10 @@ from testmettle.project.writing import replace_file
 from testmettle.session.review import Mutant
 
 FORMAT = 1
+
+
+class _Versioned(msgspec.Struct):
+    format: int
 
 
 class Applied(msgspec.Struct, frozen=True, kw_only=True):
@@ -85,14 +90,15 @@ def applied_mutations(root: Path) -> list[Applied]:
     found = []
     for path in sorted((root / ".mettle" / "applied").glob("*.json")):
         try:
-            record = msgspec.json.decode(path.read_bytes(), type=Applied)
+            content = path.read_bytes()
+            if (found_format := msgspec.json.decode(content, type=_Versioned).format) > FORMAT:
+                raise UserError(f"{path} has format {found_format}, and this mettle reads {FORMAT}.", "Upgrade mettle.")
+            record = msgspec.json.decode(content, type=Applied)
             now = (root / record.path).read_bytes()
         except FileNotFoundError:
             continue
         except (OSError, ValueError, msgspec.DecodeError) as error:
             raise UserError(f"Cannot read {path}: {error}.", "Check your source with git, then delete it.") from error
-        if record.format > FORMAT:
-            raise UserError(f"{path} has format {record.format}, and this mettle reads {FORMAT}.", "Upgrade mettle.")
         if now == record.mutated or (now != record.original and _still_holds(now, record)):
             found.append(record)
     return found
@@ -111,9 +117,8 @@ def has_changed(root: Path, mutant: Mutant) -> bool:
 
 def _still_holds(now: bytes, record: Applied) -> bool:
     """For a file that was edited after the mutation: are its changed lines still as the mutation left them?"""
-    lines, before, after = now.splitlines(), record.original.splitlines(), record.mutated.splitlines()
-    changed = [line for line in {*before, *after} if before.count(line) != after.count(line)]
-    return all(lines.count(line) == after.count(line) for line in changed)
+    lines, before, after = (Counter(text.splitlines()) for text in (now, record.original, record.mutated))
+    return all(lines[line] == after[line] for line in before | after if before[line] != after[line])
 
 
 def _subject(mutant: Mutant) -> Subject:

@@ -1,6 +1,5 @@
 """Gathers what the mutation page shows besides the session: earlier sessions, source files and flake statuses."""
 
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from testmettle.actions.reviewing import current_source
 from testmettle.core.errors import UserError
 from testmettle.core.test_ids import endings, node_ending
+from testmettle.project.root import may_have_history
 from testmettle.project.settings import Settings
 from testmettle.report.pages.mutation_page import Surroundings, mutation_page
 from testmettle.report.pages.mutation_tests import FlakeNote
@@ -47,7 +47,7 @@ def _earlier_sessions(root: Path, settings: Settings, review: Review) -> tuple[l
 
 def _flake_notes(root: Path, settings: Settings, warn: Callable[[str], None]) -> dict[str, FlakeNote]:
     """By each ending of a test's id. The page is worth having even when the history cannot be read."""
-    if not os.environ.get("METTLE_DB") and not (root / ".mettle" / "history.db").exists():
+    if not may_have_history(root):
         return {}
     from testmettle.actions.flake_history import list_tests
     from testmettle.actions.flake_workspace import Workspace

@@ -1,5 +1,6 @@
 """Loads a session together with its journal and the accepted list."""
 
+import os
 from contextlib import suppress
 from importlib.util import decode_source
 from pathlib import Path
@@ -21,7 +22,7 @@ def load_review(root: Path, settings: Settings, which: str | Path | None, on_dam
     if which is None or (isinstance(which, str) and not _names_file(which)):
         return review_of(root, find_session(root, settings, which, on_damage))
     path = Path(which)
-    if not path.exists():
+    if not os.path.exists(path):
         raise UserError(f"There is no file {path}.", "Give a session's file, or an id from `mettle session list`.")
     return review_of(root, read_session(path), beside=path)
 
@@ -49,4 +50,5 @@ def current_source(root: Path, name: str) -> str | None:
 
 
 def _names_file(text: str) -> bool:
-    return bool(set(text.lower()) - set("0123456789abcdef-")) and (Path(text).exists() or bool(set(text) & set("./\\")))
+    could_be_id = set(text.lower()) <= set("0123456789abcdef-")
+    return not could_be_id and (os.path.exists(text) or any(mark in text for mark in "./\\"))

@@ -14,7 +14,8 @@ from testmettle.core.errors import UserError
 from testmettle.core.suspects import Suspects
 from testmettle.core.test_ids import node_ending
 from testmettle.core.trials import TestId
-from testmettle.project.root import hidden_folder
+from testmettle.project.root import hidden_folder, may_have_history
+from testmettle.project.writing import replace_file
 
 _SQLITE_HEADER = 100  # Bytes. They include a counter of the file's changes.
 
@@ -46,7 +47,7 @@ def known_suspects(project: Project) -> Suspects:
 
 def _from_history(project: Project) -> Known:
     """Loading the database's libraries takes as long as a cached run, so an unchanged file is only judged once."""
-    if not os.environ.get("METTLE_DB") and not (project.root / ".mettle" / "history.db").exists():
+    if not may_have_history(project.root):
         return {}
     memory = project.root / ".mettle" / "cache" / "suspects.json"
     with suppress(OSError, ValueError, RecursionError, msgspec.ValidationError):
@@ -69,9 +70,7 @@ def _from_history(project: Project) -> Known:
     if key:
         with suppress(OSError, UserError):
             hidden_folder(project.root, ".mettle", "cache")
-            draft = memory.with_suffix(f".{os.getpid()}")
-            draft.write_text(json.dumps(msgspec.to_builtins(_Remembered(str(file), key, known))))
-            draft.replace(memory)
+            replace_file(memory, json.dumps(msgspec.to_builtins(_Remembered(str(file), key, known))).encode())
     return known
 
 

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import asdict
 
 from testmettle.actions.accepting import still_open
 from testmettle.actions.applying import applied_mutations
@@ -14,7 +13,8 @@ from testmettle.cli.output import ExitCode, say, say_json, tell, warn
 from testmettle.report.estimates import what_decides
 from testmettle.report.matrix import matrix_json, matrix_lines
 from testmettle.report.runs import route_counts
-from testmettle.report.sessions import BLANK, Line, findings, percent, place, summary
+from testmettle.report.session_data import counts_data
+from testmettle.report.sessions import BLANK, Line, findings, one_line, percent, place, summary
 from testmettle.report.text import counted
 from testmettle.session.findings import by_telling
 from testmettle.session.matrix import Matrix, matrix_of
@@ -30,7 +30,7 @@ def end_run(project: Project, outcome: Outcome, as_json: bool) -> ExitCode:
     matrix = matrix_of(review.journal) if review.journal else None
     estimate = review.estimate
     if as_json:
-        say_json(_as_json(outcome, review, estimate) | ({"matrix": matrix_json(matrix)} if matrix else {}))
+        say_json(_as_json(outcome, review) | ({"matrix": matrix_json(matrix)} if matrix else {}))
     elif not outcome.had_nothing_to_do:
         for text, colour in _report(review, matrix):
             say(text, colour)
@@ -62,28 +62,18 @@ def _report(review: Review, matrix: Matrix | None) -> Iterator[Line]:
         if not mutant.is_open:
             fate = f"accepted: {mutant.accepted}" if mutant.accepted else mutant.killer and f"by {mutant.killer}"
             words = [place(mutant.path, mutant.line), mutant.verdict.replace("_", " "), mutant.id, fate]
-            yield "  ".join(filter(None, words)), "green"
+            yield one_line("  ".join(filter(None, words))), "green"
     if matrix:
         yield from matrix_lines(matrix)
         yield BLANK
     yield from summary(review)
 
 
-def _as_json(outcome: Outcome, review: Review, estimate: Estimate | None) -> dict[str, object]:
-    counts = review.tally
-    return {
-        "session_id": outcome.session.session_id,
-        "mutations": counts.mutations,
-        "caught": counts.caught,
-        "alive": counts.alive,
-        "inconclusive": counts.inconclusive,
-        "accepted": counts.accepted + counts.accepted_inconclusive,
-        "open": counts.open,
-        "stale": [entry.identity for entry, _ in review.stale],
-        "reused": outcome.reused,
-        "score": counts.score,
-        "estimate": asdict(estimate) if estimate else None,
+def _as_json(outcome: Outcome, review: Review) -> dict[str, object]:
+    return counts_data(review) | {
         "complete": outcome.ending == "complete",
+        "reused": outcome.reused,
+        "stale": [entry.identity for entry, _ in review.stale],
         "routes": dict(outcome.routes),
         "verified": outcome.verified,
         "disagreements": [disagreement.mutation for disagreement in outcome.disagreements],

@@ -89,7 +89,7 @@ def tests(targets: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     with options.interruptible():
         found = list_tests(open_project(Path.cwd(), targets, **flags))
     if as_json:
-        say_json([{"id": test} for test in found])
+        say_json([{"test_id": test} for test in found])
         return
     for test in found:
         say(test)

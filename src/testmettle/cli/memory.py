@@ -1,4 +1,4 @@
-"""What the commands that name past mutations share."""
+"""What the commands that read past sessions share."""
 
 from pathlib import Path
 
@@ -6,14 +6,23 @@ import click
 
 from testmettle.actions.recalling import Memory
 from testmettle.cli.output import warn
+from testmettle.core.errors import UserError
 from testmettle.project.root import find_root
-from testmettle.project.settings import load_settings
+from testmettle.project.settings import Settings, load_settings
 
 session_id_option = click.option(
-    "--session-id", metavar="ID", help="Look in this session only: its id, or its file.  [default: the newest first]"
+    "--session-id", metavar="ID", help="The session's id, its start, or its file.  [default: the newest that fits]"
 )
 
 
-def open_memory(session_id: str | None) -> Memory:
+def find_project() -> tuple[Path, Settings]:
     root = find_root(Path.cwd())
-    return Memory(root, load_settings(root), lambda damage: warn(f"{damage.problem} Skipped."), session_id)
+    return root, load_settings(root)
+
+
+def name_damage(damage: UserError) -> None:
+    warn(f"{damage.problem} Skipped.")
+
+
+def open_memory(session_id: str | None) -> Memory:
+    return Memory(*find_project(), name_damage, session_id)

@@ -4,7 +4,7 @@ import sys
 import time
 from typing import TYPE_CHECKING
 
-from testmettle.cli.output import tell
+from testmettle.cli.output import is_quiet, tell
 from testmettle.core.results import Result
 from testmettle.report.runs import Outlook, Pace, outlook_lines
 from testmettle.report.text import counted
@@ -27,7 +27,7 @@ class Display:
             tell(line)
         self._pace, self._total = Pace(outlook), outlook.mutations
         self._started, self._next_line = time.monotonic(), FIRST_LINE_AFTER
-        if sys.stderr.isatty() and outlook.reused < outlook.mutations:
+        if sys.stderr.isatty() and not is_quiet() and outlook.reused < outlook.mutations:
             from rich.console import Console
             from rich.progress import BarColumn, Progress, TextColumn
 

@@ -1,15 +1,11 @@
 """`mettle report`."""
 
-from pathlib import Path
-
 import click
 
 from testmettle.actions.reporting import append_extras, render_report, save_report
 from testmettle.actions.reviewing import load_review
+from testmettle.cli.memory import find_project, name_damage, session_id_option
 from testmettle.cli.output import json_option, say_json, tell, warn
-from testmettle.cli.session import id_option, name_damage
-from testmettle.project.root import find_root
-from testmettle.project.settings import load_settings
 from testmettle.report.formats import format_names
 
 
@@ -28,13 +24,12 @@ from testmettle.report.formats import format_names
     metavar="PATH",
     help="A file, a folder, or `-`.  [default: mettle-report.html for html, else standard output]",
 )
-@id_option
+@session_id_option
 @click.option("--base", metavar="ID", help="Show the change from this session: its id, its start, or its file.")
 @json_option
 def command(name: str, output: str | None, session_id: str | None, base: str | None, as_json: bool) -> None:
     """Write a session as a page, or in a format that CI reads."""
-    root = find_root(Path.cwd())
-    settings = load_settings(root)
+    root, settings = find_project()
     review = load_review(root, settings, session_id, name_damage)
     earlier = None if base is None else load_review(root, settings, base, name_damage)
     rendered = render_report(root, settings, name, review, earlier, warn)

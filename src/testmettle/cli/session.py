@@ -10,23 +10,16 @@ import click
 from testmettle.actions import sessions
 from testmettle.actions.merging import merge_sessions
 from testmettle.actions.reviewing import load_review
+from testmettle.cli.memory import find_project, name_damage, session_id_option
 from testmettle.cli.output import json_option, say, say_json, tell, warn
-from testmettle.core.errors import UserError
-from testmettle.project.root import find_root
-from testmettle.project.settings import Settings, load_settings
 from testmettle.report import session_tables
-from testmettle.report.session_data import estimate_data, findings_data, session_data, subjects_data
+from testmettle.report.session_data import counts_data, findings_data, session_data, subjects_data
 from testmettle.report.sessions import Line, summary
 from testmettle.report.text import counted
 from testmettle.session.accepted import read_accepted
 from testmettle.session.files import results_path
 from testmettle.session.review import Review
 
-MERGED_FIGURES = ("mutations", "caught", "alive", "inconclusive", "accepted", "score", "complete")
-
-id_option = click.option(
-    "--session-id", metavar="ID", help="The session's id, its start, or its file.  [default: the newest]"
-)
 verbose_option = click.option("--verbose", is_flag=True, help="Add each finding's logs, and shorten nothing.")
 
 
@@ -42,7 +35,7 @@ def list_sessions(as_json: bool) -> None:
 
     ALIVE and MUTATIONS count as mutant does: controls are included, and so are inconclusive mutations.
     """
-    root, settings = _project()
+    root, settings = find_project()
     accepted = read_accepted(root)
     past = sessions.past_sessions(root, settings, name_damage)
     rows = [session_data(Review(session, None, accepted)) for session in past]
@@ -55,12 +48,12 @@ def list_sessions(as_json: bool) -> None:
 
 
 @command.command()
-@id_option
+@session_id_option
 @verbose_option
 @json_option
 def show(session_id: str | None, verbose: bool, as_json: bool) -> None:
     """Show a session's survivors as diffs, and its score."""
-    review = load_review(*_project(), session_id, name_damage)
+    review = load_review(*find_project(), session_id, name_damage)
     if as_json:
         say_json({**session_data(review), "findings": findings_data(review, verbose=verbose)})
     else:
@@ -69,7 +62,7 @@ def show(session_id: str | None, verbose: bool, as_json: bool) -> None:
 
 @command.command()
 @click.argument("expression", required=False)
-@id_option
+@session_id_option
 @verbose_option
 @json_option
 def subject(expression: str | None, session_id: str | None, verbose: bool, as_json: bool) -> None:
@@ -77,7 +70,7 @@ def subject(expression: str | None, session_id: str | None, verbose: bool, as_js
 
     With EXPRESSION, show the survivors of the subjects that it names: `pkg.mod:Class.method`, `pkg.mod*`, or a path.
     """
-    review = load_review(*_project(), session_id, name_damage)
+    review = load_review(*find_project(), session_id, name_damage)
     if expression is not None:
         journal = review.journal and replace(review.journal, samples=[])  # They stand for the whole session only.
         review = Review(sessions.narrowed(review.session, expression), journal, review.accepted)
@@ -99,7 +92,7 @@ def gc(keep: int, as_json: bool) -> None:
 
     A file that cannot be read as a session is neither counted nor deleted.
     """
-    collected = sessions.collect_garbage(*_project(), keep, name_damage)
+    collected = sessions.collect_garbage(*find_project(), keep, name_damage)
     if as_json:
         say_json({"kept": collected.kept, "deleted": collected.deleted})
     else:
@@ -114,26 +107,14 @@ def merge(files: tuple[Path, ...], as_json: bool) -> None:
 
     Journals are joined too, if they are in .mettle/sessions/ or came with the files.
     """
-    merged = merge_sessions(*_project(), files)
-    session, counts = merged.review.session, merged.review.tally
+    merged = merge_sessions(*find_project(), files)
     for warning in merged.warnings:
         warn(warning)
     if as_json:
-        figures = {name: getattr(counts, name) for name in MERGED_FIGURES}
-        figures["estimate"] = estimate_data(merged.review)
-        say_json({"session_id": session.session_id, **figures, "path": str(merged.path)})
+        say_json(counts_data(merged.review) | {"path": str(merged.path)})
     else:
         _say_all(summary(merged.review))
     tell(f"Session: {os.path.relpath(merged.path)}")
-
-
-def _project() -> tuple[Path, Settings]:
-    root = find_root(Path.cwd())
-    return root, load_settings(root)
-
-
-def name_damage(damage: UserError) -> None:
-    warn(f"{damage.problem} Skipped.")
 
 
 def _say_all(lines: Iterable[Line]) -> None:

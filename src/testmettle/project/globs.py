@@ -1,17 +1,13 @@
-"""Paths and globs in settings."""
+"""Paths and globs in settings. `*` stops at a `/`, and `**` does not."""
 
-import functools
-import re
+from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
-
-TOKENS = {"**/": "(?:[^/]+/)*", "**": ".*", "*": "[^/]*", "?": "[^/]"}
-TOKEN = re.compile(r"\*\*/|\*\*|\*|\?|\[!?\w+\]|.", re.DOTALL)
 
 
 def covers(pattern: PurePosixPath, path: PurePosixPath) -> bool:
     """Whether `pattern` names `path` or a folder above it."""
     parts = pattern.parts
-    return path.parts[: len(parts)] == parts or _compiled(str(pattern)).match(str(path)) is not None
+    return path.parts[: len(parts)] == parts or _begins(parts, path.parts)
 
 
 def covers_anywhere(pattern: PurePosixPath, path: PurePosixPath) -> bool:
@@ -22,13 +18,17 @@ def covers_anywhere(pattern: PurePosixPath, path: PurePosixPath) -> bool:
     return covers(pattern, path)
 
 
-@functools.cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    pattern = re.sub(r"(?:\*\*/)+", "**/", re.sub(r"\*{3,}", "**", pattern))
-    return re.compile("".join(map(_translated, TOKEN.findall(pattern))) + r"(?:/|\Z)")
-
-
-def _translated(token: str) -> str:
-    if token in TOKENS:
-        return TOKENS[token]
-    return token.replace("[!", "[^/") if len(token) > 1 else re.escape(token)
+def _begins(globs: tuple[str, ...], names: tuple[str, ...]) -> bool:
+    used = {0}  # How many of the names the globs so far can stand for.
+    for glob in globs:
+        if glob == "**":
+            used = set(range(min(used), len(names) + 1))
+        elif "**" in glob:  # As in `src/**.py`.
+            spans = ((start, end) for start in used for end in range(start + 1, len(names) + 1))
+            used = {end for start, end in spans if fnmatchcase("/".join(names[start:end]), glob)}
+        else:
+            used = {count + 1 for count in used if count < len(names) and fnmatchcase(names[count], glob)}
+        if not used:
+            return False
+    # `src/**` is what is in the folder, and not a file of that name.
+    return globs[-1:] != ("**",) or len(used) > 1

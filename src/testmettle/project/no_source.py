@@ -78,7 +78,7 @@ def _explain(path: PurePosixPath, tree: Tree, sources: Collection[PurePosixPath]
         return "is part of the tests, which are never mutated", NAME_THE_CODE
     if not os.path.exists(tree.root / path):
         known = {str(each) for file in sources for each in (file, *file.parents)}
-        is_glob = any(mark in str(path) for mark in "*?")
+        is_glob = any(mark in str(path) for mark in "*?[")
         return "matches no file" if is_glob else "does not exist", did_you_mean(closest(str(path), known))
     for folder in (*reversed(path.parents), path):
         if folder != TOP and (tree.root / folder).is_dir() and (why := why_not_searched(tree.root / folder, tree.root)):

@@ -22,6 +22,11 @@ def _is_root(folder: Path) -> bool:
     )
 
 
+def may_have_history(root: Path) -> bool:
+    """Told without loading the database's libraries."""
+    return bool(os.environ.get("METTLE_DB")) or os.path.exists(root / ".mettle" / "history.db")
+
+
 def hidden_folder(root: Path, name: str, *below: str) -> Path:
     """Make `.mettle` or `.mutant`, hidden from git, and return the folder `below` it."""
     folder = root.joinpath(name, *below)

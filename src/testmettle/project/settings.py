@@ -76,6 +76,8 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="
     flake: FlakeSettings = FlakeSettings()
 
     def __post_init__(self) -> None:
+        if self.test_command and not self.test_command[0].strip():
+            raise ValueError("begin `test-command` with the program to run")
         # Another interpreter would import an editable install from the user's folder, and see no mutation.
         if self.test_command and re.search(r"[/\\]python[\d.]*(\.exe)?\Z", self.test_command[0]):
             raise ValueError("begin `test-command` with plain `python`, and name the interpreter in `python`")
@@ -92,7 +94,7 @@ def load_settings(root: Path) -> Settings:
         if field.name in FROM_ENVIRONMENT and (text := os.environ.get(variable)):
             try:
                 value = msgspec.convert(text, field.type, strict=False)
-            except msgspec.ValidationError as error:
+            except (msgspec.ValidationError, UnicodeError) as error:
                 raise UserError(f"{variable} is wrong: {error}.", "Correct it, or unset it.") from error
             settings = msgspec.structs.replace(settings, **{field.name: value})
     return settings
@@ -117,8 +119,9 @@ def _table(path: Path) -> Any:
         raise UserError(f"Cannot read {path}: {error}.", "Save it as valid TOML, in UTF-8.") from error
     tools = document.get("tool")
     tools = tools if isinstance(tools, dict) else {}
-    if "testmettle" in tools:
-        raise UserError(f"{path} has a table [tool.testmettle], which is not read.", "Rename it to [tool.mettle].")
+    for title in (*document, *(f"tool.{name}" for name in tools)):
+        if title != "tool.mettle" and title.lower().removeprefix("tool.") in ("mettle", "testmettle"):
+            raise UserError(f"{path} has a table [{title}], which is not read.", "Rename it to [tool.mettle].")
     return tools.get("mettle", {})
 
 

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from testmettle.core.trials import Route, TestId
-from testmettle.report.runs import some
 from testmettle.report.sessions import Line
-from testmettle.report.text import counted
+from testmettle.report.text import counted, some
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from testmettle.report.text import counted
+from testmettle.report.sessions import BLANK, Line, one_line
+from testmettle.report.text import counted, some
 from testmettle.session.matrix import Catch, Loss, Matrix, idle_tests, redundant_tests, sole_catches
 
 _TESTS_SHOWN = 20
-_NAMES_SHOWN = 3
 
 
 def matrix_json(matrix: Matrix) -> dict[str, object]:
@@ -21,10 +21,10 @@ def matrix_json(matrix: Matrix) -> dict[str, object]:
     }
 
 
-def matrix_lines(matrix: Matrix) -> Iterator[tuple[str, str | None]]:
+def matrix_lines(matrix: Matrix) -> Iterator[Line]:
     sole, idle, redundant = sole_catches(matrix), idle_tests(matrix), redundant_tests(matrix)
     so_far = "" if matrix.is_complete else " tried so far"
-    yield "", None
+    yield BLANK
     yield f"What each test is worth, by the {counted(matrix.mutations, 'mutation')}{so_far} of this run", None
     yield from _section(
         f"Mutations that only one test catches: {sum(map(len, sole.values())):,}",
@@ -34,7 +34,7 @@ def matrix_lines(matrix: Matrix) -> Iterator[tuple[str, str | None]]:
     together = ". Without all of them, the same mutations are caught" if len(redundant) > 1 else ""
     yield from _section(
         f"Tests that others make redundant: {len(redundant):,}{together}",
-        [f"{test}  covered by {_some(others)}" for test, others in redundant.items()],
+        [f"{test}  covered by {some(others)}" for test, others in redundant.items()],
     )
 
 
@@ -42,7 +42,7 @@ def loss_sentence(loss: Loss) -> str:
     if not loss.alone:
         sentence = "No mutation is caught by this test alone"
     else:
-        files = _some([path for path, _ in Counter(catch.path for catch in loss.alone).most_common()])
+        files = some([path for path, _ in Counter(catch.path for catch in loss.alone).most_common()])
         verb = "is" if len(loss.alone) == 1 else "are"
         sentence = f"{counted(len(loss.alone), 'mutation')} in {files} {verb} caught by this test alone"
     if loss.shared:
@@ -58,9 +58,7 @@ def loss_lines(loss: Loss) -> Iterator[str]:
         by_file[catch.path].append(catch.line)
     for path, lines in list(by_file.items())[:_TESTS_SHOWN]:
         numbers = [str(line) for line in dict.fromkeys(sorted(filter(None, lines)))]
-        yield f"  {path}, {'line' if len(numbers) == 1 else 'lines'} {_some(numbers, _TESTS_SHOWN)}".replace(
-            "\n", "\\n"
-        )
+        yield one_line(f"  {path}, {'line' if len(numbers) == 1 else 'lines'} {some(numbers, _TESTS_SHOWN)}")
 
 
 def loss_json(loss: Loss | None) -> dict[str, object]:
@@ -71,16 +69,12 @@ def loss_json(loss: Loss | None) -> dict[str, object]:
     }
 
 
-def _section(title: str, lines: Sequence[str]) -> Iterator[tuple[str, str | None]]:
+def _section(title: str, lines: Sequence[str]) -> Iterator[Line]:
     yield title, None
-    yield from (("  " + line.replace("\n", "\\n"), None) for line in lines[:_TESTS_SHOWN])
+    yield from ((one_line(f"  {line}"), None) for line in lines[:_TESTS_SHOWN])
     if len(lines) > _TESTS_SHOWN:
         yield f"  and {counted(len(lines) - _TESTS_SHOWN, 'more test')}, which --json lists", None
 
 
 def _places(catches: Sequence[Catch]) -> str:
-    return _some(list(dict.fromkeys(f"{catch.path}:{catch.line}" if catch.line else catch.path for catch in catches)))
-
-
-def _some(names: Sequence[str], shown: int = _NAMES_SHOWN) -> str:
-    return ", ".join(names[:shown]) + (f" and {len(names) - shown:,} more" if len(names) > shown else "")
+    return some(list(dict.fromkeys(f"{catch.path}:{catch.line}" if catch.line else catch.path for catch in catches)))

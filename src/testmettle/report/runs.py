@@ -6,10 +6,8 @@ from dataclasses import dataclass
 
 from testmettle.core.trials import ROUTES, Route, TestId, Verdict
 from testmettle.project.sources import Skipped
-from testmettle.report.text import counted, duration
+from testmettle.report.text import counted, duration, some
 from testmettle.session.shards import Shard
-
-NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -44,10 +42,6 @@ def skipped_files(skipped: Sequence[Skipped]) -> Iterator[str]:
         yield f"Skipped {counted(len(paths), reason)}: {some(paths)}."
     if skipped:
         yield f"To include one, name it (`mettle run {skipped[0].path}`) or add it to `source` in [tool.mettle]."
-
-
-def some(names: Sequence[str], most: int = NAMED) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def outlook_lines(outlook: Outlook) -> Iterator[str]:
@@ -108,7 +102,7 @@ class Pace:
         outlook = self._outlook
         # The estimate leads until enough work has been timed to correct it.
         trust = outlook.work / 20 + 1e-9
-        speed = (elapsed + trust / outlook.jobs) / (self._work_done + trust)
+        speed = (elapsed + trust / max(outlook.jobs, 1)) / (self._work_done + trust)
         left = max(0.0, outlook.work - self._work_done) * speed
         verdicts = ", ".join(f"{count:,} {name}" for name, count in sorted(self._verdicts.items()))
         rate = (self.done - outlook.reused) / max(elapsed, 1e-3)

@@ -9,25 +9,42 @@ import msgspec
 
 from testmettle.session.ids import started_at
 from testmettle.session.review import Mutant, Review
-from testmettle.session.schema import MutationResult, Session, SubjectResult, log_text
+from testmettle.session.schema import MutationResult, SubjectResult, log_text
 from testmettle.session.tally import is_failed_control, unflagged, untried
 
 Data = dict[str, Any]
-
-
-def as_review(source: Session | Review) -> Review:
-    return source if isinstance(source, Review) else Review(source)
 
 
 def estimate_data(review: Review) -> Data | None:
     return asdict(review.estimate) if review.estimate else None
 
 
-def session_data(source: Session | Review) -> Data:
+def timestamp(session_id: str) -> str | None:
+    started = started_at(session_id)
+    return started.strftime("%Y-%m-%dT%H:%M:%SZ") if started else None
+
+
+def counts_data(review: Review) -> Data:
+    """Of the evil mutations: what `run` and `session merge` both print."""
+    counts = review.tally
+    return {
+        "session_id": review.session.session_id,
+        "mutations": counts.mutations,
+        "caught": counts.caught,
+        "alive": counts.alive,
+        "inconclusive": counts.inconclusive,
+        "accepted": counts.accepted + counts.accepted_inconclusive,
+        "open": counts.open,
+        "score": counts.score,
+        "estimate": estimate_data(review),
+        "complete": counts.complete,
+    }
+
+
+def session_data(review: Review) -> Data:
     """`alive` and `mutations` count as mutant does, controls included. `verdicts` and `score` count evil mutations."""
-    review = as_review(source)
     session, counts = review.session, review.tally
-    subjects, started = session.subject_results, started_at(session.session_id)
+    subjects = session.subject_results
     return {
         "session_id": session.session_id,
         "alive": sum(map(unflagged, subjects)),
@@ -35,7 +52,7 @@ def session_data(source: Session | Review) -> Data:
         "subjects": len(subjects),
         "runtime": session.runtime,
         "killtime": session.killtime,
-        "timestamp": started and started.strftime("%Y-%m-%dT%H:%M:%SZ"),
+        "timestamp": timestamp(session.session_id),
         "mutant_version": session.mutant_version,
         "ruby_version": session.ruby_version,
         "complete": counts.complete,
@@ -54,15 +71,15 @@ def session_data(source: Session | Review) -> Data:
     }
 
 
-def findings_data(source: Session | Review, *, verbose: bool) -> list[Data]:
+def findings_data(review: Review, *, verbose: bool) -> list[Data]:
     """Failed controls and all that was not caught, accepted or not, in the order of the source."""
-    found = (data for _, data in _findings(as_review(source), verbose))
+    found = (data for _, data in _findings(review, verbose))
     return sorted(found, key=lambda data: (data["path"], data["line"] or 0))
 
 
-def subjects_data(source: Session | Review, *, verbose: bool | None) -> list[Data]:
+def subjects_data(review: Review, *, verbose: bool | None) -> list[Data]:
     """The most alive first. With `verbose` None, the findings are not worked out."""
-    review, findings = as_review(source), defaultdict(list)
+    findings = defaultdict(list)
     for subject, data in () if verbose is None else _findings(review, verbose):
         findings[subject.identification].append(data)
     return [
@@ -102,14 +119,19 @@ def _findings(review: Review, verbose: bool) -> Iterator[tuple[SubjectResult, Da
 
 
 def _record_data(record: MutationResult, subject: SubjectResult) -> Data:
+    """As for a failed control, which has null where only an evil mutation has a value."""
     return {
+        "id": None,
         "identification": record.mutation_identification,
         "type": record.mutation_type,
         "verdict": "failed",
         "expression": subject.expression_syntax,
         "path": subject.source_path,
         "line": subject.first_line,
+        "operator": None,
         "diff": record.mutation_diff,
+        "explanation": None,
+        "accepted": None,
     }
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from testmettle.report.matrix import matrix_lines
-from testmettle.report.session_data import Data, as_review, session_data, subjects_data
+from testmettle.report.session_data import Data, subjects_data, timestamp
 from testmettle.report.sessions import BLANK, Line, findings, one_line, percent, summary
 from testmettle.report.text import counted, duration
 from testmettle.session.matrix import matrix_of
@@ -28,8 +28,7 @@ def session_table(sessions: Sequence[Data]) -> Iterator[Line]:
     return _table(titles, rows, numbers=6)
 
 
-def session_report(source: Session | Review, *, verbose: bool) -> Iterator[Line]:
-    review = as_review(source)
+def session_report(review: Review, *, verbose: bool) -> Iterator[Line]:
     yield from _heading(review.session)
     yield from findings(review, verbose=verbose)
     if review.journal and (matrix := matrix_of(review.journal)):
@@ -37,8 +36,7 @@ def session_report(source: Session | Review, *, verbose: bool) -> Iterator[Line]
     yield from summary(review)
 
 
-def subject_table(source: Session | Review, *, verbose: bool) -> Iterator[Line]:
-    review = as_review(source)
+def subject_table(review: Review, *, verbose: bool) -> Iterator[Line]:
     yield from _heading(review.session)
     rows = [
         (
@@ -57,9 +55,8 @@ def subject_table(source: Session | Review, *, verbose: bool) -> Iterator[Line]:
         yield from findings(review, verbose=True)
 
 
-def subject_report(source: Session | Review, *, verbose: bool) -> Iterator[Line]:
+def subject_report(review: Review, *, verbose: bool) -> Iterator[Line]:
     """For a session that has been narrowed to the subjects of interest."""
-    review = as_review(source)
     yield from _heading(review.session)
     for subject in review.session.subject_results:
         yield f"{one_line(subject.identification)}  {counted(len(subject.tests), 'test')}", None
@@ -80,7 +77,7 @@ def _remarks(data: Data) -> Iterator[str]:
 def _heading(session: Session) -> Iterator[Line]:
     tool, language = session.mutant_version, session.ruby_version
     made_by = f"{tool} on {language}" if session.is_ours else f"mutant {tool} on ruby {language}"
-    started = session_data(session)["timestamp"] or "at an unknown time"
+    started = timestamp(session.session_id) or "at an unknown time"
     yield f"Session {session.session_id}, by {one_line(made_by)}", None
     yield f"Started {started}; ran for {duration(session.runtime)}, with {duration(session.killtime)} in tests", None
     yield BLANK

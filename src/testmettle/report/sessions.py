@@ -8,7 +8,7 @@ from testmettle.mutation.explaining import flattened, quoted
 from testmettle.report.estimates import estimate_basis
 from testmettle.report.text import counted
 from testmettle.session.accepted import FILE_NAME
-from testmettle.session.diffs import find_hunk
+from testmettle.session.diffs import find_hunk, shared_length
 from testmettle.session.findings import Finding, findings_of
 from testmettle.session.review import Mutant, Review
 from testmettle.session.schema import IsolationResult, log_text
@@ -95,10 +95,7 @@ def change_text(mutant: Mutant) -> str:
     if not (change := mutant.change):
         return mutant.identification
     old, new = (" ".join(flattened(text).split()) for text in (change.original, change.replacement))
-    same = next(
-        (n for n, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), min(len(old), len(new))
-    )
-    if same > 40:  # Or both would be cut before they differ.
+    if (same := shared_length(old, new)) > 40:  # Or both would be cut before they differ.
         old, new = (f"...{text[same - 20 :]}" for text in (old, new))
     return f"{quoted(old)} -> {quoted(new) if new else 'nothing'}"
 

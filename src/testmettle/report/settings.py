@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from testmettle.report.text import CONTROLS
+
 HIDDEN = "***"
 _SECRET = r"pass(?:word|wd|phrase|\b|_)|pwd|secret|token|key|credential|auth|private|cookie|session|dsn|salt|webhook"
 SECRET_NAME = re.compile(_SECRET, re.IGNORECASE)
@@ -52,9 +54,14 @@ def as_toml(table: Mapping[str, Any], origins: Mapping[str, str], prefix: str = 
     yield f"[tool.mettle{f'.{prefix[:-1]}' if prefix else ''}]"
     for key, value in table.items():
         if not isinstance(value, dict):
-            name = key if re.fullmatch(r"[\w-]+", key, re.ASCII) else json.dumps(key)
-            line = f"# {name} is not set" if value is None else f"{name} = {json.dumps(value, ensure_ascii=False)}"
+            name = key if re.fullmatch(r"[\w-]+", key, re.ASCII) else _written(key)
+            line = f"# {name} is not set" if value is None else f"{name} = {_written(value)}"
             yield f"{line:<36}  # {' '.join(origins[prefix + key].split())}"
     for key, value in table.items():
         if isinstance(value, dict):
             yield from as_toml(value, origins, f"{prefix}{key}.")
+
+
+def _written(value: object) -> str:
+    """JSON is TOML too, but for its surrogate pairs. What a terminal would obey is escaped in TOML's way."""
+    return CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(value, ensure_ascii=False))

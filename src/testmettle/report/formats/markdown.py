@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from testmettle.report.changes import newly_caught
 from testmettle.report.estimates import estimate_basis
 from testmettle.report.formats._report import LONGEST_LINE, Report, diff_lines, line_of, shortened
 from testmettle.report.markdown import COMMENT_LIMIT, block, code, fitting, sentence
@@ -61,13 +62,7 @@ def _head(report: Report) -> Iterator[str]:
 
 
 def _change(report: Report, base: Review) -> str:
-    was_open = {mutant.expression: set[str]() for mutant in base.open}
-    for mutant in base.open:
-        was_open[mutant.expression].add(mutant.identity)
-    still_open = {mutant.identity for mutant in report.review.open}
-    caught = (mutant for mutant in report.review.mutants if mutant.is_caught and mutant.expression in was_open)
-    fixed = {mutant.identity for mutant in caught if mutant.identity in was_open[mutant.expression]} - still_open
-    movement = f"{len(report.new):,} newly uncaught, {len(fixed):,} newly caught"
+    movement = f"{len(report.new):,} newly uncaught, {len(newly_caught(report.review, base)):,} newly caught"
     before, now = base.tally.score, report.review.tally.score
     if before is None or now is None:
         return f"Against the base: {movement}."

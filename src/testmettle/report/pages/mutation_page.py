@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from testmettle.core.trials import TestId
+from testmettle.report.changes import newly_caught
 from testmettle.report.pages.document import CHUNK, chunked, document
 from testmettle.report.pages.mutation_details import details_of
 from testmettle.report.pages.mutation_source import line_in_subject, source_part
@@ -81,15 +82,8 @@ def _all_tests(review: Review) -> Numbering[TestId]:
 
 def _changes(review: Review, base: Review, mutants: Sequence[Mutant]) -> dict[str, object]:
     """The places of those that are newly open, and of those that the base missed and are now caught."""
-    new = set(review.new_since(base))
-    missed = {(mutant.expression, mutant.identity) for mutant in base.mutants if not mutant.is_caught}
-    missed -= {(mutant.expression, mutant.identity) for mutant in mutants if not mutant.is_caught}
-    subjects = {expression for expression, _ in missed}
+    new, caught = set(review.new_since(base)), set(newly_caught(review, base))
     return dataclasses.asdict(point_of(base, review)) | {
         "new": [place for place, mutant in enumerate(mutants) if mutant in new],
-        "caught": [
-            place
-            for place, mutant in enumerate(mutants)
-            if mutant.expression in subjects and (mutant.expression, mutant.identity) in missed
-        ],
+        "caught": [place for place, mutant in enumerate(mutants) if mutant in caught],
     }
