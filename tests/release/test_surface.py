@@ -143,5 +143,6 @@ def test_json_keys_are_as_listed(shipping, gitlab):
         result = shipping.mettle(*words, env=gitlab.job if name in ("flake publish", "flake pull") else None)
         assert result.exit_code in (0, 1), result.output
         found += [f"json {name} {key}" for key in keys(result.json)]
+    found += [f"json run {key}" for key in keys(shipping.mettle("run", "--since", "HEAD", "--json").json)]
 
     require_listed(found, is_json=True)
