@@ -144,3 +144,90 @@ def test_shards_share_one_survey(make_project):
 
     assert (result.json["caught"], result.json["reused"]) == (1, 0)
     assert "Running" not in result.stderr
+
+
+FEES = """
+import functools
+{remark}
+def standard():
+    return 5
+
+{decorator}
+def reduced():
+    return {reduced}
+
+def fee(age):
+    return standard() if age >= 18 else reduced()
+
+def is_bulk(count):
+    return count >= 10
+"""
+ASKING = {
+    "directly": "fees.fee(18)",
+    "in a child": "int(subprocess.check_output([sys.executable, '-c', 'import fees; print(fees.fee(18))']))",
+}
+FEE = "fees.py", "age >= 18", "age > 18"
+
+
+def fees_project(make_project, asking, **parts):
+    tests = f"""
+        import fees, subprocess, sys
+        def test_reduced(): assert fees.reduced() > 0
+        def test_bulk(): assert fees.is_bulk(10)
+        def test_adult(): assert {ASKING[asking]} == 5
+    """
+    files = {"pyproject.toml": FILES["pyproject.toml"], "tests/test_fees.py": tests, "fees.py": fees(**parts)}
+    return make_project(PADDING | files)
+
+
+def fees(reduced=2, decorator="", remark=""):
+    return FEES.format(reduced=reduced, decorator=decorator, remark=remark)
+
+
+@pytest.mark.parametrize(
+    ("asking", "decorator", "before", "after"),
+    [
+        ("directly", "", 2, 5),
+        ("directly", "", 5, 2),
+        ("in a child", "", 2, 5),
+        ("directly", "@functools.cache", 2, 5),
+    ],
+)
+def test_a_verdict_rests_on_a_function_that_only_its_mutant_calls(make_project, asking, decorator, before, after):
+    project = fees_project(make_project, asking, reduced=before, decorator=decorator)
+    run(project)
+    first = verdict_of(project, *FEE)
+
+    run(project.write({"fees.py": fees(after, decorator, remark="def added():\n    pass\n")}))
+    second = verdict_of(project, *FEE)
+    run(project.write({"fees.py": fees(before, decorator, remark="def added():\n    pass\n")}))
+
+    expected = {2: "killed", 5: "survived"}
+    assert [first, second, verdict_of(project, *FEE)] == [expected[before], expected[after], expected[before]]
+
+
+def test_a_verdict_outlasts_an_edit_of_a_function_that_its_mutant_never_called(make_project):
+    project = fees_project(make_project, "directly")
+    run(project)
+
+    result = run(project.write({"fees.py": fees(remark="# Moved.\n").replace("10", "5 + 5")}))
+
+    assert (result.json["reused"], result.json["caught"]) == (1, 2)
+
+
+def test_a_test_that_needs_an_earlier_one_is_surveyed_after_it(make_project):
+    tests = """
+        import os
+        from shop import is_adult, is_bulk
+        def test_opens(): os.environ["SHOP_IS_OPEN"] = "yes"
+        def test_adult(): assert is_adult(18) and os.environ["SHOP_IS_OPEN"]
+        def test_bulk(): assert is_bulk(10)
+    """
+    project = make_project(FILES | {"tests/test_shop.py": tests})
+    run(project)
+
+    result = run(project.write({"shop.py": (project.root / "shop.py").read_text().replace("18", "17")}))
+
+    assert "the tests that the changes touch" in result.stderr
+    assert result.stderr.count("Running") == 1
+    assert (result.json["reused"], verdict_of(project, "shop.py", "age >= 17", "age > 17")) == (1, "survived")

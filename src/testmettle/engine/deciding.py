@@ -207,7 +207,8 @@ class Decision:
     def _search(self, route: Route, tests: Sequence[int], is_guess: bool) -> Trial | None:
         """A confirmed catch, or a trial in which all the tests passed. A guess may end in neither."""
         remaining = [test for test in tests if test not in self._put_off]
-        while remaining and len(self._put_off) < MOST_PUT_OFF:
+        # Where the whole wait is short, it costs less than trying more tests in haste.
+        while remaining and len(self._put_off) < (MOST_PUT_OFF if self.cpu_share == 1 else 1):
             trial = self._run(route, remaining, hasty=True)
             self._step_aside_if_waiting(trial)
             is_hang = trial.exceeded in ("cpu", "wall") and not trial.failed

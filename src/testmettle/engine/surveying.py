@@ -33,7 +33,6 @@ class Surveyor:
     is_blind: bool = False
     files: Sequence[str] | None = None  # The only test files to collect.
     _passes: list[Pass] = field(default_factory=list)
-    _part: dict[str, object] = field(default_factory=dict)
 
     def everything(self) -> Surveyed:
         forward, backward = self._side_by_side()
@@ -65,13 +64,11 @@ class Surveyor:
 
         `idle` has the number of sites in each file that they seem not to import, and that so needs no probes.
         """
-        self._part = {"files": files, "skipped": but, "idle": idle}
-        try:
-            forward, backward = self._side_by_side()
-            if not backward and is_sound(forward) and len(of_kind(forward, "test")) > 1:
-                backward = self._pass(self.workers[0], reverse=True, patience=3 * forward.wall + GRACE)
-        finally:
-            self._part, self._passes = {}, []
+        part = {"files": files, "skipped": but, "idle": idle}
+        forward, backward = self._side_by_side(**part)
+        if not backward and is_sound(forward) and len(of_kind(forward, "test")) > 1:
+            backward = self._pass(self.workers[0], reverse=True, patience=3 * forward.wall + GRACE, part=part)
+        self._passes = []
         backward = backward or forward
         opened = {path for run in (forward, backward) for kind in ("load", "read") for path in notes(run.records, kind)}
         return (forward, backward) if opened.isdisjoint(idle) else self.some(files, but, {})
@@ -81,11 +78,8 @@ class Surveyor:
         failed = failures(backward)
         if not ran_to_the_end(backward) or any(record.kind != "test" for record in failed):
             return False
-        self._part = {"files": sorted({record.file for record in failed})}
-        try:
-            again = self._pass(self.workers[:2][-1], reverse=True, patience=patience)
-        finally:
-            self._part = {}
+        part = {"files": sorted({record.file for record in failed})}
+        again = self._pass(self.workers[:2][-1], reverse=True, patience=patience, part=part)
         return [record.key for record in failures(again)] == [record.key for record in failed]
 
     def _needs_serial(self, forward: Pass) -> bool:
@@ -104,10 +98,10 @@ class Surveyor:
             worker.set_up("be_serial", serial=False)
         return bool(self.serial_tests)
 
-    def _side_by_side(self) -> tuple[Pass, Pass | None]:
+    def _side_by_side(self, **part: object) -> tuple[Pass, Pass | None]:
         # A command has one name for its test database, so two passes at once would destroy each other's.
         if len(self.workers) == 1 or self.is_command:
-            alone = self._pass(self.workers[0])
+            alone = self._pass(self.workers[0], part=part)
             uses_database = any(claim.startswith("database ") for claim in notes(alone.records, "claim"))
             if len(self.workers) == 1 or uses_database or not is_sound(alone):
                 return alone, None
@@ -115,7 +109,7 @@ class Surveyor:
 
         def run(worker: Worker) -> Pass:
             started = time.monotonic()
-            done = self._pass(worker, reverse=worker is pair[1])
+            done = self._pass(worker, reverse=worker is pair[1], part=part)
             # The other may be waiting for ever, for something that this one took or that its order lacks.
             timers.append(_after(3 * (time.monotonic() - started) + GRACE, pair[worker is pair[0]]))
             return done
@@ -159,7 +153,7 @@ class Surveyor:
             return failed
         for _ in range(SECOND_CHANCES):
             if never := [key for key, record in doubted.items() if not self._ever_passed([record])]:
-                self._pass(worker, probes=False, only=never)
+                self._pass(worker, probes=False, part={"only": never})
         hopeful, cleared = {key for key, record in doubted.items() if self._ever_passed([record])}, set[str]()
         for _ in range(SECOND_CHANCES):  # By itself or reversed is not enough: an earlier test may pollute it.
             if hopeful - cleared:
@@ -179,15 +173,16 @@ class Surveyor:
         reverse: bool = False,
         probes: bool = True,
         patience: float | None = None,
-        only: Sequence[str] = (),
+        part: Mapping[str, object] | None = None,
     ) -> Pass:
+        """`part` narrows the job to some files or tests."""
         timer = _after(patience, worker) if patience else None
         try:
             # The first pass draws the random numbers that trials will.
             salt = f"{reverse} {len(self._passes)} " if reverse or self._passes else ""
-            job = {"reverse": reverse, "skipped": self._skipped_keys(), "only": only, "salt": salt, "files": self.files}
+            job = {"reverse": reverse, "skipped": self._skipped_keys(), "only": [], "salt": salt, "files": self.files}
             probed = self.probed if probes and not self.is_blind else []
-            fields = worker.ask("survey", probed=probed, job=job | {"trims": bool(probed)} | self._part)
+            fields = worker.ask("survey", probed=probed, job=job | {"trims": bool(probed), **(part or {})})
         finally:
             if timer:
                 timer.cancel()

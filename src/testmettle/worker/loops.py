@@ -5,7 +5,8 @@ import re
 
 from ..core.subjects import Position
 
-CLOCKS = re.compile(r"time|clock|monotonic|counter|now|deadline|expire|sleep|random|next|read", re.IGNORECASE)
+CLOCKS = re.compile(r"time|clock|monotonic|counter|now|deadline|expire|sleep|random|read", re.IGNORECASE)
+ENDLESS = {"cycle", "repeat"}
 
 
 def uncounted_loops(tree: ast.Module) -> list[tuple[Position, Position]]:
@@ -19,7 +20,9 @@ def uncounted_loops(tree: ast.Module) -> list[tuple[Position, Position]]:
 
 def _may_advance(loop: ast.While) -> bool:
     nodes = list(ast.walk(loop))
-    if any(isinstance(node, ast.Call) and CLOCKS.search(_name(node.func)) for node in nodes):
+    called = [_name(node.func) for node in nodes if isinstance(node, ast.Call)]
+    has_stream = any("next" in name.lower() for name in called) and ENDLESS.isdisjoint(called)
+    if has_stream or any(map(CLOCKS.search, called)):
         return True
     asked = [part for node in nodes if isinstance(node, (ast.While, ast.If)) for part in ast.walk(node.test)]
     counted = {_name(part) for node in nodes if isinstance(node, ast.AugAssign) for part in ast.walk(node.target)}

@@ -1,6 +1,6 @@
 """Surveys only the tests that a change touches, and says when that will not do."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
@@ -52,9 +52,14 @@ def resurvey(
     surveyor: Callable[[], Surveyor],
 ) -> Surveyed:
     """Raises `Incomplete`."""
-    due = change.touched.union(*(before.priors.get(test, ()) for test in change.touched))
+    earlier = (table.get(test, ()) for table in (before.priors, before.needs) for test in change.touched)
+    due = change.touched.union(*earlier)
     bound = before.wavering.union(before.fail_reversed, before.needs, *before.needs.values())
-    if due & bound or not all(path in outlines for path in probed):
+    # A test that is known to fail without certain others can be surveyed after them.
+    needy = before.fail_reversed if old.needs is not None else set()
+    if due & (before.wavering | before.fail_reversed | before.needs.keys()) - needy:
+        raise Incomplete
+    if not all(path in outlines for path in probed):
         raise Incomplete
     files = change.collect | {file_of(before.tests[test].file) for test in due}
     fresh: Sequence[Pass | None] = None, None
@@ -65,7 +70,8 @@ def resurvey(
         ]
         loaded = imports.imported({*files, *notes(old.forward.records, "loose")})
         idle = {path: outlines[path].site_count for path in probed if path not in loaded}
-        fresh = surveyor().some(sorted(files), known, idle)
+        forward, backward = surveyor().some(sorted(files), known, idle)
+        fresh = forward, _without(backward, {before.tests[test].key for test in needy})
         if any(not run or not run.finished or run.status not in (0, NO_TESTS) or failures(run) for run in fresh):
             raise Incomplete
     order = suite_order(old.forward, fresh[0], files)
@@ -90,6 +96,12 @@ def resurvey(
         raise Incomplete
     sensitive = [keys[test] for test in before.order_bound]
     return replace(old, forward=forward, backward=backward, probed=list(probed), sensitive=sensitive)
+
+
+def _without(run: Pass, keys: Collection[str]) -> Pass:
+    """As if these tests, failing or not, had been left out."""
+    records = [record for record in run.records if record.kind != "test" or record.key not in keys]
+    return replace(run, records=records, status=0 if run.status == 1 and failures(run) else run.status)
 
 
 def differing_tests(
