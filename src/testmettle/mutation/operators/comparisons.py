@@ -46,8 +46,12 @@ def loosen_equality(node: ast.Compare) -> Iterator[ast.Compare]:
         yield from _swapped(node, {ast.Eq: ast.GtE, ast.NotEq: ast.Gt})
 
 
-@operator(examples={"a == b": ["a is b"], "a is not b": ["a != b"], "a is None": []}, default=False)
+@operator(
+    examples={"a == b": ["a is b"], "a is not b": ["a != b"], "a is None": [], "a == -1": [], "a == ()": []},
+    default=False,
+)
 def swap_identity(node: ast.Compare) -> Iterator[ast.Compare]:
     """Survives when no test has two objects that are equal but not the same."""
-    if not any(isinstance(operand, ast.Constant) for operand in [node.left, *node.comparators]):
+    unsigned = (getattr(operand, "operand", operand) for operand in [node.left, *node.comparators])
+    if not any(isinstance(operand, ast.Constant | ast.Tuple) for operand in unsigned):
         yield from _swapped(node, {ast.Eq: ast.Is, ast.Is: ast.Eq, ast.NotEq: ast.IsNot, ast.IsNot: ast.NotEq})
