@@ -45,6 +45,40 @@ def test_the_run_says_why_it_has_no_warm_route(copy_project):
     assert "Routes: 1 cold." in result.stderr
 
 
+def test_a_package_that_pytest_would_rewrite_keeps_the_warm_route(make_project):
+    files = {
+        "pyproject.toml": '[tool.pytest.ini_options]\npythonpath = ["."]\nfilterwarnings = ["error"]\n',
+        "conftest.py": """
+            import pytest
+            pytest.register_assert_rewrite("kit")
+            import kit.ages
+            pytest_plugins = "kit.ages"
+        """,
+        "kit/__init__.py": "",
+        "kit/ages.py": "def is_adult(age):\n    return age >= 18\n",
+        "kit/checks.py": """
+            def check_bulk(count):
+                assert count == 0
+
+            def is_bulk(count):
+                return count >= 10
+        """,
+        "tests/test_kit.py": """
+            import pytest
+            from kit import ages, checks
+
+            def test_kit():
+                assert ages.is_adult(18) and checks.is_bulk(11)
+                with pytest.raises(AssertionError, match="3 == 0"):
+                    checks.check_bulk(3)
+        """,
+    }
+
+    result = make_project(PADDING | files).mettle("run", "--operator", "shift_boundary", "--verify", "2", "--json")
+
+    assert (result.json["routes"], result.json["caught"], result.json["alive"]) == ({"warm": 1, "cold": 1}, 1, 1)
+
+
 POLLUTER = PADDING | {
     "quiet.py": """
         import logging

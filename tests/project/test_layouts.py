@@ -27,6 +27,10 @@ LAYOUTS = {
     ),
     "package named src": ({"src/__init__.py": "src", "src/deep/cart.py": "src.deep.cart"}, {}),
     "namespace named src": ({"src/cart.py": "src.cart"}, {"test_cart.py": checking("src.cart")}),
+    "a sample project among the tests": (
+        {"src/shop/__init__.py": "shop"},
+        {"tests/samples/one/pyproject.toml": "", "tests/samples/one/test_cart.py": checking("src.cart")},
+    ),
     "stray init in src": ({"src/__init__.py": "src", "src/cart.py": "cart"}, {"test_cart.py": checking("cart")}),
     "package named lib": ({"lib/__init__.py": "lib", "lib/cart.py": "lib.cart"}, {}),
     "root on the path by hand": (

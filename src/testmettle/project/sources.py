@@ -42,7 +42,11 @@ def find_sources(root: Path, settings: Settings, selection: Selection) -> Discov
     """`settings.pytest_args` is searched for `--ds`, so it should include the command line's."""
     tree = Tree(root)
     tests = find_tests(tree)
-    imported = tree.imported_by(tests)
+    # A project inside a folder of tests is a sample, and its imports are its own.
+    samples = {
+        one for one in tree.projects if len(one.parts) > 1 and all(map(tests.__contains__, tree.below[one.parent]))
+    }
+    imported = tree.imported_by(file for file in tests if tree.project_of(file) not in samples)
     roots = find_import_roots(tree, imported)
     modules = {file: module_name(file, roots, root.name) for file in tree.files if file not in tests}
     skips = find_skips(tree, modules, imported, _django_settings(tree, settings))

@@ -8,9 +8,10 @@ import traceback
 from pathlib import Path
 from typing import Any
 
-from . import linux
+from . import linux, startup
 from .layout import Layout
 from .messages import Briefing, Setup, Test
+from .rewriting import spare_from_rewriting
 
 
 def main(job_path: str) -> None:
@@ -29,6 +30,8 @@ def main(job_path: str) -> None:
     sys.path.insert(0, str(layout.project))  # As `python -m pytest` does.
     import pytest
 
+    if job.get("route") != "process":  # That is the reference.
+        spare_from_rewriting(layout.project, startup.state.get("sources", ()))
     plugin = _plugin(setup, layout, job)
     arguments = [*job["arguments"], "-o", f"cache_dir={layout.temporary / 'pytest-cache'}"]
     sys.argv = [str(Path(pytest.__file__).with_name("__main__.py")), *arguments]

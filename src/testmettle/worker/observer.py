@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 # These read source only to show it, to find doctests in it, or to pick constants from it.
 ONLOOKERS = frozenset({"traceback", "warnings", "_py_warnings", "doctest", "_pytest", "hypothesis", "logging", "pdb"})
 RUNNER = "_pytest.assertion.rewrite"
+GLANCES = {("inspect", "getframeinfo"), ("_mettle.worker.rewriting", "should_rewrite")}
 DATABASE_DRIVERS = frozenset({"psycopg", "psycopg2", "MySQLdb", "oracledb", "cx_Oracle", "pyodbc"})
 
 
@@ -101,7 +102,7 @@ class Observer(Auditor):
             package = module.partition(".")[0]
             if module == RUNNER or module.startswith(("importlib._bootstrap", "_frozen_importlib")):
                 return False
-            if package in ONLOOKERS or (module, frame.f_code.co_name) == ("inspect", "getframeinfo"):
+            if package in ONLOOKERS or (module, frame.f_code.co_name) in GLANCES:
                 return True
             if package not in sys.stdlib_module_names and package != "_mettle":
                 return False
