@@ -21,7 +21,8 @@ def chance_of_a_kill(rhythm, needed):
     def chance(coins):
         tosses, outcomes = iter(coins), itertools.cycle(rhythm)
 
-        def toss(_bits):
+        def toss(bits):
+            assert bits == 1
             if (coin := next(tosses, None)) is None:
                 raise OutOfCoins
             return coin
@@ -83,4 +84,25 @@ def test_the_control_counts_what_was_run_and_ends_at_a_pass_with_the_mutation(rh
 def test_a_test_that_always_fails_is_given_up_on():
     control = confirm("t", lambda mutated: True, pairs_needed(1))
 
-    assert (control.confirmed, control.runs_without) == (False, confirming.HOPELESS_AFTER)
+    assert (control.confirmed, control.runs_without) == (False, 30)
+
+
+def test_a_test_that_nearly_always_fails_gets_five_times_the_pairs():
+    unmutated = itertools.chain([False], itertools.repeat(True))
+
+    control = confirm("t", lambda mutated: mutated or next(unmutated), 10)
+
+    assert (control.confirmed, control.runs_with, control.failures_without) == (False, 50, 49)
+
+
+def test_a_pass_with_the_mutation_in_the_last_pair_undoes_the_rest(monkeypatch):
+    monkeypatch.setattr(confirming.secrets, "randbits", lambda bits: 0)  # The unmutated run goes first.
+    mutant = iter([True, True, False])
+
+    control = confirm("t", lambda mutated: mutated and next(mutant), 3)
+
+    assert (control.confirmed, control.runs_without, control.failures_without) == (False, 3, 0)
+
+
+def test_each_doubling_of_the_suspects_adds_a_pair():
+    assert [pairs_needed(suspects) for suspects in (0, 1, 2, 3, 4, 5)] == [22, 22, 23, 24, 24, 25]
