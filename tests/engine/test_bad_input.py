@@ -61,6 +61,21 @@ def test_a_missing_pytest_is_named(make_project, tmp_path):
     assert "pip install pytest" in result.stderr
 
 
+def test_a_pytest_that_is_too_old_is_named(make_project, tmp_path):
+    project = make_project(CODE | TEST)
+    project.run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "old")
+    [packages] = tmp_path.glob("old/lib/*/site-packages")
+    (packages / "pytest.py").touch()
+    (packages / "pytest-6.2.5.dist-info").mkdir()
+    (packages / "pytest_cov-7.0.0.dist-info").mkdir()
+
+    result = project.mettle("run", "--python", tmp_path / "old")
+
+    assert result.exit_code == 2
+    assert "needs pytest 7 or later" in result.stderr
+    assert "has pytest 6." in result.stderr
+
+
 def test_failing_tests_can_be_left_out(make_project):
     project = make_project(CODE | TEST | FAILING | BROKEN | {"limits.py": "MOST = 5\n"})
 

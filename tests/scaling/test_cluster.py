@@ -165,4 +165,4 @@ def test_without_dask_the_error_says_how_to_install_it(make_project):
     result = make_project(FILES).run(sys.executable, "-c", without_dask, *COMMAND, "tcp://127.0.0.1:1")
 
     assert result.exit_code == 2
-    assert "pip install 'testmettle[dask]'" in result.stderr
+    assert f"{sys.executable} -m pip install 'distributed>=" in result.stderr

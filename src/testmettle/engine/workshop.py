@@ -3,6 +3,7 @@
 import importlib.util
 import itertools
 import os
+import re
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from testmettle.core.errors import UserError
+from testmettle.core.extras import missing_extra
 from testmettle.engine.master import Edits, Master, take_master
 from testmettle.engine.workers import LocalWorker, Worker, WorkerFailed, disk_full, on_each
 from testmettle.project.root import hidden_folder
@@ -21,6 +23,9 @@ from testmettle.worker.messages import Setup
 
 if TYPE_CHECKING:
     from testmettle.engine.cluster.client import Cluster
+
+OLDEST_PYTEST = 7
+PYTEST = re.compile(r"pytest-([1-9]\d*)\.")
 
 
 @dataclass
@@ -36,9 +41,7 @@ class Workshop:
     def join_cluster(self, address: str) -> None:
         """Have trials run on a Dask cluster. Fails now, before any survey, if it cannot be used."""
         if not importlib.util.find_spec("distributed"):
-            raise UserError(
-                "`--scheduler` needs Dask, which is not installed.", "Run `pip install 'testmettle[dask]'`."
-            )
+            raise missing_extra("`--scheduler` needs Dask, which is not installed.", "dask")
         from testmettle.engine.cluster.client import Cluster
 
         self.cluster = Cluster(address, self.root, self.workers[0], max(one.number for one in self.workers) + 1)
@@ -67,12 +70,8 @@ class Workshop:
         on_each(self.workers, lambda worker: worker.set_up("open", folder=str(folder), sources=modules))
 
     def copy_project(self, settings: Settings, unwanted: Collection[Path], edits: Edits | None = None) -> Master:
-        if not (self.has_pytest or settings.test_command):
-            python = self.workers[0].python
-            raise UserError(
-                f"pytest is not installed for {python}.",
-                f"Install it with `{python} -m pip install pytest`, or name another interpreter with `--python`.",
-            )
+        if not settings.test_command:
+            self._require_pytest()
         master = take_master(self.root, self.scratch / "master", {self.scratch, *unwanted}, edits)
         lock = hidden_folder(self.root, ".mettle", "cache") / "shared.lock"
 
@@ -95,6 +94,21 @@ class Workshop:
 
         on_each(self.workers, prepare)
         return master
+
+    def _require_pytest(self) -> None:
+        python = self.workers[0].python
+        if not self.has_pytest:
+            raise UserError(
+                f"pytest is not installed for {python}.",
+                f"Install it with `{python} -m pip install pytest`, or name another interpreter with `--python`.",
+            )
+        # The system's pytest may be listed too, behind a newer one.
+        newest = max((int(found[1]) for name in self.packages if (found := PYTEST.match(name))), default=OLDEST_PYTEST)
+        if newest < OLDEST_PYTEST:
+            raise UserError(
+                f"mettle needs pytest {OLDEST_PYTEST} or later, and {python} has pytest {newest}.",
+                f"Upgrade it with `{python} -m pip install --upgrade pytest`, or use the `test-command` setting.",
+            )
 
 
 def hash_seed() -> str:

@@ -12,6 +12,7 @@ from urllib.parse import quote, urlsplit
 import msgspec
 
 from testmettle.core.errors import UserError
+from testmettle.core.extras import missing_extra
 from testmettle.flake.secrets import blanked
 
 PACKAGE = "flake-history"
@@ -52,7 +53,7 @@ class Registry:
         try:
             import gitlab
         except ImportError:
-            raise UserError("Talking to GitLab needs a client.", "Run `pip install 'testmettle[gitlab]'`.") from None
+            raise missing_extra("Talking to GitLab needs a client.", "gitlab") from None
         self._token = access.private_token or access.job_token
         if self._token and not (self._token.isascii() and self._token.isprintable()):
             raise UserError("The GitLab token has a character that no token has.", "Copy it again.")

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Engine, NullPool, create_engine, inspect, tex
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from testmettle.core.errors import UserError
+from testmettle.core.extras import missing_extra
 from testmettle.flake.secrets import blanked
 from testmettle.flake.store.address import Address
 from testmettle.flake.store.tables import REVISION, VERSION_TABLE, metadata
@@ -83,7 +84,7 @@ def _engine(address: Address) -> Engine:
     except ArgumentError:
         raise UserError(f"The URL of the history at {address} has a malformed option.", "Correct it.") from None
     except ImportError:
-        raise UserError("PostgreSQL needs a driver.", "Run `pip install 'testmettle[postgresql]'`.") from None
+        raise missing_extra("PostgreSQL needs a driver.", "postgresql") from None
 
 
 def _revision(connection: Connection, address: Address) -> str | None:
