@@ -3,7 +3,9 @@
 import __future__
 
 import ast
+import dis
 import re
+import sys
 from collections.abc import Hashable
 from functools import lru_cache
 from types import CodeType
@@ -54,11 +56,21 @@ def signature(code: CodeType) -> Hashable:
     return (
         code.co_name,
         code.co_code,
-        tuple(map(_constant, code.co_consts)),
+        tuple(map(_constant, _live_constants(code))),
         (code.co_names, code.co_varnames, code.co_freevars, code.co_cellvars),
         (code.co_flags, code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount),
         getattr(code, "co_exceptiontable", b""),
     )
+
+
+def _live_constants(code: CodeType) -> tuple[object, ...]:
+    """Python 3.14 keeps a function's first number as a constant, even if it was folded into another."""
+    constants = code.co_consts
+    if sys.version_info >= (3, 14) and constants and type(constants[0]) in (int, float, complex):
+        instructions = zip(code.co_code[::2], code.co_code[1::2], strict=True)
+        if (dis.opmap["LOAD_CONST"], 0) not in instructions:
+            return None, *constants[1:]
+    return constants
 
 
 def _constant(value: object) -> Hashable:
