@@ -142,7 +142,7 @@ def test_a_session_is_encoded_as_it_is_written(make_session, tmp_path):
     [
         (b"]}", b"", r"json is not a readable session: .*\. Restore the file, or delete it\."),
         (b"python", b"\xff", "not UTF-8"),
-        pytest.param(b'"pid"', b'"x":' + b"[" * 200_000, "nested too deeply", id="deep"),
+        pytest.param(b'"pid"', b'"x":' + b"[" * 5_000_000, "nested too deeply", id="deep"),
         (b'"pid"', b'"process"', r"missing required field `pid`\. Restore"),
         (b'"session_id":"', b'"session_id":"../', "session_id"),
         (b'"amount_mutations":1', b'"amount_mutations":-1', "amount_mutations"),
