@@ -213,7 +213,7 @@ def test_a_project_may_be_a_pytest_plugin(make_project):
 
     result = project.mettle("run", "--json")
 
-    assert (result.exit_code, list(result.json["routes"])) == (0, ["process"]), result.output
+    assert (result.exit_code, result.json["routes"]) == (0, {"warm": 3, "process": 2}), result.output
 
 
 def test_the_example_in_the_readme_has_its_hole(tmp_path):
