@@ -41,7 +41,8 @@ def _accepted(function: Callable[[Any], Any], name: str) -> Any:
         raise UserError(f"The operator `{name}` has no parameter `node` with a usable annotation.", _REMEDY) from error
     kinds = typing.get_args(wanted) if typing.get_origin(wanted) in (typing.Union, types.UnionType) else (wanted,)
     for kind in kinds:
-        is_node = isinstance(kind, type) and (kind is ast.AST or issubclass(kind, ast.expr | ast.stmt))
+        is_class = isinstance(kind, type) and not typing.get_origin(kind)  # To Python 3.10, `list[int]` is a type.
+        is_node = is_class and (kind is ast.AST or issubclass(kind, ast.expr | ast.stmt))
         if not is_node or (issubclass(kind, ast.stmt) and {"body", "cases"} & set(kind._fields)):
             raise UserError(f"The operator `{name}` takes {kind}, which is no expression or simple statement.", _REMEDY)
     return kinds
