@@ -1,8 +1,10 @@
 import shlex
 import signal
 import sys
+from importlib.metadata import version
 
 import pytest
+from packaging.version import Version
 
 from testmettle.core.test_ids import is_node, junit_names
 
@@ -66,6 +68,9 @@ def test_the_plugin_and_the_xml_give_the_same_tests_and_retries(flake, workers):
     assert [outcome for outcome, _, _ in attempts] == ["failed", "passed"]
     assert attempts[0][2].startswith("AssertionError: unlucky")
     assert flake.show("tests/v1.0/test_all.py::TestOuter::TestInner::test_odd[a::b/c.py]")["status"] == "stable"
+    if Version(version("pytest-rerunfailures")) < Version("16.6.1"):  # It leaves retries out of the XML.
+        assert flake.counts("out.xml", "--db", "xml.db") == (10, 6, 2, 2, 0)
+        return
     assert flake.counts("out.xml", "--db", "xml.db") == (10, 6, 2, 2, 2)
     statuses = [{test: entry["status"] for test, entry in flake.listed(*db).items()} for db in ([], ["--db", "xml.db"])]
     assert statuses[0] == statuses[1]

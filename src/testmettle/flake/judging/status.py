@@ -162,6 +162,7 @@ class _Record:
 
     def _with_flakes(self, judgement: Judgement, proofs: list[Disagreement], flips: list[Spell]) -> Judgement:
         latest = tuple(map(self.pair, proofs[: -_EXAMPLES - 1 : -1]))
+        latest = latest or ()  # Only this very tuple is omitted as the default, and Python 3.10 makes others.
         return msgspec.structs.replace(judgement, proofs=len(proofs), latest_proofs=latest, flips=len(flips))
 
     def _regression(self, spell: Spell) -> Regression:
