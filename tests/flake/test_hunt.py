@@ -10,7 +10,11 @@ from testmettle.engine.hunt.shrinking import smallest
 NO_PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 SHOP = {"pyproject.toml": '[tool.pytest.ini_options]\npythonpath = ["."]\n', "shop.py": "STOCK, HOOKS = {}, []\n"}
 SUITE = """
-    import datetime, os, shop
+    import datetime, hashlib, shop
+
+    def toss():  # A real coin can fall one way in all of a short hunt's runs.
+        with open({tosses!r}, "ab") as tosses:
+            return hashlib.sha256(str(tosses.tell()).encode()).digest()[tosses.write(b".")] % 2
 
     def test_few_hooks(): assert len(shop.HOOKS) < 2
     def test_adds_a_hook(): shop.HOOKS.append("a")
@@ -20,7 +24,7 @@ SUITE = """
     def test_adds_another_hook(): shop.HOOKS.append("b")
     def test_hash(): assert hash("pen") == {hash}
     def test_hour(): assert datetime.datetime.fromtimestamp(0).hour == 0
-    def test_coin(): assert os.urandom(1)[0] < 128
+    def test_coin(): assert toss()
     def test_broken(): assert shop.HOOKS is None
 """
 PAIR = """
@@ -44,7 +48,8 @@ def named(*tests):
 def hunted(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("hunted")).write(SHOP)
     usual = project.run(sys.executable, "-c", "print(hash('pen'))", env={"PYTHONHASHSEED": "1"}).stdout.strip()
-    project.write({"test_shop.py": SUITE.format(hash=usual)})
+    tosses = tmp_path_factory.mktemp("coin") / "tosses"
+    project.write({"test_shop.py": SUITE.format(hash=usual, tosses=str(tosses))})
     result = hunt(project, "--rounds", 2, "--json")
     return project, result, {finding["test_id"].partition("::")[2]: finding for finding in result.json}
 
