@@ -45,6 +45,50 @@ def test_the_run_says_why_it_has_no_warm_route(copy_project):
     assert "Routes: 1 cold." in result.stderr
 
 
+CHURN = """
+    import os, tempfile, threading, time
+
+    def churn(folder=tempfile.mkdtemp()):
+        for _ in range(200):
+            paths = [os.path.join(folder, str(number)) for number in range(100)]
+            for path in paths:
+                open(path, "w").close()
+            for path in paths:
+                os.unlink(path)
+            time.sleep(0)
+
+    def as_daemon():
+        if not os.fork():
+            os.setsid()
+            if not os.fork():
+                churn()
+            os._exit(0)
+        os.wait()
+
+    def pytest_collection_finish():
+        {start}
+        time.sleep(0.05)
+
+    def pytest_sessionfinish():
+        time.sleep(0.1)
+"""
+
+
+@pytest.mark.parametrize("start", ["threading.Thread(target=churn, daemon=True).start()", "as_daemon()"])
+def test_files_may_come_and_go_while_a_route_is_refused(make_project, start):
+    files = {
+        "conftest.py": CHURN.format(start=start),
+        "ages.py": "def is_adult(age):\n    return age >= 18\n",
+        "test_ages.py": "from ages import is_adult\n\ndef test_adult():\n    assert is_adult(18)\n",
+    }
+    project = make_project(files)
+
+    result = project.mettle("run", "ages", "--operator", "shift_boundary")
+
+    assert result.exit_code == 0, result.output
+    assert verdict_of(project, "ages.py", ">= 18", "> 18") == "killed"
+
+
 def test_a_package_that_pytest_would_rewrite_keeps_the_warm_route(make_project):
     files = {
         "pyproject.toml": '[tool.pytest.ini_options]\npythonpath = ["."]\nfilterwarnings = ["error"]\n',

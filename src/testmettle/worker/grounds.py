@@ -29,7 +29,7 @@ class Grounds:
         if warm and self._may_fork and not self._host:
             os.truncate(sandbox.layout.records, 0)
             self._host = Host(sandbox, "warm", STARTUP_LIMIT, self._stop, "hunt")
-            if self._host.refusal or self._end_strays():
+            if self._host.refusal:
                 self.close()
                 self._may_fork = False
             if request is None and (news := self._news(None, None, warm=self._may_fork))["events"]:
@@ -59,7 +59,7 @@ class Grounds:
             self._may_fork = False
             return self.run(request, False, limit, variables)
         finally:
-            self._end_strays()
+            end_strays([self._host.process.pid] if self._host else [])
         sandbox.require_space()
         return self._news(status, exceeded, warm=bool(host))
 
@@ -67,10 +67,8 @@ class Grounds:
         events = [json.loads(line) for line in self._sandbox.layout.records.read_bytes().split(b"\n")[:-1]]
         return {"events": events, "status": status, "exceeded": exceeded, "warm": warm, "log": self._sandbox.read_log()}
 
-    def _end_strays(self) -> bool:
-        return end_strays([self._host.process.pid] if self._host else [])
-
     def close(self) -> None:
         if self._host:
             self._host.close()
+            end_strays(())
         self._host = None

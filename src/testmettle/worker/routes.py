@@ -5,6 +5,7 @@ import select
 import sys
 import threading
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -32,8 +33,15 @@ class Host:
     """The worker's end of a process that forks trials."""
 
     def __init__(
-        self, sandbox: Sandbox, route: Route, patience: float, stop: threading.Event, kind: str = "trial"
+        self,
+        sandbox: Sandbox,
+        route: Route,
+        patience: float,
+        stop: threading.Event,
+        kind: str = "trial",
+        others: Collection[int] = (),
     ) -> None:
+        """`others` are the processes of the worker's other hosts. A host with a `refusal` must be closed."""
         (its_reading, our_writing), (our_reading, its_writing) = os.pipe(), os.pipe()
         self.wire, its = Wire(our_reading, our_writing), (its_reading, its_writing)
         sandbox.reset(sandbox.pristine)
@@ -48,7 +56,10 @@ class Host:
         with suppress(EOFError):
             if self._has_news(0):
                 self.refusal = self.wire.receive()
-        self.baselines = sandbox.keep_changes(route)
+        if not self.refusal and end_strays([*others, self.process.pid]):
+            self.refusal = "a child process is running"
+        # A host that refuses runs on, so its files may come and go.
+        self.baselines = sandbox.pristine if self.refusal else sandbox.keep_changes(route)
         self.pid = 0  # Of the running trial.
 
     def _has_news(self, seconds: float | None) -> bool:
@@ -108,11 +119,11 @@ class Routes:
         if route not in self._closed:
             patience = 3 * self._briefing.limits(None, hasty=False)[1]
             self._guard(route)
-            self._hosts[route] = host = Host(self._sandbox, route, patience, self._stop)
-            reason = host.refusal or ("a child process is running" if self._end_strays() else "")
-            if not reason:
+            self._hosts[route] = host = Host(self._sandbox, route, patience, self._stop, others=self._pids())
+            if not (reason := host.refusal):
                 return ""
             self._hosts.pop(route).close()
+            end_strays(self._pids())
             self._closed[route] = f"{reason} once the tests are imported" if route == "warm" else reason
         return self._closed[route]
 
@@ -155,7 +166,7 @@ class Routes:
             return Trial(order.route, number, error=HarnessError("HostLost", "The trial's parent process died."))
         finally:
             if not (order.scouts and self._scouts.pid):
-                self._end_strays()
+                end_strays(self._pids())
         if not trial.passed:
             sandbox.require_space()
         return trial
@@ -217,8 +228,8 @@ class Routes:
             error=HarnessError(*progress.error) if progress.error else None,
         )
 
-    def _end_strays(self) -> bool:
-        return end_strays([host.process.pid for host in self._hosts.values()])
+    def _pids(self) -> list[int]:
+        return [host.process.pid for host in self._hosts.values()]
 
     def close(self) -> None:
         self._scouts.end()
