@@ -14,7 +14,9 @@ SUITE = """
 
     def toss():  # A real coin can fall one way in all of a short hunt's runs.
         with open({tosses!r}, "ab") as tosses:
-            return hashlib.sha256(str(tosses.tell()).encode()).digest()[tosses.write(b".")] % 2
+            earlier = tosses.tell()
+            tosses.write(b".")
+        return hashlib.sha256(str(earlier).encode()).digest()[1] % 2
 
     def test_few_hooks(): assert len(shop.HOOKS) < 2
     def test_adds_a_hook(): shop.HOOKS.append("a")
