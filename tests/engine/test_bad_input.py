@@ -58,7 +58,7 @@ def test_a_missing_pytest_is_named(make_project, tmp_path):
     result = project.mettle("run", "--python", tmp_path / "bare")
 
     assert result.exit_code == 2
-    assert "pip install pytest" in result.stderr
+    assert f"uv pip install --python {tmp_path}/bare/bin/python 'pytest>=7'" in result.stderr
 
 
 def test_a_pytest_that_is_too_old_is_named(make_project, tmp_path):
@@ -67,6 +67,7 @@ def test_a_pytest_that_is_too_old_is_named(make_project, tmp_path):
     [packages] = tmp_path.glob("old/lib/*/site-packages")
     (packages / "pytest.py").touch()
     (packages / "pytest-6.2.5.dist-info").mkdir()
+    (packages / "pip-25.0.dist-info").mkdir()
     (packages / "pytest_cov-7.0.0.dist-info").mkdir()
 
     result = project.mettle("run", "--python", tmp_path / "old")
@@ -74,6 +75,7 @@ def test_a_pytest_that_is_too_old_is_named(make_project, tmp_path):
     assert result.exit_code == 2
     assert "needs pytest 7 or later" in result.stderr
     assert "has pytest 6." in result.stderr
+    assert f"{tmp_path}/old/bin/python -m pip install 'pytest>=7'" in result.stderr
 
 
 def test_failing_tests_can_be_left_out(make_project):

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from testmettle.core.errors import UserError
-from testmettle.core.extras import missing_extra
+from testmettle.core.installing import install_command, missing_extra
 from testmettle.engine.master import Edits, Master, take_master
 from testmettle.engine.workers import LocalWorker, Worker, WorkerFailed, disk_full, on_each
 from testmettle.project.root import hidden_folder
@@ -97,17 +97,19 @@ class Workshop:
 
     def _require_pytest(self) -> None:
         python = self.workers[0].python
+        has_pip = any(name.startswith("pip-") and name[4].isdigit() for name in self.packages)
+        install = install_command(python, has_pip, f"pytest>={OLDEST_PYTEST}")
         if not self.has_pytest:
             raise UserError(
                 f"pytest is not installed for {python}.",
-                f"Install it with `{python} -m pip install pytest`, or name another interpreter with `--python`.",
+                f"Install it with `{install}`, or name another interpreter with `--python`.",
             )
         # The system's pytest may be listed too, behind a newer one.
         newest = max((int(found[1]) for name in self.packages if (found := PYTEST.match(name))), default=OLDEST_PYTEST)
         if newest < OLDEST_PYTEST:
             raise UserError(
                 f"mettle needs pytest {OLDEST_PYTEST} or later, and {python} has pytest {newest}.",
-                f"Upgrade it with `{python} -m pip install --upgrade pytest`, or use the `test-command` setting.",
+                f"Upgrade it with `{install}`, or use the `test-command` setting.",
             )
 
 

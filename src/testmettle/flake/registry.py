@@ -12,7 +12,7 @@ from urllib.parse import quote, urlsplit
 import msgspec
 
 from testmettle.core.errors import UserError
-from testmettle.core.extras import missing_extra
+from testmettle.core.installing import missing_extra
 from testmettle.flake.secrets import blanked
 
 PACKAGE = "flake-history"

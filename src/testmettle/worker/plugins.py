@@ -13,6 +13,7 @@ from types import ModuleType
 from typing import Any
 
 from ..core.errors import UserError
+from ..core.installing import missing_package
 
 GROUP = "mettle"
 FOR_TRIALS = "_METTLE_TRIAL_PLUGINS"  # Tells a worker's processes which plugins set up trials.
@@ -29,10 +30,7 @@ class Plugins:
             try:
                 from .hooks import new_manager
             except ImportError as error:  # Pytest brings it, but a `test-command` needs no pytest.
-                raise UserError(
-                    "Plugins need pluggy, which the tests' Python lacks.",
-                    f"Install it with `{sys.executable} -m pip install pluggy`.",
-                ) from error
+                raise missing_package("Plugins need pluggy, which the tests' Python lacks.", "pluggy") from error
             self._manager = new_manager()
         for name in self.names:
             with _blamed(f"The plugin `{name}` cannot be loaded"):

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Engine, NullPool, create_engine, inspect, tex
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from testmettle.core.errors import UserError
-from testmettle.core.extras import missing_extra
+from testmettle.core.installing import missing_extra
 from testmettle.flake.secrets import blanked
 from testmettle.flake.store.address import Address
 from testmettle.flake.store.tables import REVISION, VERSION_TABLE, metadata

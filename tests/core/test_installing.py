@@ -2,7 +2,7 @@ import shlex
 import sys
 from importlib.metadata import requires
 
-from testmettle.core.extras import PACKAGES, missing_extra
+from testmettle.core.installing import PACKAGES, missing_extra
 
 
 def command(extra):
