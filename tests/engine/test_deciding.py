@@ -109,6 +109,14 @@ class TestOrderOfTrials:
 
         assert case.log == ["cold 2 hasty", "cold 0 1 2 hasty"]
 
+    def test_but_not_if_it_has_become_a_suspect(self):
+        case = Case(suspects=[2])
+        case.killers.hints[case.mutation] = 2
+
+        case.decide()
+
+        assert case.log[0] == "warm 0 hasty"
+
     def test_a_hint_leaves_the_other_guesses_in_place(self):
         case = Case(reach=range(20))
         case.killers.hints[case.mutation] = 2
@@ -301,6 +309,14 @@ class TestWholeSuite:
         assert case.decide() == "killed"
         assert case.log == ["warm 2 hasty", "warm 1 2 hasty", "warm 2 hasty", "warm all", "warm all unmutated"]
 
+    def test_whatever_hangs_after_it(self):
+        case = Case({0: "fails", 1: dawdles}, sensitive={0}, reach=[0, 1], fastest="cold")
+
+        assert (case.decide(), case.log) == (
+            "killed",
+            ["cold 0 1 hasty", "cold 1 hasty", "cold all", "cold all unmutated"],
+        )
+
     def test_also_when_it_shows_only_given_time(self):
         case = Case({0: at_first("spins", "fails")}, sensitive={0}, reach=[0])
 
@@ -352,6 +368,22 @@ class TestHangs:
 
         assert case.decide() == "killed"
         assert case.log[1:] == ["warm 0 1 2 hasty", "warm 2 hasty", "warm 2 unmutated"]
+
+    def test_so_is_a_hang_of_an_earlier_runs_killer(self):
+        case = Case({2: "spins", 0: "fails"})
+        case.killers.hints[case.mutation] = 2
+
+        assert (case.decide(), case.log[:2]) == ("killed", ["warm 2 hasty", "warm 0 1 hasty"])
+
+    def test_a_reader_that_hangs_is_waited_out(self):
+        case = Case({8: "spins"}, readers={"ages.py": {8}})
+
+        assert (case.decide(), case.log[2:]) == ("timed out", ["cold 8 hasty", "cold 8", "cold 8 unmutated"])
+
+    def test_a_hang_before_any_test_is_a_timeout(self):
+        case = Case(upset=when_mutated(status=155, exceeded="cpu"), fastest="cold")
+
+        assert (case.decide(), case.log[1:]) == ("timed out", ["cold 0 unmutated"])
 
     def test_a_slow_mutant_is_given_its_time_and_survives(self):
         case = Case({0: dawdles})

@@ -127,6 +127,20 @@ def test_a_route_on_which_tests_fail_unmutated_kills_nothing():
     assert run.judge.detours == {"the warm route failed its check": 1}
 
 
+def test_nor_does_one_on_which_only_the_neutral_fails():
+    run = Run({0: on("warm", "fails")}, {}, lambda order: order.edit and not is_mutated(order) and {"status": 1})
+    second = run.add_mutation(1, [0])
+
+    assert run.start().verdicts()[-1] == run.verdicts(second)[-1] == ("evil", "survived", "cold")
+    assert run.judge.detours == {"the warm route failed its check": 2}
+
+
+def test_nor_one_that_is_faster_than_the_plan_allows():
+    run = Run({0: on("warm", "fails")}, at_import={0}).start()
+
+    assert run.verdicts()[-1] == ("evil", "survived", "cold")
+
+
 def test_where_no_route_passes_there_is_a_noop_and_no_verdict():
     run = Run({}, {0: "fails"}).start(matrix=True)
 

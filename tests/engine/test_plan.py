@@ -122,6 +122,12 @@ def test_a_narrowed_plan_has_only_the_given_tests_and_what_they_need():
     assert (list(plan.candidates), plan.tests, plan.readers, plan.whole) == ([], [1, 2, 7, 8], [7, 8], None)
 
 
+def test_a_test_is_prepared_by_those_it_needs_and_those_that_write_what_it_reads():
+    planner = World(needs={9: frozenset({5})}, priors={9: {3}, 8: {2}}).planner
+
+    assert planner.prepared([9, 1]) == [1, 3, 5, 9]
+
+
 def test_only_quick_tests_with_no_tie_to_another_are_self_contained():
     ties = {"sensitive": {1, 2}, "sharing": {3}, "opaque": {2, 4}, "wavering": {4, 5, 6}, "needs": {6: {7}, 16: {7}}}
     ties |= {"writers": {"SEEN": [8]}, "readers": {"b.py": {9}}, "priors": {10: {0}}}
