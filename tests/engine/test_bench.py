@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 from engine.simulation import SUBJECT, World, at_first, in_turn
@@ -58,13 +59,12 @@ def test_strays_add_up_over_a_mutants_trials_if_each_shows_them(seen, strays):
 
 
 def test_time_is_accounted_by_route_and_outcome(monkeypatch):
-    monkeypatch.setattr("testmettle.engine.bench.time.monotonic", iter(range(100, 200, 2)).__next__)
+    monkeypatch.setattr("testmettle.engine.bench.time", SimpleNamespace(monotonic=iter(range(100, 200, 2)).__next__))
     world = World({1: "fails", 2: "spins"}, upset=lambda order: order.route == "process" and {"refusal": "no"})
     for route, test in [("warm", 0), ("warm", 0), ("warm", 1), ("cold", 2), ("process", 0)]:
         world.bench.run(world.suite, Order(route, [test], world.edit))
     world.bench.run(world.suite, Order("warm", [1], world.edit, scouts=True))
     world.bench.control(world.suite, "warm", [0])
-    monkeypatch.undo()
 
     assert world.bench.seconds == 14
     assert world.bench.account() == [

@@ -1,5 +1,6 @@
 """Tests must import the copy, however the project is installed, and never write to the original."""
 
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -116,6 +117,10 @@ def test_absolute_paths_into_the_project_lead_to_the_copy(make_project):
     assert (result.exit_code, result.json["caught"]) == (0, result.json["mutations"]), result.output
 
 
+@pytest.mark.skipif(
+    not (shutil.which("cc") and Path(sysconfig.get_path("include"), "Python.h").exists()),
+    reason="there is no C compiler, or no Python.h",
+)
 def test_a_copy_has_ignored_files_but_no_environments(make_project):
     project = make_project(
         {

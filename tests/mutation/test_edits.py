@@ -1,5 +1,7 @@
 """An edit changes the least text that gives the tree which the operator meant."""
 
+import ast
+
 import pytest
 
 
@@ -174,6 +176,10 @@ def test_an_expression_is_edited(module, operator, source, mutants):
 
 @pytest.mark.parametrize("source", F_STRINGS)
 def test_a_field_of_an_f_string_is_found(module, source):
+    try:
+        ast.parse(source)
+    except UnicodeDecodeError:
+        pytest.skip("this Python has a fault in raw format specs, as 3.12.1 does")
     [mutation] = module(f"import a\nx = {source}".encode()).mutations("swap_arithmetic")
     line = f"x = {source}".split("\n")[mutation.start[0] - 2].encode()
 
