@@ -1,6 +1,13 @@
 """Mutants that make a test wait, and suites that freeze time."""
 
+import subprocess
+import sys
+import time
+
+import pytest
 from verdicts import PADDING, SUITES_PYTHON, caught_and_alive, verdict_of
+
+from testmettle.worker import linux
 
 WAITING = PADDING | {
     "gate.py": """
@@ -41,6 +48,20 @@ def test_a_suite_that_writes_outside_its_copy_gets_no_spare(make_project, tmp_pa
 
     [journal] = (project.root / ".mettle" / "sessions").iterdir()
     assert any(f"/w{number}/code/project as {number}" in journal.read_text() for number in (0, 1))
+
+
+@pytest.mark.skipif(not linux.read_proc("self/syscall"), reason="this system does not show what a process waits for")
+def test_a_wait_is_a_deadlock_only_if_it_outlasts_the_limit():
+    with subprocess.Popen([sys.executable, "-c", "import threading; threading.Event().wait(600)"]) as waiting:
+        try:
+            deadline = time.monotonic() + 60
+            while not linux.stuck_state(waiting.pid, 300):
+                assert time.monotonic() < deadline
+                time.sleep(0.01)
+
+            assert linux.stuck_state(waiting.pid, 601) is None
+        finally:
+            waiting.kill()
 
 
 def test_time_is_frozen_in_a_module_that_gains_a_name_late(make_project):

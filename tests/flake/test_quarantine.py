@@ -150,6 +150,7 @@ def test_the_markdown_list_keeps_names_as_text_and_fits_a_comment(flake):
     printed = flake("list", "--all", "--format", "markdown").stdout
 
     assert row.startswith("| flaky | `` s::c::a\\|b <img> `c` `` |")
+    assert "failed in 1 of 1 recent run" in row
     assert "owner @&#8203;web" in row
     assert len(printed) < 65_536
     assert "There is no room for" in printed

@@ -136,6 +136,15 @@ def test_an_unknown_revision_is_bad_input(branch, revision):
     assert (result.exit_code, "git knows no commit" in result.stderr) == (2, True)
 
 
+def test_so_is_one_with_no_commit_in_common(branch):
+    git(branch, "checkout", "--orphan", "apart")
+    commit(branch, {"README.md": "A new start.\n"})
+
+    result = run(branch, "--since", "main")
+
+    assert (result.exit_code, "no commit in common" in result.stderr) == (2, True)
+
+
 def test_a_project_outside_git_is_bad_input(make_project):
     result = run(make_project(FILES), "--since", "main")
 
