@@ -18,6 +18,7 @@ from .databases import Databases
 from .layout import Layout
 from .messages import Setup
 from .progress import Reporter
+from .trimming import has_listeners
 
 Wrapper = Generator[None, Any, None]
 
@@ -163,13 +164,22 @@ def failure_message(report: pytest.TestReport | pytest.CollectReport) -> str:
     return (text + sections).encode("utf-8", "backslashreplace").decode()
 
 
+def failure_line(report: pytest.TestReport) -> str:
+    """The exception without its traceback, whether or not it was reported briefly."""
+    crash = getattr(report.longrepr, "reprcrash", None)
+    return str(crash.message if crash else report.longrepr)
+
+
 def is_failure(report: pytest.TestReport) -> bool:
     return report.failed and not hasattr(report, "wasxfail")
 
 
 def report_briefly(node: Any) -> None:
     """Rendering a traceback costs more than the rest of a warm trial."""
-    node.repr_failure = node._repr_failure_py = _last_line
+    if isinstance(node, pytest.Collector):
+        node.repr_failure = _last_line  # type: ignore[method-assign,assignment]
+    elif not has_listeners(node.config):  # They may look into the traceback.
+        node.repr_failure = node._repr_failure_py = _last_line
 
 
 def _last_line(excinfo: pytest.ExceptionInfo[BaseException], *arguments: object, **options: object) -> str:

@@ -12,7 +12,16 @@ from typing import Any
 import pytest
 
 from . import forking, masks
-from .driver import Driver, Wrapper, caching_bytecode, capture_descriptors, failure_message, is_failure, report_briefly
+from .driver import (
+    Driver,
+    Wrapper,
+    caching_bytecode,
+    capture_descriptors,
+    failure_line,
+    failure_message,
+    is_failure,
+    report_briefly,
+)
 from .layout import Layout
 from .messages import Setup
 from .progress import open_for_appending
@@ -125,7 +134,7 @@ class Hunter(Driver):
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if is_failure(report) and self._outcome != "failed":
-            self._outcome, self._message = "failed", self.id_of(str(report.longrepr))[:LONGEST_MESSAGE]
+            self._outcome, self._message = "failed", self.id_of(failure_line(report))[:LONGEST_MESSAGE]
         elif report.skipped and type(report) is pytest.TestReport and self._outcome == "passed":
             self._outcome = "passed" if report.when == "call" and hasattr(report, "wasxfail") else "skipped"
 

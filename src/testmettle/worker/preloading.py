@@ -28,8 +28,17 @@ def preload(names: Sequence[str], folder: str, ours: Collection[int]) -> None:
         if len(importable) < len(wanted):
             importable, harmless = _rehearse(importable, folder, ours)
         if harmless:
+            before = set(sys.modules)
             _import_all(importable)
+            _excuse(sys.modules.keys() - before)
             return
+
+
+def _excuse(preloaded: Collection[str]) -> None:
+    """Pytest warns, perhaps fatally, if a conftest names a plugin that is loaded already."""
+    hook = sys.modules["_pytest.assertion.rewrite"].AssertionRewritingHook
+    if warn := getattr(hook, "_warn_already_imported", None):
+        hook._warn_already_imported = lambda self, name: name in preloaded or warn(self, name)
 
 
 def index_builtin_fixtures() -> None:

@@ -45,6 +45,13 @@ def drop_hooks(config: Any, names: Iterable[str]) -> None:
                 hook._remove_plugin(implementation.plugin)
 
 
+def has_listeners(config: Any) -> bool:
+    """Whether a conftest, or a plugin that we do not know, is given the tests' reports."""
+    hooks = config.hook
+    listeners = (*hooks.pytest_runtest_makereport.get_hookimpls(), *hooks.pytest_runtest_logreport.get_hookimpls())
+    return not all(str(getattr(one.function, "__module__", "")).startswith(QUIET_ON_A_PASS) for one in listeners)
+
+
 def _file(function: Any) -> str:
     return str(getattr(getattr(function, "__code__", None), "co_filename", ""))
 
@@ -82,8 +89,7 @@ def _read_output_only_if_any(capturing: Any) -> None:
 def _skip_reports_of_passing_phases(session: pytest.Session) -> None:
     hooks: Any = session.config.hook
     runner: Any = sys.modules["_pytest.runner"]
-    listeners = (*hooks.pytest_runtest_makereport.get_hookimpls(), *hooks.pytest_runtest_logreport.get_hookimpls())
-    if not all(str(getattr(one.function, "__module__", "")).startswith(QUIET_ON_A_PASS) for one in listeners):
+    if has_listeners(session.config):
         return
     in_full, xfail = runner.call_and_report, getattr(sys.modules["_pytest.skipping"], "xfailed_key", None)
 
