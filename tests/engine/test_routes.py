@@ -199,6 +199,15 @@ def test_mettle_test_explains_a_failure(copy_project, condition, explanation):
     assert project.changed_files() == []
 
 
+@pytest.mark.parametrize("failed", [[], ["tests/test_loud.py::test_loud"]])
+def test_what_a_test_prints_is_not_taken_for_a_failure(copy_project, failed):
+    test = f"def test_loud():\n    print('\\nERROR no such user')\n    assert {not failed}\n"
+
+    result = copy_project("untested_limit").write({"tests/test_loud.py": test}).mettle("test", "--json", "--", "-s")
+
+    assert (result.json["failed"], result.json["differences"]) == (failed, [])
+
+
 def test_mettle_test_explains_a_coverage_threshold(copy_project):
     result = copy_project("untested_limit").mettle("test", "--", "--cov=voting", "--cov-fail-under=100")
 

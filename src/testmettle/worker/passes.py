@@ -83,9 +83,10 @@ def plain_pytest(sandbox: Sandbox, in_place: bool, stop: threading.Event) -> dic
         command = [str(sandbox.python), "-c", PLAIN, *sandbox.pytest_args, *quiet]
         process = sandbox.spawn(command, str(layout.project), sandbox.environment)
     status = _finish(process, Progress(layout.progress), stop)
-    lines = layout.log.read_text("utf-8", "replace").replace(str(layout.project), sandbox.setup.root).splitlines()
-    failures = [found[1] for line in lines if (found := SUMMARY_LINE.match(line))]
-    return {"status": status, "failures": failures, "ending": "\n".join(lines[-5:])}
+    log = layout.log.read_text("utf-8", "replace").replace(str(layout.project), sandbox.setup.root)
+    summary = log.rpartition("short test summary info")[2] if status else ""  # Tests may print such lines too.
+    failures = [found[1] for line in summary.splitlines() if (found := SUMMARY_LINE.match(line))]
+    return {"status": status, "failures": failures, "ending": "\n".join(log.splitlines()[-5:])}
 
 
 def _finish(process: Process, progress: Progress, stop: threading.Event) -> int:
