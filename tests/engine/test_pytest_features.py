@@ -54,6 +54,17 @@ def test_a_hook_may_look_into_the_traceback_of_a_failure(make_project):
     assert run(make_project(SHOP | files)) == ("survived", "killed")
 
 
+def test_a_hook_that_runs_the_tests_itself_gets_whole_reports(make_project):
+    conftest = """
+        from _pytest.runner import runtestprotocol
+
+        def pytest_runtest_protocol(item, nextitem):
+            return [report.when for report in runtestprotocol(item, nextitem=nextitem)]
+    """
+
+    assert run(make_project(SHOP | {"conftest.py": conftest})) == ("survived", "killed")
+
+
 def test_a_conftest_may_name_a_plugin_where_warnings_are_errors(make_project):
     files = {
         "pyproject.toml": '[tool.pytest.ini_options]\npythonpath = ["."]\nfilterwarnings = ["error"]\n',

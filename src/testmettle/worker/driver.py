@@ -177,7 +177,7 @@ def is_failure(report: pytest.TestReport) -> bool:
 def report_briefly(node: Any) -> None:
     """Rendering a traceback costs more than the rest of a warm trial."""
     if isinstance(node, pytest.Collector):
-        node.repr_failure = _last_line  # type: ignore[method-assign,assignment]
+        node.repr_failure = _last_line  # type: ignore[method-assign]
     elif not has_listeners(node.config):  # They may look into the traceback.
         node.repr_failure = node._repr_failure_py = _last_line
 

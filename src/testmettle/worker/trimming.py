@@ -48,8 +48,17 @@ def drop_hooks(config: Any, names: Iterable[str]) -> None:
 def has_listeners(config: Any) -> bool:
     """Whether a conftest, or a plugin that we do not know, is given the tests' reports."""
     hooks = config.hook
-    listeners = (*hooks.pytest_runtest_makereport.get_hookimpls(), *hooks.pytest_runtest_logreport.get_hookimpls())
+    runners = (one for one in hooks.pytest_runtest_protocol.get_hookimpls() if not _is_wrapper(one))
+    listeners = (
+        *hooks.pytest_runtest_makereport.get_hookimpls(),
+        *hooks.pytest_runtest_logreport.get_hookimpls(),
+        *runners,
+    )
     return not all(str(getattr(one.function, "__module__", "")).startswith(QUIET_ON_A_PASS) for one in listeners)
+
+
+def _is_wrapper(implementation: Any) -> bool:
+    return bool(implementation.hookwrapper or getattr(implementation, "wrapper", False))
 
 
 def _file(function: Any) -> str:
