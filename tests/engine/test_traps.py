@@ -3,15 +3,15 @@
 from pathlib import Path
 
 import pytest
-from verdicts import PADDING, caught_and_alive, is_caught, result_of, results
+from verdicts import NO_LISTENERS, PADDING, caught_and_alive, is_caught, result_of, results
 
 TRAPS = sorted(path.name for path in (Path(__file__).parent.parent / "traps").iterdir())
 
 
-def check(project, trap):
+def check(project, trap, **variables):
     # A shorter limit only to keep this test quick, where the limit is not the point.
     hurry = {} if trap == "slow_but_passing" else {"METTLE_TIMEOUT": "2"}
-    outcome = project.mettle("run", "-j", "2", env=hurry)
+    outcome = project.mettle("run", "-j", "2", env=hurry | variables)
 
     assert project.changed_files() == []
     assert outcome.exit_code in (0, 1), outcome.output
@@ -29,6 +29,6 @@ def test_verdicts_are_right_with_the_whole_suite_and_with_chosen_tests(copy_proj
     project = copy_project(trap)
 
     with_whole_suite = check(project, trap)
-    with_chosen_tests = check(project.write(PADDING), trap)
+    with_chosen_tests = check(project.write(PADDING), trap, **NO_LISTENERS)
 
     assert with_chosen_tests == with_whole_suite
