@@ -45,6 +45,7 @@ def drop_hooks(config: Any, names: Iterable[str]) -> None:
                 hook._remove_plugin(implementation.plugin)
 
 
+@cache
 def has_listeners(config: Any) -> bool:
     """Whether a conftest, or a plugin that we do not know, is given the tests' reports."""
     hooks = config.hook
