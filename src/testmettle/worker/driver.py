@@ -157,14 +157,14 @@ def caching_bytecode(folder: Path) -> Iterator[None]:
         SourceFileLoader.set_data, sys.dont_write_bytecode = save, True  # type: ignore[method-assign]
 
 
-def failure_message(report: pytest.TestReport | pytest.CollectReport) -> str:
+def failure_message(report: pytest.TestReport | pytest.CollectReport, briefly: bool = False) -> str:
     sections = "".join(f"\n{title}:\n{text[-MESSAGE_CAP // 4 :]}" for title, text in report.sections[-3:])
-    text = str(report.longrepr)
+    text = failure_line(report) if briefly else str(report.longrepr)
     text = text if len(text) < MESSAGE_CAP else f"{text[: MESSAGE_CAP // 2]}\n...\n{text[-MESSAGE_CAP // 2 :]}"
     return (text + sections).encode("utf-8", "backslashreplace").decode()
 
 
-def failure_line(report: pytest.TestReport) -> str:
+def failure_line(report: pytest.TestReport | pytest.CollectReport) -> str:
     """The exception without its traceback, whether or not it was reported briefly."""
     crash = getattr(report.longrepr, "reprcrash", None)
     return str(crash.message if crash else report.longrepr)

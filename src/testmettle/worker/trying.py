@@ -179,7 +179,7 @@ class Trier(Driver):
             self._tolerated = {place}
             items[place].config.hook.pytest_runtest_protocol(item=items[place], nextitem=None)
             items[place]._report_sections.clear()
-            return None if self._tolerated_failure is None else failure_message(self._tolerated_failure)
+            return None if self._tolerated_failure is None else failure_message(self._tolerated_failure, briefly=True)
 
         Scout(str(self.layout.project), self._live, self._state, failure_of).serve(Wire(*self._request["scout"]))
 
@@ -277,7 +277,8 @@ class Trier(Driver):
     def _fail(self, report: pytest.TestReport | pytest.CollectReport) -> None:
         if not self.failed:
             self.failed = True
-            self.reporter.tell("failure", self.id_of(report.nodeid) or "collection", failure_message(report))
+            message = failure_message(report, briefly=True)
+            self.reporter.tell("failure", self.id_of(report.nodeid) or "collection", message)
 
 
 def _names_above(tests: Iterable[Test]) -> set[str]:
