@@ -8,10 +8,10 @@ from verdicts import NO_LISTENERS, PADDING, caught_and_alive, is_caught, result_
 TRAPS = sorted(path.name for path in (Path(__file__).parent.parent / "traps").iterdir())
 
 
-def check(project, trap, **variables):
+def check(project, trap, jobs, **variables):
     # A shorter limit only to keep this test quick, where the limit is not the point.
     hurry = {} if trap == "slow_but_passing" else {"METTLE_TIMEOUT": "2"}
-    outcome = project.mettle("run", "-j", "2", env=hurry | variables)
+    outcome = project.mettle("run", "-j", jobs, env=hurry | variables)
 
     assert project.changed_files() == []
     assert outcome.exit_code in (0, 1), outcome.output
@@ -28,7 +28,7 @@ def check(project, trap, **variables):
 def test_verdicts_are_right_with_the_whole_suite_and_with_chosen_tests(copy_project, trap):
     project = copy_project(trap)
 
-    with_whole_suite = check(project, trap)
-    with_chosen_tests = check(project.write(PADDING), trap, **NO_LISTENERS)
+    with_whole_suite = check(project, trap, jobs=1)
+    with_chosen_tests = check(project.write(PADDING), trap, jobs=2, **NO_LISTENERS)
 
     assert with_chosen_tests == with_whole_suite
