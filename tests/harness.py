@@ -11,11 +11,14 @@ from pathlib import Path
 METTLE = str(Path(sys.executable).with_name("mettle"))
 TOOL_FOLDERS = {".mutant", ".mettle", "__pycache__", ".pytest_cache", ".git"}
 OUTER_RUN = ("PYTEST_", "METTLE_", "CI", "GITHUB_", "GITLAB_", "BUILD", "GIT_", "JENKINS_", "PYTHONDONTWRITEBYTECODE")
+# Loading the installed plugins slows each of a run's many starts of pytest, so a test that needs them asks.
+PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": ""}
 
 
 def clean_environment(**extra):
     """Our environment, without what the surrounding test run or CI system put there."""
-    return {name: value for name, value in os.environ.items() if not name.startswith(OUTER_RUN)} | extra
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(OUTER_RUN)}
+    return kept | dict.fromkeys(PLUGINS, "1") | extra
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """The process route by itself, and the ways in which users can check the others."""
 
 import pytest
+from harness import PLUGINS
 from verdicts import PADDING, caught_and_alive, verdict_of
 
 WITHOUT_FORK = """
@@ -208,8 +209,18 @@ def test_what_a_test_prints_is_not_taken_for_a_failure(copy_project, failed):
     assert (result.json["failed"], result.json["differences"]) == (failed, [])
 
 
+@pytest.mark.parametrize("addopts", ["--cov=voting --junitxml=out.xml", "-p no:junitxml -p no:pytest_cov"])
+def test_mettle_test_leaves_no_reports_whichever_plugins_are_on(copy_project, addopts):
+    project = copy_project("untested_limit").write({"tests/test_odd.py": "def test_odd():\n    assert False\n"})
+
+    result = project.mettle("test", env=PLUGINS | {"PYTEST_ADDOPTS": addopts})
+
+    assert "Plain pytest agrees" in result.stdout
+    assert project.changed_files() == []
+
+
 def test_mettle_test_explains_a_coverage_threshold(copy_project):
-    result = copy_project("untested_limit").mettle("test", "--", "--cov=voting", "--cov-fail-under=100")
+    result = copy_project("untested_limit").mettle("test", "--", "--cov=voting", "--cov-fail-under=100", env=PLUGINS)
 
     assert result.exit_code == 0
     assert "though no test fails" in result.stdout

@@ -17,6 +17,9 @@ class PlainRun:
     def fails(self, test: TestId) -> bool:
         return any(_is_about(line, test) for line in self.failures)
 
+    def passes(self, test: TestId) -> bool:
+        return self.status in (0, 1) and not self.fails(test)  # With any other status, pytest stopped early.
+
 
 def _is_about(line: str, test: TestId) -> bool:
     return line == test or line.startswith(f"{test} - ")
@@ -53,7 +56,7 @@ def differences(checkup: Checkup) -> Iterator[str]:
             "without coverage and without xdist, in setting METTLE_WORKER and PYTEST_XDIST_WORKER, and in fixing the "
             "seeds of pytest-randomly and Hypothesis. A test that passes only at times shows this way too."
         )
-    moved = [test for test in checkup.failing if in_place and in_copy.fails(test) and not in_place.fails(test)]
+    moved = [test for test in checkup.failing if in_place and in_copy.fails(test) and in_place.passes(test)]
     if moved or (in_place and checkup.stopped and not in_place.status):
         yield (
             f"{some(moved) or 'The suite'} passes in plain pytest in the project's own folder, but not in a copy. "

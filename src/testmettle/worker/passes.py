@@ -9,7 +9,6 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +23,7 @@ from .supervisor import Process, Stopped, end_strays, supervise
 
 # `python -m pytest`, in a process group of its own.
 PLAIN = "import os, runpy; getattr(os, 'setpgrp', int)(); runpy.run_module('pytest', None, '__main__', True)"
+USAGE_ERROR = 4
 SUMMARY_LINE = re.compile(r"(?:FAILED|ERROR|SUBFAILED[(\[].*[)\]]) (\S.*)")
 
 
@@ -70,23 +70,38 @@ def plain_pytest(sandbox: Sandbox, in_place: bool, stop: threading.Event) -> dic
     sandbox.audit(None)
     quiet = ["-rfE", "--tb=no", "--color=no", "-o", f"cache_dir={layout.temporary / 'pytest-cache'}"]
     if in_place:
-        arguments = [*sandbox.setup.pytest_args, *quiet]
-        arguments += [f"--{option}={layout.temporary / option}" for option in ("basetemp", "junitxml")]
-        arguments += ["--cov-reset"] if find_spec("pytest_cov") else []
-        arguments += [f"--html={layout.temporary / 'report.html'}"] if find_spec("pytest_html") else []
-        environment = os.environ | {
-            "PYTHONDONTWRITEBYTECODE": "1",
-            "HYPOTHESIS_STORAGE_DIRECTORY": str(layout.hypothesis),
-        }
-        process = sandbox.spawn([sys.executable, "-c", PLAIN, *arguments], sandbox.setup.root, environment)
+        status = _run_in_place(sandbox, quiet, stop)
     else:
         command = [str(sandbox.python), "-c", PLAIN, *sandbox.pytest_args, *quiet]
         process = sandbox.spawn(command, str(layout.project), sandbox.environment)
-    status = _finish(process, Progress(layout.progress), stop)
+        status = _finish(process, Progress(layout.progress), stop)
     log = layout.log.read_text("utf-8", "replace").replace(str(layout.project), sandbox.setup.root)
     summary = log.rpartition("short test summary info")[2] if status else ""  # Tests may print such lines too.
     failures = [found[1] for line in summary.splitlines() if (found := SUMMARY_LINE.match(line))]
     return {"status": status, "failures": failures, "ending": "\n".join(log.splitlines()[-5:])}
+
+
+def _run_in_place(sandbox: Sandbox, quiet: Sequence[str], stop: threading.Event) -> int:
+    layout = sandbox.layout
+    command = [
+        sys.executable,
+        "-c",
+        PLAIN,
+        *sandbox.setup.pytest_args,
+        *quiet,
+        f"--basetemp={layout.temporary / 'base'}",
+    ]
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "1", "HYPOTHESIS_STORAGE_DIRECTORY": str(layout.hypothesis)}
+
+    def run(flags: Sequence[str]) -> int:
+        process = sandbox.spawn([*command, *flags], sandbox.setup.root, environment)
+        return _finish(process, Progress(layout.progress), stop)
+
+    tidy = ["--cov-reset", f"--junitxml={layout.temporary / 'junit.xml'}", f"--html={layout.temporary / 'report.html'}"]
+    status = run(tidy)
+    # An installed plugin may be turned off, so only pytest can say which of these it takes.
+    refused = sandbox.read_log().partition("unrecognized arguments:")[2] if status == USAGE_ERROR else ""
+    return run([flag for flag in tidy if flag not in refused]) if refused else status
 
 
 def _finish(process: Process, progress: Progress, stop: threading.Event) -> int:
