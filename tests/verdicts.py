@@ -5,11 +5,13 @@ import sys
 import tokenize
 from pathlib import Path
 
+from harness import PLUGINS
+
 SUITES_PYTHON = Path(sys.prefix, "suites", "bin", "python")
 """The environment with Django and the plugins that change every run. scripts/setup makes it."""
 
 # That plugin listens to reports, so with it trials keep more of pytest than they do for most users.
-NO_LISTENERS = {"PYTEST_ADDOPTS": "-p no:rerunfailures"}
+NO_LISTENERS = PLUGINS | {"PYTEST_ADDOPTS": "-p no:rerunfailures"}
 
 # A suite this long is no longer small, so the engine chooses among its tests.
 PADDING = {

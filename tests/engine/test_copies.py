@@ -58,7 +58,7 @@ def install(project, *how):
 
 
 def run(project):
-    return project.mettle("run", "--python", "env", "--json", env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
+    return project.mettle("run", "--python", "env", "--json")
 
 
 INSTALLS = {

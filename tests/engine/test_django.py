@@ -4,6 +4,7 @@ from urllib.parse import urlsplit
 
 import psycopg
 import pytest
+from harness import PLUGINS
 from verdicts import PADDING, SUITES_PYTHON, caught_and_alive, verdict_of
 
 
@@ -18,7 +19,9 @@ def database(request):
 
 def run(project, database, log, *arguments):
     environment = {"LIBRARY_DATABASE": json.dumps(database), "LIBRARY_MIGRATIONS": str(log)}
-    result = project.mettle("run", "-j", "2", "--python", SUITES_PYTHON, "--json", *arguments, env=environment)
+    result = project.mettle(
+        "run", "-j", "2", "--python", SUITES_PYTHON, "--json", *arguments, env=PLUGINS | environment
+    )
     assert result.exit_code in (0, 1), result.output
     return result
 

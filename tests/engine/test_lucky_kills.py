@@ -8,7 +8,6 @@ from testmettle.session.journal import read_journal
 
 LUCKY = "tests/test_billing.py::test_lucky"
 QUARANTINE = {"mettle-quarantine.toml": f'[[quarantine]]\ntest = "{LUCKY}"\nexpires = 2999-01-01\n'}
-NO_PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 BILLING = """
     def total(price):
         return price + 1
@@ -59,7 +58,7 @@ def fated(tmp_path):
 
 
 def run(project, *flags, env=None):
-    return project.mettle("run", "-j1", "--operator", "swap_arithmetic", *flags, env=NO_PLUGINS | (env or {}))
+    return project.mettle("run", "-j1", "--operator", "swap_arithmetic", *flags, env=env)
 
 
 def journal(project):

@@ -1,3 +1,4 @@
+from harness import PLUGINS
 from verdicts import PADDING, SUITES_PYTHON, verdict_of
 
 ADDOPTS = "-n 2 --cov=shop --cov-fail-under=100 -p randomly --timeout=1 --reruns=1 --asyncio-mode=auto --junitxml=x"
@@ -52,7 +53,7 @@ def test_plugins_that_change_outcomes_are_kept_and_the_rest_turned_off(make_proj
     operators = "--operator", "shift_boundary", "--operator", "swap_arithmetic"
 
     result = project.mettle(
-        "run", "--python", SUITES_PYTHON, *operators, "--json", env={"EXAMPLES": str(tmp_path / "examples")}
+        "run", "--python", SUITES_PYTHON, *operators, "--json", env=PLUGINS | {"EXAMPLES": str(tmp_path / "examples")}
     )
 
     assert result.exit_code == 1, result.output
@@ -69,7 +70,7 @@ def test_a_run_adds_nothing_to_the_flake_history(copy_project):
     project = copy_project("untested_limit")
     database = project.root.parent / "history.db"
 
-    result = project.mettle("run", "--", "--mettle-record", env={"METTLE_DB": f"sqlite:///{database}"})
+    result = project.mettle("run", "--", "--mettle-record", env=PLUGINS | {"METTLE_DB": f"sqlite:///{database}"})
 
     assert result.exit_code == 1, result.output
     assert not database.exists()
@@ -86,7 +87,7 @@ def test_tests_that_skip_under_xdist_still_judge(copy_project):
     """
     project = copy_project("untested_limit").write({"tests/test_serial.py": test})
 
-    result = project.mettle("run", "-j", "2", "--operator", "shift_boundary")
+    result = project.mettle("run", "-j", "2", "--operator", "shift_boundary", env=PLUGINS)
 
     assert "Using one worker" in result.stderr
     assert verdict_of(project, "src/voting/__init__.py", ">= 67", "> 67") == "killed"

@@ -3,7 +3,7 @@
 import jsonschema
 import pytest
 import yaml
-from harness import Project
+from harness import PLUGINS, Project
 from verdicts import PADDING, newest_session, result_of, results
 
 SOURCE = """
@@ -33,7 +33,7 @@ TEST = "from fates import Fates\n\ndef test_meet():\n    assert Fates.meet(1)\n"
 def project(tmp_path_factory):
     files = PADDING | {"pyproject.toml": "", "fates.py": SOURCE, "tests/test_fates.py": TEST}
     project = Project(tmp_path_factory.mktemp("fates")).write(files)
-    project.mettle("run", "-j", "2", "--operator", "shift_boundary")
+    project.mettle("run", "-j", "2", "--operator", "shift_boundary", env=PLUGINS)
     return project
 
 

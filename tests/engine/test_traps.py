@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from harness import PLUGINS
 from verdicts import NO_LISTENERS, PADDING, caught_and_alive, is_caught, result_of, results
 
 TRAPS = sorted(path.name for path in (Path(__file__).parent.parent / "traps").iterdir())
@@ -28,7 +29,8 @@ def check(project, trap, jobs, **variables):
 def test_verdicts_are_right_with_the_whole_suite_and_with_chosen_tests(copy_project, trap):
     project = copy_project(trap)
 
-    with_whole_suite = check(project, trap, jobs=1)
-    with_chosen_tests = check(project.write(PADDING), trap, jobs=2, **NO_LISTENERS)
+    with_whole_suite = check(project, trap, jobs=1, **PLUGINS)
+    needed_plugins = NO_LISTENERS if trap == "busy_addopts" else {}
+    with_chosen_tests = check(project.write(PADDING), trap, jobs=2, **needed_plugins)
 
     assert with_chosen_tests == with_whole_suite

@@ -5,6 +5,7 @@ import sys
 import time
 
 import pytest
+from harness import PLUGINS
 from verdicts import PADDING, SUITES_PYTHON, caught_and_alive, verdict_of
 
 from testmettle.worker import linux
@@ -88,7 +89,7 @@ def test_time_is_frozen_in_a_module_that_gains_a_name_late(make_project):
     }
     project = make_project(PADDING | files)
 
-    result = project.mettle("run", "--operator", "increment_number", "--python", SUITES_PYTHON, "--json")
+    result = project.mettle("run", "--operator", "increment_number", "--python", SUITES_PYTHON, "--json", env=PLUGINS)
 
     assert list(result.json["routes"]) == ["warm"]
     assert list(caught_and_alive(project).values()) == [False]

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from testmettle.engine.hunt.shrinking import smallest
 
-NO_PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 SHOP = {"pyproject.toml": '[tool.pytest.ini_options]\npythonpath = ["."]\n', "shop.py": "STOCK, HOOKS = {}, []\n"}
 SUITE = """
     import datetime, hashlib, shop
@@ -39,7 +38,7 @@ PAIR = """
 
 
 def hunt(project, *arguments):
-    return project.mettle("flake", "hunt", "-j1", *arguments, env=NO_PLUGINS | {"TZ": "UTC"})
+    return project.mettle("flake", "hunt", "-j1", *arguments, env={"TZ": "UTC"})
 
 
 def named(*tests):
@@ -81,7 +80,7 @@ def test_each_command_reproduces_its_failure_in_plain_pytest(hunted):
     project, _, findings = hunted
 
     for finding in findings.values():
-        done = project.run("sh", "-c", finding["command"], env=NO_PLUGINS | {"TZ": "UTC"})
+        done = project.run("sh", "-c", finding["command"], env={"TZ": "UTC"})
         assert f"FAILED {finding['test_id']}" in done.stdout
 
 

@@ -46,11 +46,10 @@ class TestOuter:
 def test_changes_the_environment():
     os.environ["METTLE_DB"] = "elsewhere.db"
 """
-ONLY = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 
 
 def run_pytest(flake, *arguments, env=None):
-    return flake.project.run(sys.executable, "-m", "pytest", "-p", "mettle", *arguments, env=ONLY | (env or {}))
+    return flake.project.run(sys.executable, "-m", "pytest", "-p", "mettle", *arguments, env=env)
 
 
 @pytest.mark.parametrize("workers", [[], ["-n", "2", "--dist", "loadgroup"]], ids=["alone", "xdist"])

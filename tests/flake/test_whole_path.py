@@ -4,7 +4,6 @@ import re
 import sys
 from datetime import datetime, timedelta
 
-NO_PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 VICTIM, POLLUTER = "test_billing.py::test_refund", "test_billing.py::test_abroad"
 BILLING = """
     SETTINGS = {"fee": 2}
@@ -34,10 +33,10 @@ def test_ingest_flaky_hunt_quarantine_gate_repair_fixed(flake):
     )
 
     def mettle(*arguments):
-        return project.mettle("flake", *arguments, env=NO_PLUGINS)
+        return project.mettle("flake", *arguments)
 
     def ci(report, *order):
-        return project.run(sys.executable, "-m", "pytest", f"--junitxml={report}", *order, env=NO_PLUGINS).exit_code
+        return project.run(sys.executable, "-m", "pytest", f"--junitxml={report}", *order).exit_code
 
     def ingest(report, commit):
         """As if there had been a commit every four days."""

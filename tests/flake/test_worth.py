@@ -9,7 +9,6 @@ from verdicts import PADDING, result_of
 
 from testmettle.session.matrix import Catch, Matrix, redundant_tests
 
-NO_PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 FILES = {
     "pyproject.toml": """
         [tool.pytest.ini_options]
@@ -43,7 +42,7 @@ CRASHES, ALL, IDLE, FEE = (f"test_billing.py::test_{name}" for name in ("crashes
 
 
 def mettle(project, *arguments):
-    return project.mettle(*arguments, "-j1", env=NO_PLUGINS)
+    return project.mettle(*arguments, "-j1")
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 import pytest
-from harness import METTLE
+from harness import METTLE, PLUGINS
 from markdown_it import MarkdownIt
 
 from testmettle.cli.main import mettle
@@ -50,7 +50,7 @@ def test_the_commands_of_a_page_work_in_its_order(page, shipping):
     path = f"{Path(METTLE).parent}{os.pathsep}{os.environ['PATH']}"
 
     for line in (line for line in commands(page) if NEEDS_A_SERVER not in line):
-        result = shipping.run("bash", "-c", line, env={"PATH": path})
+        result = shipping.run("bash", "-c", line, env=PLUGINS | {"PATH": path})
 
         assert result.exit_code in ((0, 1) if MAY_FIND.match(line) else (0,)), f"{line}\n{result.output}"
         assert "Traceback" not in result.stderr, line

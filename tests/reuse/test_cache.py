@@ -34,7 +34,7 @@ ADULT, BULK = ("shop.py", "age >= 18", "age > 18"), ("shop.py", "count >= 10", "
 
 
 def run(project, *arguments, **variables):
-    environment = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "SHOP_TOKEN": SECRET} | variables
+    environment = {"SHOP_TOKEN": SECRET} | variables
     return project.mettle("run", "-j1", "--operator", "shift_boundary", "--json", *arguments, env=environment)
 
 
@@ -138,7 +138,7 @@ def test_a_named_mutation_is_tried_again(first, project):
 
 def test_shards_share_one_survey(make_project):
     project = make_project(FILES)
-    project.mettle("list", "tests", env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "SHOP_TOKEN": SECRET})
+    project.mettle("list", "tests", env={"SHOP_TOKEN": SECRET})
 
     result = run(project, "--shard", "1/2")
 

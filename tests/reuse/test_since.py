@@ -49,7 +49,7 @@ def commit(project, files):
 
 def run(project, *arguments):
     command = "run", "-j1", "--operator", "shift_boundary", "--json"
-    return project.mettle(*command, *arguments, env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
+    return project.mettle(*command, *arguments)
 
 
 def tried(project):
