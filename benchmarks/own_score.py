@@ -106,7 +106,7 @@ def make_clone(folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--sample", type=int, default=50)
+    parser.add_argument("--sample", type=int, default=40)
     parser.add_argument("--seconds", type=int, default=100, help="for each mutation")
     parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--jobs", type=int, default=2)
