@@ -62,6 +62,14 @@ def test_config_says_where_each_value_came_from(make_project):
     assert (shown["settings"]["jobs"], shown["settings"]["env"]) == (5, {"API_TOKEN": "***", "MODE": "test"})
 
 
+def test_config_hides_the_secrets_among_pytests_arguments_and_nothing_else(make_project):
+    text = "[tool.mettle]\npytest-args = ['--api-token', 'hush', '--password=hush', '-k', 'token', '--tb', 'no']"
+
+    shown = make_project({"pyproject.toml": text}).mettle("config", "--json").json["settings"]["pytest-args"]
+
+    assert shown == ["--api-token", "***", "--password=***", "-k", "token", "--tb", "no"]
+
+
 def test_every_setting_is_documented():
     page = (Path(__file__).parents[2] / "docs" / "settings.md").read_text()
     keys = {field.encode_name for field in msgspec.structs.fields(Settings)}

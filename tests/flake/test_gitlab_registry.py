@@ -40,6 +40,15 @@ def test_what_jobs_publish_adds_up_and_can_be_pulled_from_outside(stored, gitlab
     assert [headers["PRIVATE-TOKEN"] for _, _, headers in gitlab.requests] == [TOKEN] * 2  # One list, one download.
 
 
+@pytest.mark.parametrize("ending", ["/", "/api/v4", "/api/v4/"])
+def test_the_url_may_be_the_servers_or_its_apis(flake, gitlab, job, ending):
+    job("first")
+
+    result = flake("pull", "--url", gitlab.url + ending, "--project", "team/app", env={"METTLE_GITLAB_TOKEN": TOKEN})
+
+    assert "Pulled 1 new run" in result.stdout
+
+
 def test_pulling_before_the_first_publish_is_fine_and_publishing_nothing_is_not(flake, gitlab):
     assert "Nothing has been published" in flake("pull", env=gitlab.job).stdout
     assert "no run to publish" in flake("publish", env=gitlab.job, exit_code=2).stderr

@@ -36,6 +36,16 @@ def test_an_entry_is_added_listed_and_removed(flake):
     assert "not in quarantine" in flake("quarantine", "remove", "t", exit_code=2).stderr
 
 
+def test_removing_in_one_context_keeps_the_entry_of_another(flake):
+    flake.run({"t": "R"}, "c0")
+    for system in ("linux", "macos"):
+        add(flake, "t", "--owner", "web", "--context", f"os={system}")
+
+    flake("quarantine", "remove", "t", "--context", "os=linux")
+
+    assert [entry["context"] for entry in entries(flake)] == [{"os": "macos"}]
+
+
 def test_a_renewal_keeps_comments_line_ends_the_owner_and_the_pattern(flake):
     written = f'# Ask before adding.\n\n# See the ticket.\n{ENTRY}pattern = "boom"\n\n{ENTRY.replace("::t", "::u")}'
     flake.write(NAME, written.replace("\n", "\r\n"))
