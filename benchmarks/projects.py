@@ -60,7 +60,8 @@ class Workbench:
             download = ("download", "--no-deps", "--no-binary", name, "--dest", self.folder)
             quietly(self.scripts / "python", "-m", "pip", *download, f"{name}=={VERSIONS[name]}")
             with tarfile.open(f"{original}.tar.gz") as archive:
-                archive.extractall(self.folder, filter="data")
+                archive.extraction_filter = getattr(tarfile, "data_filter", None)  # Python 3.11.2 has no filters.
+                archive.extractall(self.folder)
         project = Path(shutil.copytree(original, self.folder / label / name))
         self.install("--editable", f"{project}{EXTRAS.get(name, '')}")
         return project
