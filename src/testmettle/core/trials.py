@@ -13,8 +13,9 @@ COMMAND_TEST: TestId = "test-command"
 Route = Literal["warm", "cold", "process"]
 ROUTES: tuple[Route, ...] = ("warm", "cold", "process")
 
+USAGE_ERROR, NO_TESTS = 4, 5  # Exit statuses of pytest.
 # Tests failed, collection failed, a conftest did not import, or nothing was collected.
-PYTEST_FAILURES = (1, 2, 4, 5)
+PYTEST_FAILURES = (1, 2, USAGE_ERROR, NO_TESTS)
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,10 @@ import sys
 from collections.abc import Mapping
 
 from testmettle.core.errors import CannotJudge, UserError
-from testmettle.core.trials import COMMAND_TEST
+from testmettle.core.trials import COMMAND_TEST, NO_TESTS, USAGE_ERROR
 from testmettle.engine.survey import failures, notes, of_kind
 from testmettle.worker.messages import Pass
 
-USAGE_ERROR, NO_TESTS = 4, 5
 NAMED_FAILURES = 10
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import UserError
+from ..core.trials import USAGE_ERROR
 from ..mutation.source import parse
 from .catalogue import Catalogue
 from .plugins import PLUGIN_REMEDY
@@ -23,7 +24,6 @@ from .supervisor import Process, Stopped, end_strays, supervise
 
 # `python -m pytest`, in a process group of its own.
 PLAIN = "import os, runpy; getattr(os, 'setpgrp', int)(); runpy.run_module('pytest', None, '__main__', True)"
-USAGE_ERROR = 4
 SUMMARY_LINE = re.compile(r"(?:FAILED|ERROR|SUBFAILED[(\[].*[)\]]) (\S.*)")
 
 

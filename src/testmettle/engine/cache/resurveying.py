@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from testmettle.engine.baseline import NO_TESTS
+from testmettle.core.trials import NO_TESTS
 from testmettle.engine.cache.changes import Change, Everything
 from testmettle.engine.cache.imports import Imports
 from testmettle.engine.cache.merging import Incomplete, merged, renumbered, suite_order, with_companions

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from testmettle.core.errors import CannotJudge, UserError
+from testmettle.core.trials import USAGE_ERROR
 from testmettle.engine.hunt.suite import Conditions, Outcome, Suite, Test, Variables
 from testmettle.engine.workers import Worker, on_each
 
 LONGEST_TEST = 300.0  # Seconds, until the whole suite has been timed.
-USAGE_ERROR = 4
 
 
 @dataclass(frozen=True)
