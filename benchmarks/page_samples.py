@@ -9,14 +9,14 @@ from pathlib import Path
 
 from flake_simulator import as_bundle
 
-from testmettle.core.results import Result
-from testmettle.core.subjects import Mutation, Subject
-from testmettle.core.trials import Trial
-from testmettle.session.files import write_session
-from testmettle.session.ids import new_session_id
-from testmettle.session.journal import Journal
-from testmettle.session.recording import subject_results
-from testmettle.session.schema import Session
+from testmettle.model.results import Result
+from testmettle.model.subjects import Mutation, Subject
+from testmettle.model.trials import Trial
+from testmettle.results.files import write_session
+from testmettle.results.ids import new_session_id
+from testmettle.results.journal import Journal
+from testmettle.results.recording import subject_results
+from testmettle.results.schema import Session
 
 AREAS = ("cart", "checkout", "search", "login", "invoice", "upload", "stock", "coupon", "refund", "export", "webhook")
 CASES = (

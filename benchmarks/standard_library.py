@@ -21,7 +21,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from types import CodeType
 
-from testmettle.core.subjects import Subject
+from testmettle.model.subjects import Subject
 from testmettle.mutation.generate import mutations_in
 from testmettle.mutation.operators import select_operators
 from testmettle.mutation.source import SourceFile, decode, parse

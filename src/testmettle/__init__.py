@@ -5,8 +5,8 @@ The names in `__all__` are the whole public API.
 
 TYPE_CHECKING = False  # Every pytest run imports this module, so it imports nothing.
 if TYPE_CHECKING:
-    from testmettle.actions.api import Mutation, Session, TestStatus, load_session, read_history, run
-    from testmettle.core.errors import CannotJudge, UserError
+    from testmettle.api import Mutation, Session, TestStatus, load_session, read_history, run
+    from testmettle.model.errors import CannotJudge, UserError
 
 __all__ = ["CannotJudge", "Mutation", "Session", "TestStatus", "UserError", "load_session", "read_history", "run"]
 
@@ -18,5 +18,5 @@ if not TYPE_CHECKING:  # A type checker that saw this would take any name as val
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         from importlib import import_module
 
-        home = "core.errors" if name in ("CannotJudge", "UserError") else "actions.api"
+        home = "model.errors" if name in ("CannotJudge", "UserError") else "api"
         return getattr(import_module(f"{__name__}.{home}"), name)

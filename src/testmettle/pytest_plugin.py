@@ -172,7 +172,7 @@ class Recorder:
         return done.returncode == 0, path
 
     def _report(self, status: str) -> dict[str, Any]:
-        from .core.test_ids import junit_names
+        from .model.test_ids import junit_names
 
         option, tests = self._config.option, []
         for node_id, attempts in self._attempts.items():

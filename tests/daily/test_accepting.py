@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from testmettle.core.errors import UserError
+from testmettle.model.errors import UserError
 from testmettle.mutation.identity import identity
-from testmettle.session.accepted import FILE_NAME, Acceptance, read_accepted, update_accepted
+from testmettle.results.accepted import FILE_NAME, Acceptance, read_accepted, update_accepted
 
 
 def entry(number, reason="fine"):

@@ -2,16 +2,16 @@
 
 import pytest
 
-from testmettle.core.results import Result
-from testmettle.core.trials import Trial
+from testmettle.model.results import Result
+from testmettle.model.trials import Trial
 from testmettle.mutation.generate import mutations_in
 from testmettle.mutation.operators import select_operators
 from testmettle.mutation.source import decode, parse
 from testmettle.mutation.subjects import subjects_in
-from testmettle.session.journal import Details, Entries
-from testmettle.session.recording import subject_results
-from testmettle.session.review import Review
-from testmettle.session.schema import OUR_TOOL, Session
+from testmettle.results.journal import Details, Entries
+from testmettle.results.recording import subject_results
+from testmettle.results.review import Review
+from testmettle.results.schema import OUR_TOOL, Session
 
 
 def sentences(text, operator):

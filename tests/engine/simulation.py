@@ -3,12 +3,12 @@
 import itertools
 from dataclasses import asdict, replace
 
-from testmettle.core.subjects import Mutation, Subject
-from testmettle.core.trials import Trial
 from testmettle.engine.bench import Bench
 from testmettle.engine.inventory import Inventory
 from testmettle.engine.plan import Planner
 from testmettle.engine.survey import Survey
+from testmettle.model.subjects import Mutation, Subject
+from testmettle.model.trials import Trial
 from testmettle.worker import messages
 from testmettle.worker.messages import Edit, Order
 

@@ -7,9 +7,9 @@ from types import SimpleNamespace
 import pytest
 from engine.simulation import SUBJECT, World, at_first, in_turn
 
-from testmettle.core.trials import HarnessError
 from testmettle.engine.bench import holds
 from testmettle.engine.workers import WorkerFailed
+from testmettle.model.trials import HarnessError
 from testmettle.worker.messages import Edit, Order
 
 FAULT = HarnessError("OSError", "no memory")

@@ -7,9 +7,9 @@ from engine.simulation import SIZE, SUBJECT, World, after, at_first, dawdles, in
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from testmettle.core.trials import HarnessError, Trial, judge
 from testmettle.engine.deciding import Decision, Unsound
 from testmettle.engine.killers import Killers
+from testmettle.model.trials import HarnessError, Trial, judge
 from testmettle.worker.messages import Order
 
 QUICK = 0.001

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 from engine.simulation import SUBJECT, World, after, at_first, in_turn, is_mutated, on
 
-from testmettle.core.results import Result
-from testmettle.core.trials import Trial
 from testmettle.engine.judging import Judge, suspect_remarks
+from testmettle.model.results import Result
+from testmettle.model.trials import Trial
 
 QUICK = 0.001
 

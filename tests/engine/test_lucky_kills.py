@@ -4,7 +4,7 @@ import pytest
 from harness import Project
 from verdicts import PADDING, result_of, verdict_of
 
-from testmettle.session.journal import read_journal
+from testmettle.results.journal import read_journal
 
 LUCKY = "tests/test_billing.py::test_lucky"
 QUARANTINE = {"mettle-quarantine.toml": f'[[quarantine]]\ntest = "{LUCKY}"\nexpires = 2999-01-01\n'}

@@ -7,11 +7,11 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from testmettle.session.accepted import FILE_NAME, Acceptance, read_accepted
-from testmettle.session.files import read_session
-from testmettle.session.journal import read_journal
-from testmettle.session.review import Review
-from testmettle.session.sampling import Sample
+from testmettle.results.accepted import FILE_NAME, Acceptance, read_accepted
+from testmettle.results.files import read_session
+from testmettle.results.journal import read_journal
+from testmettle.results.review import Review
+from testmettle.results.sampling import Sample
 
 FORMAT_1 = Path(__file__).with_name("format_1")
 [SESSION] = FORMAT_1.glob("*.json")

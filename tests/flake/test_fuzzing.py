@@ -15,9 +15,7 @@ import pytest
 from flake.test_bundles import FOREIGN
 from flake.test_reading_other_formats import NUNIT, TRX, go
 
-from testmettle.actions import flake_history, flake_ingest, flake_page
-from testmettle.actions.flake_workspace import Workspace
-from testmettle.core.errors import UserError
+from testmettle.flake import assessing, ingest
 from testmettle.flake.bundle.writing import utc
 from testmettle.flake.intake import Intake
 from testmettle.flake.model import LONGEST_MILLISECONDS, UNTIMED
@@ -31,7 +29,10 @@ from testmettle.flake.readers.shelf import Shelf
 from testmettle.flake.readers.values import instant, milliseconds
 from testmettle.flake.store.address import Address
 from testmettle.flake.store.database import _engine
+from testmettle.flake.workspace import Workspace
+from testmettle.model.errors import UserError
 from testmettle.project.flake_settings import FlakeSettings
+from testmettle.report.flake.page import gather
 
 ROUNDS = int(os.environ.get("METTLE_TEST_FUZZ_ROUNDS", 100))
 FORMAT_1 = Path(__file__).with_name("format_1")
@@ -127,19 +128,19 @@ def test_a_report_is_read_or_refused(kind, chance, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("kind", REPORTS)
 def test_a_report_that_is_stored_can_be_listed_shown_and_exported(kind, chance, tmp_path):
-    path, given = tmp_path / "report.json", flake_ingest.Given(revision="c1", branch="main")
+    path, given = tmp_path / "report.json", ingest.Given(revision="c1", branch="main")
     for number in range(ROUNDS // 100):
         workspace = Workspace.of(tmp_path, FlakeSettings(), str(tmp_path / f"{number}.db"))
         for content in [REPORTS[kind].encode(), *(saved(damaged(REPORTS[kind], chance), chance) for _ in range(15))]:
             path.write_bytes(content)
             with suppress(UserError):
-                flake_ingest.ingest(workspace, [str(path)], given)
+                ingest.ingest(workspace, [str(path)], given)
 
-        path.write_text("".join(flake_history.bundle(workspace)))
+        path.write_text("".join(assessing.bundle(workspace)))
         tests = json.loads(path.read_text(), parse_constant=refuse)["tests"]
         assert len(ReportFile(path).read_bundle().tests) == len(tests) > 0
-        assert len(flake_history.list_tests(workspace, with_stable=True).standings) == len(tests)
-        assert "Flake history of" in flake_page.page_of_history(workspace)
+        assert len(assessing.list_tests(workspace, with_stable=True).standings) == len(tests)
+        assert "Flake history of" in gather.page_of_history(workspace)
 
 
 def test_the_json_stream_reads_what_the_library_does(chance):

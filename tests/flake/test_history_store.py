@@ -13,11 +13,11 @@ from alembic.migration import MigrationContext
 from flake.support import junit
 from harness import clean_environment
 
-from testmettle.core.errors import UserError
 from testmettle.flake.store import tables
 from testmettle.flake.store.address import Address
 from testmettle.flake.store.database import writing
 from testmettle.flake.store.rows import read_note, write_note
+from testmettle.model.errors import UserError
 
 # The real command, which says when it has written a run's results and then waits to be killed.
 STALLING = """

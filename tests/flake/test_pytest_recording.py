@@ -6,7 +6,7 @@ from importlib.metadata import version
 import pytest
 from packaging.version import Version
 
-from testmettle.core.test_ids import is_node, junit_names
+from testmettle.model.test_ids import is_node, junit_names
 
 SUITE = """
 import os, pathlib, pytest, unittest

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from testmettle.core.test_ids import spelled_out
 from testmettle.flake.quarantine.editing import edited
 from testmettle.flake.quarantine.entries import Entry, today
 from testmettle.flake.quarantine.file import NAME, parse_entries
+from testmettle.model.test_ids import spelled_out
 
 ENTRY = '[[quarantine]]\ntest = "s::c::t"\nreason = "a race"\nowner = "web"\nexpires = 2999-01-02\n'
 

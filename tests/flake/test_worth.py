@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from verdicts import PADDING, result_of
 
-from testmettle.session.matrix import Catch, Matrix, redundant_tests
+from testmettle.results.matrix import Catch, Matrix, redundant_tests
 
 FILES = {
     "pyproject.toml": """

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from testmettle.core.errors import UserError
+from testmettle.model.errors import UserError
 from testmettle.mutation.generate import mutations_in
 from testmettle.mutation.operators import select_operators
 

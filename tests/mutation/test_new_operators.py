@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import testmettle
-from testmettle.core.errors import UserError
+from testmettle.model.errors import UserError
 from testmettle.mutation.nodes import changed
 from testmettle.mutation.operators import OPERATORS, add_operator
 from testmettle.mutation.operators.base import operator
@@ -28,7 +28,7 @@ def rename(node: ast.Name):
 
 
 def test_a_new_file_is_all_that_an_operator_needs(tmp_path, monkeypatch):
-    for package in ("core", "mutation"):
+    for package in ("model", "mutation"):
         shutil.copytree(Path(testmettle.__file__).with_name(package), tmp_path / "extended" / package)
     (tmp_path / "extended/mutation/operators/added.py").write_text(NEW_FILE)
     monkeypatch.syspath_prepend(tmp_path)

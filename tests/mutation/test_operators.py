@@ -4,7 +4,7 @@ from textwrap import dedent, indent
 
 import pytest
 
-from testmettle.core.errors import UserError
+from testmettle.model.errors import UserError
 from testmettle.mutation.generate import candidates_in
 from testmettle.mutation.operators import OPERATORS, select_operators
 from testmettle.mutation.subjects import outline

@@ -2,7 +2,7 @@
 
 import pytest
 
-from testmettle.core.errors import UserError
+from testmettle.model.errors import UserError
 from testmettle.project.root import find_root
 from testmettle.project.settings import load_settings
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from testmettle.core.errors import UserError
+from testmettle.model.errors import UserError
 from testmettle.project.layout import is_left_out
 
 CODE = "LIMIT = 1\n"

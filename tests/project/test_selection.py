@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from testmettle.core.errors import UserError
-from testmettle.core.subjects import Mutation, Subject
+from testmettle.model.errors import UserError
+from testmettle.model.subjects import Mutation, Subject
 from testmettle.project.globs import covers_anywhere
 from testmettle.project.selection import parse_selection
 

@@ -15,7 +15,7 @@ from testmettle.cli.main import mettle
 from testmettle.cli.output import ExitCode
 from testmettle.mutation.operators import OPERATORS
 from testmettle.project.settings import FROM_ENVIRONMENT, Settings
-from testmettle.session.sampling import Estimate
+from testmettle.results.sampling import Estimate
 from testmettle.worker.hooks import Hooks
 
 LIST = Path(__file__).with_name("surface.txt")

@@ -17,10 +17,10 @@ from markdown_it import MarkdownIt
 from verdicts import by_mutated_file, newest_session
 
 from testmettle.report import markdown
-from testmettle.report.formats import format_names, load_format
-from testmettle.report.formats._report import Report, edit_of
-from testmettle.session.files import read_session
-from testmettle.session.review import Change, Review
+from testmettle.report.mutation.formats import format_names, load_format
+from testmettle.report.mutation.formats._report import Report, edit_of
+from testmettle.results.files import read_session
+from testmettle.results.review import Change, Review
 
 PATH = "shop, 100%/prices.py"
 HOSTILE = "```<img src=x> @all %0A [a](1) {0} \x1b[2J \U0001f600"

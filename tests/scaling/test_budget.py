@@ -6,10 +6,10 @@ from collections import Counter
 import pytest
 from verdicts import PADDING, results
 
-from testmettle.core.subjects import Mutation, Subject
 from testmettle.engine.budget import parse_time
-from testmettle.session.sampling import Sample, estimate, spread
-from testmettle.session.shards import Shard
+from testmettle.model.subjects import Mutation, Subject
+from testmettle.results.sampling import Sample, estimate, spread
+from testmettle.results.shards import Shard
 
 COMPARISONS = ", ".join(f"n > {step}" for step in range(100))
 FILES = PADDING | {

@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from verdicts import newest_session, verdict
 
-from testmettle.core.subjects import Mutation, Subject
-from testmettle.session.journal import read_journal
-from testmettle.session.shards import Shard
+from testmettle.model.subjects import Mutation, Subject
+from testmettle.results.journal import read_journal
+from testmettle.results.shards import Shard
 
 FILES = {
     "pyproject.toml": '[tool.pytest.ini_options]\npythonpath = ["."]\n',

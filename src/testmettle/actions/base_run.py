@@ -6,8 +6,6 @@ import msgspec
 
 from testmettle.actions.opening import Project
 from testmettle.actions.preparing import Copied
-from testmettle.core.errors import CannotJudge
-from testmettle.core.subjects import Subject
 from testmettle.engine.baseline import SuiteFails
 from testmettle.engine.bench import Bench
 from testmettle.engine.briefing import brief, fastest_route
@@ -18,6 +16,8 @@ from testmettle.engine.needs import find_needs
 from testmettle.engine.plan import Planner
 from testmettle.engine.schedule import stream
 from testmettle.engine.survey import Survey
+from testmettle.model.errors import CannotJudge
+from testmettle.model.subjects import Subject
 from testmettle.project.base import Base
 from testmettle.project.edited_tests import EditedTests
 from testmettle.project.selection import Selection

@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 from testmettle.actions.preparing import Copied
-from testmettle.core.trials import Route
 from testmettle.engine.bench import Bench
 from testmettle.engine.briefing import brief, fastest_route, unfit_workers
 from testmettle.engine.plan import Plan
 from testmettle.engine.survey import Survey
 from testmettle.engine.workers import Worker
+from testmettle.model.trials import Route
 
 LITTLE_WORK = 0.5  # Seconds.
 

@@ -4,10 +4,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from testmettle.actions.matrices import latest_matrix
 from testmettle.actions.opening import Project, open_project
 from testmettle.actions.preparing import Copied, copied
-from testmettle.core.errors import UserError
 from testmettle.engine.bench import Bench
 from testmettle.engine.briefing import brief, fastest_route, unfit_workers
 from testmettle.engine.judging import Judge
@@ -16,9 +14,11 @@ from testmettle.engine.plan import Planner
 from testmettle.engine.worth import at_stake, reached_by
 from testmettle.flake.quarantine.entries import Entry, is_node_id
 from testmettle.flake.quarantine.file import read_quarantine
-from testmettle.report.text import counted
-from testmettle.session.ids import started_at
-from testmettle.session.matrix import Catch, Loss, Matrix, loss_without
+from testmettle.model.errors import UserError
+from testmettle.model.wording import counted
+from testmettle.results.ids import started_at
+from testmettle.results.matrix import Catch, Loss, Matrix, loss_without
+from testmettle.results.past_matrices import latest_matrix
 
 
 def cost_of(root: Path, entry: Entry, may_try: bool, tell: Callable[[str], None], **flags: Any) -> Loss | None:

@@ -13,8 +13,6 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from testmettle.actions.opening import from_root
-from testmettle.core.errors import UserError
-from testmettle.core.findings import Finding, Hunted
 from testmettle.engine.hunt.findings import conditions_of, finding_of, runs_to_see_it
 from testmettle.engine.hunt.provoking import Hunt
 from testmettle.engine.hunt.runner import Runner
@@ -22,12 +20,14 @@ from testmettle.engine.hunt.suite import HASH_SEED, TIMEZONE
 from testmettle.engine.interpreter import choose_python
 from testmettle.engine.workshop import Workshop, hash_seed, open_workshop, usable_cores
 from testmettle.flake.secrets import blanked
+from testmettle.model.errors import UserError
+from testmettle.model.findings import Finding, Hunted
 from testmettle.project.root import find_root
 from testmettle.project.settings import Settings, load_settings
-from testmettle.session.files import results_path
+from testmettle.results.files import results_path
 
 if TYPE_CHECKING:
-    from testmettle.actions.flake_workspace import Workspace
+    from testmettle.flake.workspace import Workspace
 
 _CODE = ("*.py", "*.ini", "*.cfg", "pyproject.toml")
 
@@ -152,8 +152,8 @@ def _short_name(python: str, root: Path) -> str:
 
 def _open_history(root: Path, settings: Settings, db: str | None) -> tuple["Workspace", list[Finding]]:
     """For writing, so that a history that cannot take the findings is known before the hunt and not after it."""
-    from testmettle.actions.flake_workspace import Workspace
     from testmettle.flake.store.findings import read_findings
+    from testmettle.flake.workspace import Workspace
 
     workspace = Workspace.of(root, settings.flake, db)
     with workspace.writing() as connection:

@@ -2,13 +2,13 @@
 
 from testmettle.actions.opening import Project
 from testmettle.actions.preparing import Copied, with_cache
-from testmettle.core.subjects import Mutation, Subject
-from testmettle.core.trials import TestId
 from testmettle.engine.cache.memory import Use
 from testmettle.engine.extending import extend
 from testmettle.engine.inventory import Inventory, add_mutations, find_subjects
 from testmettle.engine.plan import Planner
 from testmettle.engine.workshop import open_workshop
+from testmettle.model.subjects import Mutation, Subject
+from testmettle.model.trials import TestId
 
 
 def list_subjects(project: Project) -> list[Subject]:

@@ -8,14 +8,14 @@ from typing import Any
 
 import msgspec
 
-from testmettle.core.errors import UserError
 from testmettle.engine.interpreter import choose_python
 from testmettle.engine.workshop import usable_cores
+from testmettle.model.errors import UserError
 from testmettle.project.root import find_root
 from testmettle.project.selection import MUTATION_ID, SHORT_ID, Selection, parse_selection
 from testmettle.project.settings import Settings, load_settings
 from testmettle.project.sources import Discovery, find_sources
-from testmettle.session.accepted import read_accepted
+from testmettle.results.accepted import read_accepted
 
 # Their values are expressions, even when a file has the same name.
 EXPRESSION_FLAGS = ("-k", "-m", "-p", "-o", "-W")
@@ -61,7 +61,7 @@ def open_project(cwd: Path, targets: Sequence[str], pytest_args: Sequence[str] =
     selection = parse_selection(targets, root, cwd) if targets else _from_setting("match", settings.match, root)
     selection = replace(selection, ignored=_from_setting("ignore", settings.ignore, root).terms)
     if any(SHORT_ID.fullmatch(target) or MUTATION_ID.fullmatch(target) for target in targets):
-        from testmettle.actions.recalling import with_recalled_mutations
+        from testmettle.results.recalling import with_recalled_mutations
 
         selection, operators = with_recalled_mutations(root, settings, selection)
         if operators and "operators" not in given:

@@ -8,7 +8,6 @@ from typing import TypeVar
 
 from testmettle.actions.opening import Project
 from testmettle.actions.suspects import known_suspects
-from testmettle.core.subjects import Subject
 from testmettle.engine.cache.conditions import Conditions
 from testmettle.engine.cache.memory import Memory, Outdated, Use
 from testmettle.engine.cache.snapshot import digest_of
@@ -19,7 +18,8 @@ from testmettle.engine.survey import Survey
 from testmettle.engine.surveying import Surveyor
 from testmettle.engine.workers import Closed, Worker
 from testmettle.engine.workshop import Workshop, open_workshop
-from testmettle.session.files import results_path
+from testmettle.model.subjects import Subject
+from testmettle.results.files import results_path
 
 Announce = Callable[[str], None]
 Answer = TypeVar("Answer")

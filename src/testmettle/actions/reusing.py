@@ -3,14 +3,14 @@
 from collections.abc import Collection, Iterator, Mapping
 
 from testmettle.actions.preparing import Copied
-from testmettle.core.results import Result
-from testmettle.core.subjects import Mutation
-from testmettle.core.trials import TestId
 from testmettle.engine.cache.catchers import Catchers
 from testmettle.engine.cache.verdicts import Verdicts
 from testmettle.engine.judging import Judge
 from testmettle.engine.plan import Planner
 from testmettle.engine.survey import Survey
+from testmettle.model.results import Result
+from testmettle.model.subjects import Mutation
+from testmettle.model.trials import TestId
 
 
 class Reuse:

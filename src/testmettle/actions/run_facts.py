@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from testmettle.actions.opening import Project
-from testmettle.core.subjects import Subject
 from testmettle.engine.inventory import Inventory
+from testmettle.model.subjects import Subject
 from testmettle.mutation.identity import site_of, sites_in
-from testmettle.session.accepted import read_accepted
+from testmettle.results.accepted import read_accepted
 
 
 def review_facts(project: Project, inventory: Inventory, copy: Path) -> dict[str, object]:

@@ -12,16 +12,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Protocol
 
-from testmettle.actions.accepting import acceptance_test
 from testmettle.actions.enlisting import Crew, enlist, warm_tests
 from testmettle.actions.opening import Project
 from testmettle.actions.preparing import Copied, with_cache
 from testmettle.actions.reusing import Reuse
 from testmettle.actions.run_facts import review_facts
 from testmettle.actions.since import Since
-from testmettle.core.errors import UserError
-from testmettle.core.results import Result
-from testmettle.core.trials import Route, Verdict
 from testmettle.engine.bench import Bench
 from testmettle.engine.budget import time_limit
 from testmettle.engine.cache.memory import Use
@@ -32,14 +28,18 @@ from testmettle.engine.plan import Planner
 from testmettle.engine.schedule import slow_at_the_ends, stream
 from testmettle.engine.workers import Closed
 from testmettle.engine.workshop import hash_seed
+from testmettle.model.errors import UserError
+from testmettle.model.results import Result
+from testmettle.model.trials import Route, Verdict
 from testmettle.project.base import Base, find_base
-from testmettle.report.runs import Disagreement, Outlook, since_line
-from testmettle.session.files import new_session_id, results_folder, write_session
-from testmettle.session.journal import Journal, unfinished_results
-from testmettle.session.recording import subject_results
-from testmettle.session.sampling import Sample, spread
-from testmettle.session.schema import OUR_TOOL, Session, SubjectResult
-from testmettle.session.shards import Shard
+from testmettle.report.mutation.runs import Disagreement, Outlook, since_line
+from testmettle.results.accepting import acceptance_test
+from testmettle.results.files import new_session_id, results_folder, write_session
+from testmettle.results.journal import Journal, unfinished_results
+from testmettle.results.recording import subject_results
+from testmettle.results.sampling import Sample, spread
+from testmettle.results.schema import OUR_TOOL, Session, SubjectResult
+from testmettle.results.shards import Shard
 
 ALIVE = (Verdict.SURVIVED, Verdict.UNREACHED)
 

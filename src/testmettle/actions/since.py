@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from testmettle.actions.preparing import Copied
-from testmettle.core.errors import UserError
-from testmettle.core.subjects import Mutation
 from testmettle.engine.cache.catchers import Catchers
 from testmettle.engine.cache.changes import BYSTANDERS
 from testmettle.engine.cache.snapshot import content_digest, digest_of
 from testmettle.engine.survey import file_of, name_of
+from testmettle.model.errors import UserError
+from testmettle.model.subjects import Mutation
 from testmettle.mutation.text import differing_lines
 from testmettle.project.base import Base, changed_lines
 from testmettle.project.edited_tests import EditedTests, doctests_differ, edited_names

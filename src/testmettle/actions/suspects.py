@@ -10,10 +10,10 @@ from pathlib import Path
 import msgspec
 
 from testmettle.actions.opening import Project
-from testmettle.core.errors import UserError
-from testmettle.core.suspects import Suspects
-from testmettle.core.test_ids import node_ending
-from testmettle.core.trials import TestId
+from testmettle.model.errors import UserError
+from testmettle.model.suspects import Suspects
+from testmettle.model.test_ids import node_ending
+from testmettle.model.trials import TestId
 from testmettle.project.root import hidden_folder, may_have_history
 from testmettle.project.writing import replace_file
 
@@ -55,8 +55,8 @@ def _from_history(project: Project) -> Known:
         if remembered.key == _key(project, Path(remembered.file)):
             return remembered.known
 
-    from testmettle.actions.flake_history import suspected
-    from testmettle.actions.flake_workspace import Workspace
+    from testmettle.flake.assessing import suspected
+    from testmettle.flake.workspace import Workspace
 
     workspace = Workspace.of(project.root, project.settings.flake)
     file = workspace.address.file

@@ -5,12 +5,12 @@ from typing import Any
 
 from testmettle.actions.opening import Project
 from testmettle.actions.preparing import Copied, copied
-from testmettle.core.errors import CannotJudge
-from testmettle.core.trials import ROUTES
 from testmettle.engine.baseline import SuiteFails
 from testmettle.engine.bench import Bench, holds
 from testmettle.engine.briefing import brief
-from testmettle.report.checkups import Checkup, PlainRun
+from testmettle.model.errors import CannotJudge
+from testmettle.model.trials import ROUTES
+from testmettle.report.mutation.checkups import Checkup, PlainRun
 
 
 def check_suite(project: Project) -> Checkup:

@@ -4,13 +4,14 @@ from pathlib import Path
 
 import click
 
-from testmettle.actions import accepting
 from testmettle.cli.completion import complete_mutation
 from testmettle.cli.memory import open_memory, session_id_option
 from testmettle.cli.output import say, tell, warn
-from testmettle.report.sessions import change_text, one_line, place
-from testmettle.report.text import counted
-from testmettle.session.accepted import FILE_NAME
+from testmettle.model.wording import counted, one_line
+from testmettle.report.mutation.sessions import place
+from testmettle.results import accepting
+from testmettle.results.accepted import FILE_NAME
+from testmettle.results.review import change_text
 
 NAMED = 10
 

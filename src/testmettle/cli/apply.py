@@ -4,13 +4,14 @@ from pathlib import Path
 
 import click
 
-from testmettle.actions.applying import applied_mutations, apply, revert
-from testmettle.actions.recalling import Memory
 from testmettle.cli.completion import complete_mutation
 from testmettle.cli.memory import open_memory, session_id_option
 from testmettle.cli.output import say, tell
-from testmettle.core.errors import UserError
-from testmettle.report.sessions import change_text, place
+from testmettle.model.errors import UserError
+from testmettle.report.mutation.sessions import place
+from testmettle.results.applying import applied_mutations, apply, revert
+from testmettle.results.recalling import Memory
+from testmettle.results.review import change_text
 
 
 @click.command("apply")

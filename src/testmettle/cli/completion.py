@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import click
 from click.shell_completion import CompletionItem, get_completion_class
 
-from testmettle.core.errors import UserError
-from testmettle.report.text import printable
+from testmettle.model.errors import UserError
+from testmettle.model.wording import printable
 
 if TYPE_CHECKING:
-    from testmettle.session.review import Mutant
+    from testmettle.results.review import Mutant
 
 MOST_OFFERED = 200
 
@@ -51,9 +51,9 @@ def _names(mutant: "Mutant", start: str) -> Iterator[str]:
 
 
 def _latest() -> "list[Mutant]":
-    from testmettle.actions.recalling import Memory
     from testmettle.project.root import find_root
     from testmettle.project.settings import load_settings
+    from testmettle.results.recalling import Memory
 
     try:
         root = find_root(Path.cwd())

@@ -3,24 +3,24 @@
 import os
 from collections.abc import Iterator
 
-from testmettle.actions.accepting import still_open
-from testmettle.actions.applying import applied_mutations
 from testmettle.actions.opening import Project
-from testmettle.actions.recalling import Memory
-from testmettle.actions.reviewing import review_of
 from testmettle.actions.running import Outcome
 from testmettle.cli.output import ExitCode, say, say_json, tell, warn
-from testmettle.report.estimates import what_decides
-from testmettle.report.matrix import matrix_json, matrix_lines
-from testmettle.report.runs import route_counts
-from testmettle.report.session_data import counts_data
-from testmettle.report.sessions import BLANK, Line, findings, one_line, percent, place, summary
-from testmettle.report.text import counted
-from testmettle.session.findings import by_telling
-from testmettle.session.matrix import Matrix, matrix_of
-from testmettle.session.review import Review
-from testmettle.session.sampling import Estimate
-from testmettle.session.tally import Tally
+from testmettle.model.wording import counted, one_line
+from testmettle.report.mutation.estimates import what_decides
+from testmettle.report.mutation.matrix import matrix_json, matrix_lines
+from testmettle.report.mutation.runs import route_counts
+from testmettle.report.mutation.session_data import counts_data
+from testmettle.report.mutation.sessions import BLANK, Line, findings, percent, place, summary
+from testmettle.results.accepting import still_open
+from testmettle.results.applying import applied_mutations
+from testmettle.results.findings import by_telling
+from testmettle.results.matrix import Matrix, matrix_of
+from testmettle.results.recalling import Memory
+from testmettle.results.review import Review
+from testmettle.results.reviewing import review_of
+from testmettle.results.sampling import Estimate
+from testmettle.results.tally import Tally
 
 RETRIES_NAMED = 10
 

@@ -10,10 +10,10 @@ from testmettle.actions.opening import Project, open_project
 from testmettle.actions.operators import list_operators
 from testmettle.cli import options
 from testmettle.cli.output import json_option, say, say_json, tell
-from testmettle.core.subjects import Mutation
+from testmettle.model.subjects import Mutation
 from testmettle.mutation.identity import short_id
-from testmettle.report.runs import skipped_files
-from testmettle.session.diffs import unified_diff
+from testmettle.report.mutation.runs import skipped_files
+from testmettle.results.diffs import unified_diff
 
 
 @click.group("list")

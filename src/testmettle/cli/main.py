@@ -9,7 +9,7 @@ import click
 
 from testmettle.cli.examples import epilog_of
 from testmettle.cli.output import QUIET, ExitCode, complain, tell
-from testmettle.core.errors import CannotJudge, UserError
+from testmettle.model.errors import CannotJudge, UserError
 
 # Each is imported when asked for, so no command pays for another's libraries.
 COMMANDS = {
@@ -22,7 +22,7 @@ COMMANDS = {
     "config": "config",
     "session": "session",
     "report": "report",
-    "flake": "flake",
+    "flake": "flake.history",
     "completion": "completion",
 }
 

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from testmettle.actions.recalling import Memory
 from testmettle.cli.output import warn
-from testmettle.core.errors import UserError
+from testmettle.model.errors import UserError
 from testmettle.project.root import find_root
 from testmettle.project.settings import Settings, load_settings
+from testmettle.results.recalling import Memory
 
 session_id_option = click.option(
     "--session-id", metavar="ID", help="The session's id, its start, or its file.  [default: the newest that fits]"

@@ -6,8 +6,8 @@ from enum import IntEnum
 
 import click
 
-from testmettle.core.errors import UserError
-from testmettle.report.text import printable
+from testmettle.model.errors import UserError
+from testmettle.model.wording import printable
 
 QUIET = "mettle.quiet"
 

@@ -5,9 +5,9 @@ import time
 from typing import TYPE_CHECKING
 
 from testmettle.cli.output import is_quiet, tell
-from testmettle.core.results import Result
-from testmettle.report.runs import Outlook, Pace, outlook_lines
-from testmettle.report.text import counted
+from testmettle.model.results import Result
+from testmettle.model.wording import counted
+from testmettle.report.mutation.runs import Outlook, Pace, outlook_lines
 
 if TYPE_CHECKING:
     from rich.progress import Progress

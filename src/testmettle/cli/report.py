@@ -2,11 +2,11 @@
 
 import click
 
-from testmettle.actions.reporting import append_extras, render_report, save_report
-from testmettle.actions.reviewing import load_review
 from testmettle.cli.memory import find_project, name_damage, session_id_option
 from testmettle.cli.output import json_option, say_json, tell, warn
-from testmettle.report.formats import format_names
+from testmettle.report.mutation.exporting import append_extras, render_report, save_report
+from testmettle.report.mutation.formats import format_names
+from testmettle.results.reviewing import load_review
 
 
 @click.command("report")

@@ -14,8 +14,8 @@ from testmettle.cli.ending import end_run
 from testmettle.cli.output import json_option, tell
 from testmettle.cli.progress import Display
 from testmettle.engine.budget import parse_time
-from testmettle.report.runs import skipped_files
-from testmettle.session.shards import Shard
+from testmettle.report.mutation.runs import skipped_files
+from testmettle.results.shards import Shard
 
 WISHES = ("fail_fast", "verify", "matrix", "budget", "shard", "scheduler", "since")
 

@@ -4,13 +4,14 @@ from pathlib import Path
 
 import click
 
-from testmettle.actions.applying import applied_mutations, has_changed
 from testmettle.cli.completion import complete_mutation
 from testmettle.cli.memory import open_memory, session_id_option
 from testmettle.cli.output import json_option, say, say_json, tell, warn
-from testmettle.report.mutants import shown_data, shown_lines
-from testmettle.report.sessions import change_text, one_line
-from testmettle.session.findings import by_telling
+from testmettle.model.wording import one_line
+from testmettle.report.mutation.mutants import shown_data, shown_lines
+from testmettle.results.applying import applied_mutations, has_changed
+from testmettle.results.findings import by_telling
+from testmettle.results.review import change_text
 
 OTHERS_SHOWN = 30
 

@@ -9,7 +9,7 @@ from testmettle.actions.opening import open_project
 from testmettle.actions.testing import check_suite
 from testmettle.cli import options
 from testmettle.cli.output import ExitCode, json_option, say, say_json
-from testmettle.report.checkups import checkup_lines, differences
+from testmettle.report.mutation.checkups import checkup_lines, differences
 
 
 @click.command("test", cls=options.WithPytestArgs)

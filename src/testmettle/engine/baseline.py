@@ -4,9 +4,9 @@ import shlex
 import sys
 from collections.abc import Mapping
 
-from testmettle.core.errors import CannotJudge, UserError
-from testmettle.core.trials import COMMAND_TEST, NO_TESTS, USAGE_ERROR
 from testmettle.engine.survey import failures, notes, of_kind
+from testmettle.model.errors import CannotJudge, UserError
+from testmettle.model.trials import COMMAND_TEST, NO_TESTS, USAGE_ERROR
 from testmettle.worker.messages import Pass
 
 NAMED_FAILURES = 10

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from testmettle.core.trials import HarnessError, Route, Trial
 from testmettle.engine.workers import Worker, WorkerFailed
+from testmettle.model.trials import HarnessError, Route, Trial
 from testmettle.worker.messages import Edit, Order
 
 Tests = Sequence[int] | None

@@ -7,12 +7,12 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from testmettle.core.trials import ROUTES, Route
 from testmettle.engine.bench import Bench, holds
 from testmettle.engine.strays import expected_functions
 from testmettle.engine.survey import Survey
 from testmettle.engine.workers import Worker, disk_full, on_each
 from testmettle.engine.workshop import Workshop
+from testmettle.model.trials import ROUTES, Route
 from testmettle.project.settings import Settings
 from testmettle.worker.messages import Briefing, Order, Record
 

@@ -4,8 +4,8 @@ import math
 import secrets
 from collections.abc import Callable
 
-from testmettle.core.suspects import Control
-from testmettle.core.trials import TestId
+from testmettle.model.suspects import Control
+from testmettle.model.trials import TestId
 
 # For a test that ignores the mutation, a coin decides which run of a pair gets a lone failure. So whatever its rate
 # or rhythm, each telling pair halves the chance of a false kill. Two more allow for a mutation's several tries.

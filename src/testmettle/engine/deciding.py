@@ -5,9 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from testmettle.core.subjects import Mutation
-from testmettle.core.suspects import Control
-from testmettle.core.trials import Route, Trial, Verdict, judge
 from testmettle.engine.bench import Bench, Tests, holds
 from testmettle.engine.confirming import confirm, pairs_needed
 from testmettle.engine.killers import Killers
@@ -15,6 +12,9 @@ from testmettle.engine.matrix import failing
 from testmettle.engine.plan import Plan, Planner, slower
 from testmettle.engine.survey import Survey
 from testmettle.engine.workers import Worker
+from testmettle.model.subjects import Mutation
+from testmettle.model.suspects import Control
+from testmettle.model.trials import Route, Trial, Verdict, judge
 from testmettle.worker.messages import Edit, Order
 
 FIRST_GUESSES = 6

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from testmettle.core.errors import UserError
+from testmettle.model.errors import UserError
 
 
 class Interpreter(NamedTuple):

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from testmettle.core.errors import UserError
-from testmettle.core.subjects import Mutation, Subject
 from testmettle.engine.cache.listings import Listings
 from testmettle.engine.workers import Worker, share_out
+from testmettle.model.errors import UserError
+from testmettle.model.subjects import Mutation, Subject
 from testmettle.project.selection import Selection
 
 LINES_PER_REQUEST = 200

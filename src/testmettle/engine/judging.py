@@ -9,10 +9,6 @@ from concurrent.futures import Future
 from contextlib import suppress
 from functools import cached_property
 
-from testmettle.core.results import Result
-from testmettle.core.subjects import Mutation, Subject
-from testmettle.core.suspects import Suspects
-from testmettle.core.trials import ROUTES, Route, TestId, Trial
 from testmettle.engine.bench import Bench, holds
 from testmettle.engine.deciding import Decision, Unsound
 from testmettle.engine.inventory import Inventory
@@ -22,6 +18,10 @@ from testmettle.engine.spares import Spares, Waits
 from testmettle.engine.survey import Survey
 from testmettle.engine.vetting import vet
 from testmettle.engine.workers import Worker
+from testmettle.model.results import Result
+from testmettle.model.subjects import Mutation, Subject
+from testmettle.model.suspects import Suspects
+from testmettle.model.trials import ROUTES, Route, TestId, Trial
 from testmettle.worker.messages import Edit, Order
 
 NAMED_SUSPECTS = 5

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 from functools import cache
 
-from testmettle.core.subjects import Mutation, Subject
 from testmettle.engine.survey import Survey
+from testmettle.model.subjects import Mutation, Subject
 
 RECENT = 8
 WORDS = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])")

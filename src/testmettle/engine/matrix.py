@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from testmettle.core.trials import Trial
+from testmettle.model.trials import Trial
 
 
 def failing(tests: Sequence[int], run: Callable[[list[int]], Trial]) -> set[int]:

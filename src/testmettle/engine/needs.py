@@ -3,10 +3,10 @@
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 
-from testmettle.core.trials import Route
 from testmettle.engine.bench import Bench, holds
 from testmettle.engine.survey import Survey
 from testmettle.engine.workers import Worker, share_out
+from testmettle.model.trials import Route
 from testmettle.worker.messages import Order
 
 

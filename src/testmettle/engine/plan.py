@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
-from testmettle.core.subjects import Mutation, Subject
-from testmettle.core.trials import ROUTES, Route
 from testmettle.engine.inventory import Inventory
 from testmettle.engine.survey import Survey
+from testmettle.model.subjects import Mutation, Subject
+from testmettle.model.trials import ROUTES, Route
 
 # Choosing among the tests of a suite this small saves less than checking the choice costs.
 SMALL_SUITE_TESTS, SMALL_SUITE_SECONDS = 25, 1.0

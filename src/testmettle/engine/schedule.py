@@ -8,9 +8,9 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future
 from itertools import groupby
 
-from testmettle.core.results import Result
-from testmettle.core.subjects import Mutation
 from testmettle.engine.workers import Worker
+from testmettle.model.results import Result
+from testmettle.model.subjects import Mutation
 
 LONGEST_SHARE = 24
 MAY_HANG = re.compile(r"while|wait|sleep|lock|acquire|timeout", re.IGNORECASE)

@@ -4,9 +4,9 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 
-from testmettle.core.results import Result
 from testmettle.engine.survey import Survey
 from testmettle.engine.workers import Worker
+from testmettle.model.results import Result
 
 SPARES_PER_WORKER = 3
 LONGEST_STARTUP = 10.0  # A spare collects the suite once more.

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from testmettle.core.suspects import Suspects
-from testmettle.core.trials import TestId
 from testmettle.engine.baseline import is_sound, ran_to_the_end, require_own_source, why_unsound
 from testmettle.engine.survey import Surveyed, failures, notes, of_kind
 from testmettle.engine.workers import Worker, on_each
+from testmettle.model.suspects import Suspects
+from testmettle.model.trials import TestId
 from testmettle.worker.messages import Pass, Record
 
 SKIPPING_ROUNDS = 4

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from testmettle.core.trials import Route
 from testmettle.engine.bench import Bench
 from testmettle.engine.survey import Survey
 from testmettle.engine.workers import Worker, on_each
+from testmettle.model.trials import Route
 from testmettle.worker.messages import Order
 
 REPEATS = 16

@@ -14,8 +14,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from testmettle.core.errors import UserError
-from testmettle.core.trials import HarnessError
+from testmettle.model.errors import UserError
+from testmettle.model.trials import HarnessError
 from testmettle.worker import linux
 
 Item = TypeVar("Item")

@@ -11,10 +11,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from testmettle.core.errors import UserError
-from testmettle.core.installing import install_command, missing_extra
 from testmettle.engine.master import Edits, Master, take_master
 from testmettle.engine.workers import LocalWorker, Worker, WorkerFailed, disk_full, on_each
+from testmettle.model.errors import UserError
+from testmettle.model.installing import install_command, missing_extra
 from testmettle.project.root import hidden_folder
 from testmettle.project.settings import Settings
 from testmettle.worker.copies import remove

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing
 
-from testmettle.core.results import Result
-from testmettle.core.subjects import Mutation
 from testmettle.engine.inventory import Inventory
 from testmettle.engine.judging import Judge
 from testmettle.engine.plan import Planner
 from testmettle.engine.schedule import stream
 from testmettle.engine.workers import Worker
+from testmettle.model.results import Result
+from testmettle.model.subjects import Mutation
 from testmettle.worker.messages import Edit, Order
 
 

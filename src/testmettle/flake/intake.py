@@ -8,7 +8,6 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
-from testmettle.core.test_ids import history_id
 from testmettle.flake.model import FAILED, Attempt, Counts, Results, TestRow, key_of, outcome_of
 from testmettle.flake.readers.cases import Case
 from testmettle.flake.readers.report_file import ReportFile
@@ -16,6 +15,7 @@ from testmettle.flake.readers.shelf import Shelf
 from testmettle.flake.readers.values import LONGEST_MESSAGE
 from testmettle.flake.results import MOST_ATTEMPTS, fold, thin, total_milliseconds
 from testmettle.flake.secrets import blanked
+from testmettle.model.test_ids import history_id
 
 _BYTES_PER_PILE = 8 * 2**20
 _MOST_PILES = 1024

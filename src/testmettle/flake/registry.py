@@ -11,9 +11,9 @@ from urllib.parse import quote, urlsplit
 
 import msgspec
 
-from testmettle.core.errors import UserError
-from testmettle.core.installing import missing_extra
 from testmettle.flake.secrets import blanked
+from testmettle.model.errors import UserError
+from testmettle.model.installing import missing_extra
 
 PACKAGE = "flake-history"
 FILE = "bundle.json"

@@ -10,7 +10,7 @@ from collections.abc import Hashable
 from functools import lru_cache
 from types import CodeType
 
-from ..core.subjects import Subject
+from ..model.subjects import Subject
 from .nodes import in_scope
 from .source import SourceFile, compile_quietly
 from .subjects import Block, Region, outline

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ..core.subjects import Mutation, Subject
+from ..model.subjects import Mutation, Subject
 from .edits import Edit, applied, edit_for
 from .nodes import in_scope
 from .operators import OPERATORS, Operator, require_operators

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..core.subjects import Position
+from ..model.subjects import Position
 from .left_alone import fields_left_alone, is_cast, is_ignored_call, is_left_alone
 from .nodes import Function, in_scope, is_text, last_name, leftmost, targets_of
 from .subjects import Region

@@ -6,7 +6,7 @@ import tokenize
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..core.errors import UserError
+from ..model.errors import UserError
 
 _PRAGMA = re.compile(
     r"\bpragma:[^#]*\bno mutate\b(?:\[(?P<first>[^\]]*)\])?"

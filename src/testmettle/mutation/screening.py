@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Hashable, Sequence
 
-from ..core.subjects import Subject
+from ..model.subjects import Subject
 from .compiling import Unit, signature
 from .edits import Edit, applied
 from .nodes import Definition

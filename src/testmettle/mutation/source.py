@@ -11,7 +11,7 @@ from functools import cached_property
 from itertools import chain, repeat
 from types import CodeType
 
-from ..core.subjects import Subject
+from ..model.subjects import Subject
 from .fstrings import locate_fields
 from .text import Text, differing_lines
 

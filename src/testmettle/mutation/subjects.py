@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from ..core.subjects import Subject
+from ..model.subjects import Subject
 from .left_alone import fields_left_alone, is_left_alone
 from .nodes import Definition, Function, targets_of
 from .pragmas import Protection, protections_in

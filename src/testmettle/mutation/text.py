@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from ..core.subjects import Position
+from ..model.subjects import Position
 
 # Between two nodes there is no string, so a `#` there always starts a comment.
 _TOKEN = re.compile(r"#[^\n]*|(\w+|[()\[\]{},]|[^\w\s()\[\]{},#\\]+)")

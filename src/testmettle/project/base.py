@@ -11,7 +11,7 @@ from itertools import takewhile
 from operator import eq
 from pathlib import Path
 
-from testmettle.core.errors import UserError
+from testmettle.model.errors import UserError
 
 PLAIN_FILE = ("100644", "100755")
 BRANCH = re.compile(r"(?![0-9a-f]{7,}$|HEAD$)\w[\w./-]*")

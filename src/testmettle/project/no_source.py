@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
-from testmettle.core.errors import UserError
+from testmettle.model.errors import UserError
 from testmettle.project.globs import covers_anywhere
 from testmettle.project.layout import TOP, why_not_searched
 from testmettle.project.selection import Term, closest, did_you_mean, is_within

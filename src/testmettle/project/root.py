@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from testmettle.core.errors import UserError
+from testmettle.model.errors import UserError
 from testmettle.project.layout import read_code
 
 MARKERS = ("pyproject.toml", "setup.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", ".git")

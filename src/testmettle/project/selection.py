@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
-from testmettle.core.errors import UserError
-from testmettle.core.subjects import Mutation, Subject
+from testmettle.model.errors import UserError
+from testmettle.model.subjects import Mutation, Subject
 from testmettle.mutation.identity import short_id
 
 IDENTIFICATION = r"(?P<module>[^:]+):(?P<name>[^:]+):(?P<path>.+\.py):(?P<line>\d{1,9})"

@@ -10,8 +10,8 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from testmettle.core.errors import UserError
-from testmettle.core.trials import Verdict
+from testmettle.model.errors import UserError
+from testmettle.model.trials import Verdict
 from testmettle.project.flake_settings import FlakeSettings
 
 if sys.version_info >= (3, 11):

@@ -5,7 +5,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from testmettle.core.errors import UserError
+from testmettle.model.errors import UserError
 
 
 def replace_file(path: Path, content: bytes) -> None:

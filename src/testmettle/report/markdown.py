@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from testmettle.report.text import printable
+from testmettle.model.wording import printable
 
 COMMENT_LIMIT = 65_000  # Bytes. GitHub takes 65,536 characters in a comment, and GitLab a million.
 MARKUP = re.compile(r"[\\`*_{}\[\]<>()#+!|~&$%^=:@-]")

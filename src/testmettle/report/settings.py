@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from testmettle.report.text import CONTROLS
+from testmettle.model.wording import CONTROLS
 
 HIDDEN = "***"
 _SECRET = r"pass(?:word|wd|phrase|\b|_)|pwd|secret|token|key|credential|auth|private|cookie|session|dsn|salt|webhook"

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
-from ..core.subjects import Mutation, Position, Subject
+from ..model.subjects import Mutation, Position, Subject
 from ..mutation.compiling import Unit
 from ..mutation.generate import mutations_in
 from ..mutation.operators import add_operator, select_operators

@@ -11,8 +11,8 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
-from ..core.errors import UserError
-from ..core.trials import COMMAND_TEST
+from ..model.errors import UserError
+from ..model.trials import COMMAND_TEST
 from .layout import Layout
 from .locks import wait_for_lock
 from .messages import Briefing, Record, Setup

@@ -11,7 +11,7 @@ from typing import Any
 
 import pytest
 
-from ..core.errors import UserError
+from ..model.errors import UserError
 from . import hypotheses
 from .chance import Chance
 from .databases import Databases

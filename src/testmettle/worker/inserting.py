@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from types import CodeType
 
-from ..core.subjects import Subject
+from ..model.subjects import Subject
 from ..mutation.compiling import signature
 from .catalogue import Module
 from .changes import nested, replacements, walk

@@ -3,7 +3,7 @@
 import ast
 import re
 
-from ..core.subjects import Position
+from ..model.subjects import Position
 
 CLOCKS = re.compile(r"time|clock|monotonic|counter|now|deadline|expire|sleep|random|read", re.IGNORECASE)
 ENDLESS = {"cycle", "repeat"}

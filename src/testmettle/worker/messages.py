@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ..core.trials import Route, TestId
+from ..model.trials import Route, TestId
 
 HASTY_CPU_LIMIT, HASTY_WALL_LIMIT = 0.15, 0.4
 

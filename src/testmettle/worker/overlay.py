@@ -26,7 +26,7 @@ def build_overlay(folder: Path, state: Path) -> Path:
     packages = next(folder.glob("[Ll]ib/**/site-packages"))
 
     # Our own code is copied too: the project under test may be the very checkout that it runs from.
-    for part in ("core", "worker"):
+    for part in ("model", "worker"):
         shutil.copytree(PACKAGE / part, packages / "_mettle" / part, ignore=_foreign_bytecode)
     (packages / "_mettle" / "__init__.py").touch()
     compileall.compile_dir(packages / "_mettle", quiet=2)

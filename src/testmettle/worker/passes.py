@@ -12,8 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import UserError
-from ..core.trials import USAGE_ERROR
+from ..model.errors import UserError
+from ..model.trials import USAGE_ERROR
 from ..mutation.source import parse
 from .catalogue import Catalogue
 from .plugins import PLUGIN_REMEDY

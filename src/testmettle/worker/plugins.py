@@ -12,8 +12,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ..core.errors import UserError
-from ..core.installing import missing_package
+from ..model.errors import UserError
+from ..model.installing import missing_package
 
 GROUP = "mettle"
 FOR_TRIALS = "_METTLE_TRIAL_PLUGINS"  # Tells a worker's processes which plugins set up trials.

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from ..core.trials import HarnessError, Route, Trial
+from ..model.trials import HarnessError, Route, Trial
 from .catalogue import Catalogue
 from .locks import try_lock
 from .messages import HASTY_CPU_LIMIT, Briefing, Order

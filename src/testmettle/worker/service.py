@@ -14,7 +14,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import UserError
+from ..model.errors import UserError
 from . import linux
 from .catalogue import Catalogue
 from .child import read_briefing

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ..core.subjects import Position
+from ..model.subjects import Position
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 # A probe here would show in an annotation's text.

@@ -7,9 +7,9 @@ from functools import cached_property
 
 import msgspec
 
-from testmettle.core.subjects import Mutation, Subject
 from testmettle.engine.cache.snapshot import digest_of
 from testmettle.engine.inventory import Inventory
+from testmettle.model.subjects import Mutation, Subject
 from testmettle.mutation.text import differing_lines
 
 Catches = dict[str, dict[str, str]]

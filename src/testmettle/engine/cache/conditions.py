@@ -110,7 +110,7 @@ class Conditions:
 
 def maker(digests: Digests) -> str:
     """Stands for mettle's version, also between releases."""
-    paths = (path for part in ("core", "mutation", "worker", "engine") for path in Path(PACKAGE, part).rglob("*.py"))
+    paths = (path for part in ("model", "mutation", "worker", "engine") for path in Path(PACKAGE, part).rglob("*.py"))
     return digest_of(sorted(digests.of(str(path)) for path in paths))
 
 

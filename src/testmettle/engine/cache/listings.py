@@ -6,9 +6,9 @@ from typing import Any
 
 import msgspec
 
-from testmettle.core.subjects import Subject
 from testmettle.engine.cache.snapshot import digest_of
 from testmettle.engine.cache.state import State
+from testmettle.model.subjects import Subject
 
 Fields = dict[str, Any]
 

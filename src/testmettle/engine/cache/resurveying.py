@@ -4,12 +4,12 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from testmettle.core.trials import NO_TESTS
 from testmettle.engine.cache.changes import Change, Everything
 from testmettle.engine.cache.imports import Imports
 from testmettle.engine.cache.merging import Incomplete, merged, renumbered, suite_order, with_companions
 from testmettle.engine.survey import Survey, Surveyed, digest, failures, file_of, notes, of_kind
 from testmettle.engine.surveying import Surveyor
+from testmettle.model.trials import NO_TESTS
 from testmettle.worker.messages import Pass
 from testmettle.worker.outlines import Outline
 

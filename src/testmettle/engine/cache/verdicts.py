@@ -8,14 +8,14 @@ from enum import IntEnum
 
 import msgspec
 
-from testmettle.core.results import Result
-from testmettle.core.subjects import Mutation, Subject
-from testmettle.core.trials import Trial, Verdict
 from testmettle.engine.cache.snapshot import digest_of
 from testmettle.engine.cache.state import State
 from testmettle.engine.plan import Planner
 from testmettle.engine.strays import Marks
 from testmettle.engine.survey import Survey
+from testmettle.model.results import Result
+from testmettle.model.subjects import Mutation, Subject
+from testmettle.model.trials import Trial, Verdict
 
 NEUTRAL = "neutral"
 

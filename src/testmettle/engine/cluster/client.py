@@ -12,14 +12,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from testmettle.core.errors import CannotJudge, UserError
-from testmettle.core.trials import HarnessError
 from testmettle.engine.bench import Bench, holds
 from testmettle.engine.cluster import outpost
 from testmettle.engine.cluster.connection import POLL, Connection, Lost
 from testmettle.engine.cluster.likeness import likeness, mettle_digest, shared_variables
 from testmettle.engine.cluster.parcel import pack
 from testmettle.engine.workers import TRIES, Closed, Request, Worker, WorkerFailed
+from testmettle.model.errors import CannotJudge, UserError
+from testmettle.model.trials import HarnessError
 from testmettle.worker.messages import Order
 
 WORKER_PATIENCE = 30

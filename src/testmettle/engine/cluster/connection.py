@@ -10,8 +10,8 @@ from typing import Any
 
 from distributed import Client, KilledWorker
 
-from testmettle.core.errors import UserError
 from testmettle.engine.workers import Closed
+from testmettle.model.errors import UserError
 
 CLOSING_PATIENCE = 10
 POLL = 0.25

@@ -18,11 +18,11 @@ from typing import Any
 
 from distributed import get_worker
 
-from testmettle.core.errors import UserError
-from testmettle.core.trials import HarnessError
 from testmettle.engine.cluster.likeness import Likeness, environment_with, likeness
 from testmettle.engine.cluster.parcel import Parcel
 from testmettle.engine.workers import Closed, LocalWorker, WorkerFailed
+from testmettle.model.errors import UserError
+from testmettle.model.trials import HarnessError
 from testmettle.worker.copies import remove
 
 LEASE_CHECK = 1.0

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from testmettle.core.errors import UserError
 from testmettle.engine.workers import Request
+from testmettle.model.errors import UserError
 
 LARGEST = 512 << 20
 

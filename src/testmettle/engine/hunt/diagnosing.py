@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from testmettle.core.findings import Cause
 from testmettle.engine.hunt.rounds import usual_zones
 from testmettle.engine.hunt.runner import Runner
 from testmettle.engine.hunt.shrinking import smallest
 from testmettle.engine.hunt.sightings import Sightings
 from testmettle.engine.hunt.suite import HASH_SEED, TIMEZONE, Conditions, Outcome
+from testmettle.model.findings import Cause
 
 # A cause stands once this many pairs of runs, with it and without, differ. Chance does that once in 4 ** PAIRS at most.
 PAIRS = 6

@@ -3,10 +3,10 @@
 import math
 import shlex
 
-from testmettle.core.findings import VARIABLES, Finding
 from testmettle.engine.hunt.diagnosing import Diagnosis
 from testmettle.engine.hunt.runner import Runner
 from testmettle.engine.hunt.suite import Conditions, Suite
+from testmettle.model.findings import VARIABLES, Finding
 
 MISSED = 0.001  # The chance that a loop, or a replay, sees no failure of a test that still fails at its rate.
 MOST_REPLAYS = 1000

@@ -4,10 +4,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from testmettle.core.errors import CannotJudge, UserError
-from testmettle.core.trials import USAGE_ERROR
 from testmettle.engine.hunt.suite import Conditions, Outcome, Suite, Test, Variables
 from testmettle.engine.workers import Worker, on_each
+from testmettle.model.errors import CannotJudge, UserError
+from testmettle.model.trials import USAGE_ERROR
 
 LONGEST_TEST = 300.0  # Seconds, until the whole suite has been timed.
 

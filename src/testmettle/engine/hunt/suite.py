@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from testmettle.core.errors import UserError
-from testmettle.core.findings import VARIABLES
-from testmettle.core.test_ids import is_node, node_ending
-from testmettle.core.trials import TestId
+from testmettle.model.errors import UserError
+from testmettle.model.findings import VARIABLES
+from testmettle.model.test_ids import is_node, node_ending
+from testmettle.model.trials import TestId
 
 HASH_SEED, TIMEZONE = VARIABLES["hash_seed"], VARIABLES["timezone"]
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from itertools import repeat
 from typing import Any
 
-from testmettle.core.test_ids import spelled_out
 from testmettle.flake.bundle import shape
 from testmettle.flake.model import (
     EVER_FAILED,
@@ -33,6 +32,7 @@ from testmettle.flake.readers.cases import DEEPEST, TooDeep, Unreadable
 from testmettle.flake.readers.json_stream import JsonStream, shaped
 from testmettle.flake.readers.values import LONGEST_MESSAGE, instant
 from testmettle.flake.results import total_milliseconds
+from testmettle.model.test_ids import spelled_out
 
 _OUTCOMES = {word: outcome for outcome, word in shape.OUTCOME_WORDS.items()}
 

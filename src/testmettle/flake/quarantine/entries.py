@@ -7,7 +7,7 @@ from datetime import date, datetime, timezone
 from functools import cached_property
 from typing import Literal
 
-from testmettle.core.test_ids import is_node, node_ending
+from testmettle.model.test_ids import is_node, node_ending
 
 WARNING_DAYS = 7
 

@@ -8,8 +8,8 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
-from testmettle.core.errors import UserError
 from testmettle.flake.quarantine.entries import Entry
+from testmettle.model.errors import UserError
 
 if sys.version_info >= (3, 11):
     import tomllib

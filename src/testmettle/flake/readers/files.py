@@ -5,8 +5,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from testmettle.core.errors import UserError
 from testmettle.flake.readers.catalogue import suffixes
+from testmettle.model.errors import UserError
 
 
 def find_files(names: Iterable[str]) -> list[Path]:

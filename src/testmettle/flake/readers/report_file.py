@@ -9,12 +9,12 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-from testmettle.core.errors import UserError
 from testmettle.flake.bundle.reading import Bundle, read_bundle
 from testmettle.flake.readers.cases import Case, CutOff, OtherKind, Summary, TooDeep, Unreadable
 from testmettle.flake.readers.catalogue import dialects, format_names, suffixes, text_format_of
 from testmettle.flake.readers.json_stream import JsonStream
 from testmettle.flake.readers.xml_stream import read_xml
+from testmettle.model.errors import UserError
 
 _CHUNK = 2**20
 _FIRST_TAG = re.compile(r"<(?:\w+:)?([?\w.-]+)")

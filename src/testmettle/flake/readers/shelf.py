@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 import msgspec
 
-from testmettle.core.errors import UserError
 from testmettle.flake.readers.cases import Case
+from testmettle.model.errors import UserError
 
 BATCH = 10_000  # How many cases a reader gathers before it puts them on the shelf.
 

@@ -3,8 +3,8 @@
 import re
 from datetime import datetime, timezone
 
-from testmettle.core.test_ids import spelled_out
 from testmettle.flake.model import LONGEST_MILLISECONDS, UNTIMED
+from testmettle.model.test_ids import spelled_out
 
 LONGEST_MESSAGE = 1_000
 TEXT_KEPT = 4 * LONGEST_MESSAGE  # Colour escapes and indentation come off before a message is cut to length.

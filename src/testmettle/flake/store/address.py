@@ -8,7 +8,7 @@ from pathlib import Path
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
-from testmettle.core.errors import UserError
+from testmettle.model.errors import UserError
 
 _MISTYPED_URL = re.compile(r"^(?:postgres|postgresql|sqlite):|password=|:[^/\\]*@", re.IGNORECASE)
 _FORMS = (

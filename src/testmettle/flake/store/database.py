@@ -7,11 +7,11 @@ from pathlib import Path
 from sqlalchemy import Connection, Engine, NullPool, create_engine, inspect, text
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from testmettle.core.errors import UserError
-from testmettle.core.installing import missing_extra
 from testmettle.flake.secrets import blanked
 from testmettle.flake.store.address import Address
 from testmettle.flake.store.tables import REVISION, VERSION_TABLE, metadata
+from testmettle.model.errors import UserError
+from testmettle.model.installing import missing_extra
 
 _PATIENCE = 600  # Seconds to wait for other writers.
 _LOCK = int.from_bytes(b"mettle", "big")

@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 
 from sqlalchemy import Connection, bindparam, delete, insert, select
 
-from testmettle.core.findings import Finding
 from testmettle.flake.store import tables
 from testmettle.flake.store.tables import decoded, encoded
+from testmettle.model.findings import Finding
 
 
 def read_findings(connection: Connection) -> list[Finding]:

@@ -4,7 +4,7 @@ import pkgutil
 from collections.abc import Iterator, Sequence
 from importlib import import_module
 
-from ...core.errors import UserError
+from ...model.errors import UserError
 from .base import Operator
 
 __all__ = ["OPERATORS", "Operator", "add_operator", "require_operators", "select_operators"]

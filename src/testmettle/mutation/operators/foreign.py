@@ -8,7 +8,7 @@ import typing
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ...core.errors import UserError
+from ...model.errors import UserError
 from ..nodes import Written
 from ..places import Place
 from .base import Operator

@@ -1,1 +1,1 @@
-"""The HTML pages. Python packs the data; the scripts in the folders here draw it."""
+"""What both HTML pages share."""

@@ -22,7 +22,7 @@ def chunked(name: str, details: Sequence[object]) -> dict[str, object]:
 
 
 def document(page: str, title: str, parts: Parts) -> str:
-    """`page` names the folder whose scripts and styles follow the shared ones.
+    """`page` names the package whose scripts and styles follow the shared ones.
 
     The file is ASCII, so a server that names another encoding cannot garble it, or break the script's hash.
     """
@@ -42,7 +42,7 @@ def document(page: str, title: str, parts: Parts) -> str:
 
 def _joined(page: str, suffix: str) -> str:
     """Scripts share one scope. Only `start` runs anything, so their order does not matter."""
-    folders = (files(__package__).joinpath(name) for name in ("shared", page))
+    folders = (files(package).joinpath("assets") for package in (__package__, page))
     found = (file for folder in folders for file in sorted(folder.iterdir(), key=lambda file: file.name))
     return "\n".join(file.read_text("utf-8") for file in found if file.name.endswith(suffix))
 

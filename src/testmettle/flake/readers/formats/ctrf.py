@@ -6,13 +6,13 @@ from typing import Any
 
 import msgspec
 
-from testmettle.core.test_ids import spelled_out
 from testmettle.flake.model import FAILED, PASSED, SKIPPED, UNTIMED, Completeness, digest
 from testmettle.flake.readers.cases import Case, Summary, Unreadable
 from testmettle.flake.readers.catalogue import TextFormat
 from testmettle.flake.readers.json_stream import JsonStream, shaped
 from testmettle.flake.readers.shelf import BATCH, Shelf
 from testmettle.flake.readers.values import failure_message, milliseconds, plausible
+from testmettle.model.test_ids import spelled_out
 
 _OUTCOMES = {"passed": PASSED, "failed": FAILED, "skipped": SKIPPED, "pending": SKIPPED, "other": SKIPPED}
 _MOST_UNLISTED_RETRIES = 100

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 
 import msgspec
 
-from testmettle.core.test_ids import spelled_out
 from testmettle.flake.model import FAILED, PASSED, SKIPPED
 from testmettle.flake.readers.cases import Case, CutOff, Summary, TooDeep, TooLong, Unreadable
 from testmettle.flake.readers.catalogue import TextFormat
 from testmettle.flake.readers.json_stream import LONGEST_VALUE, shaped
 from testmettle.flake.readers.values import LONGEST_MESSAGE, failure_message, instant, milliseconds
+from testmettle.model.test_ids import spelled_out
 
 _OUTCOMES = {"pass": PASSED, "fail": FAILED, "skip": SKIPPED}
 FRAMING = ("=== ", "--- ")

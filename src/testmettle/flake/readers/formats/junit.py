@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from xml.parsers import expat
 
-from testmettle.core.test_ids import without_xdist_group
 from testmettle.flake.model import FAILED, PASSED, SKIPPED, UNTIMED, Attempt
 from testmettle.flake.readers.cases import Case, Summary
 from testmettle.flake.readers.catalogue import XmlFormat
 from testmettle.flake.readers.values import failure_message, instant, milliseconds, plausible
 from testmettle.flake.readers.xml_stream import Attributes, Dialect
+from testmettle.model.test_ids import without_xdist_group
 
 NAMELESS_SUITE = "tests"
 

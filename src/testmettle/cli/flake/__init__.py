@@ -1,0 +1,1 @@
+"""`mettle flake`: a file for each group of commands."""

@@ -1,0 +1,180 @@
+"""`mettle flake quarantine` and `mettle flake gate`."""
+
+import re
+from datetime import date, timedelta
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from testmettle.cli import options
+from testmettle.cli.flake.options import (
+    context_option,
+    db_option,
+    find_workspace,
+    main_branch_option,
+    warn_of_skipped,
+    window_option,
+)
+from testmettle.cli.output import ExitCode, json_option, say, say_json, tell, warn
+from testmettle.model.errors import UserError
+from testmettle.model.test_ids import spelled_out
+
+if TYPE_CHECKING:
+    from testmettle.flake.quarantine.entries import Entry
+    from testmettle.flake.workspace import Workspace
+    from testmettle.results.matrix import Loss
+
+
+@click.group("quarantine")
+def quarantine() -> None:
+    """Keep the list of tests whose known failures do not fail CI."""
+
+
+def _expiry(_context: click.Context, _option: click.Parameter, text: str) -> date:
+    from testmettle.flake.quarantine.entries import today
+    from testmettle.flake.quarantine.file import day_of
+
+    days = re.fullmatch(r"([0-9]{1,5}) ?(?:d|days?)?", text.strip().lower())
+    if not (day := today() + timedelta(int(days[1])) if days else day_of(text)):
+        raise click.BadParameter(f"{text!r} is neither a date written as YYYY-MM-DD nor days, as in 14d.")
+    return day
+
+
+def _pattern(_context: click.Context, _option: click.Parameter, text: str | None) -> str | None:
+    from testmettle.flake.quarantine.file import pattern_fault
+
+    if fault := pattern_fault(text or ""):
+        raise click.BadParameter(f"it is not a regular expression: {fault}.")
+    return text and spelled_out(text)
+
+
+@quarantine.command()
+@click.argument("test")
+@click.option("--reason", metavar="TEXT", required=True, help="Why, or a link to the ticket.")
+@click.option("--owner", metavar="NAME", default="", help="Who will repair it. [default: git's user]")
+@click.option("--expires", metavar="DATE", default="30d", callback=_expiry, help="YYYY-MM-DD, or days. [default: 30d]")
+@context_option
+@click.option("--pattern", metavar="REGEX", callback=_pattern, help="Excuse only failures whose message has a match.")
+@click.option("--no-cost", is_flag=True, help="Do not try mutations to learn what only this test catches.")
+@options.jobs_option
+@options.python_option
+@db_option
+@json_option
+def add(
+    test: str,
+    reason: str,
+    owner: str,
+    expires: date,
+    labels: dict[str, str],
+    pattern: str | None,
+    no_cost: bool,
+    db: str | None,
+    as_json: bool,
+    **flags: Any,
+) -> None:
+    """Put a test in quarantine, or renew its stay, and say what that costs.
+
+    TEST is a pytest node id, an id from `flake list`, or a part of an id that only one test has.
+    """
+    from testmettle.flake.quarantine import managing
+    from testmettle.flake.quarantine.entries import Entry, today
+    from testmettle.model.wording import one_line
+    from testmettle.report.flake.quarantine import entry_json, expiry_warning, term
+    from testmettle.report.mutation.matrix import loss_json, loss_lines
+
+    if not reason.strip():
+        raise click.BadParameter("it is empty.", param_hint="--reason")
+    workspace = find_workspace(db)
+    test, is_known = managing.resolve(workspace, test)
+    labels = {spelled_out(name): spelled_out(value) for name, value in labels.items()}
+    wish = Entry(test, spelled_out(reason.strip()), owner.strip(), expires, labels, pattern)
+    entry, is_renewal = managing.add(workspace.root, wish)
+    done = "Renewed the quarantine of" if is_renewal else "Quarantined"
+    (tell if as_json else say)(f"{done} {one_line(test)}: {term(entry, today())}.")
+    if not is_known:
+        warn("The history has no such test. Check the id against `mettle flake gate`'s output.")
+    if entry.stage(today()) == "expired":
+        warn(expiry_warning(entry, today()))
+    loss = _cost(workspace, entry, not no_cost, flags)
+    if as_json:
+        say_json(entry_json(entry, today()) | loss_json(loss))
+    elif loss:
+        for line in loss_lines(loss):
+            say(line)
+
+
+def _cost(workspace: "Workspace", entry: "Entry", may_try: bool, flags: dict[str, Any]) -> "Loss | None":
+    """The entry is written by now, and stands whatever happens here."""
+    from testmettle.actions.flake_costs import cost_of
+
+    try:
+        with options.interruptible():
+            return cost_of(workspace.root, entry, may_try, tell, **flags)
+    except UserError as error:
+        warn(f"What only this test catches is not known. {error.problem}")
+        return None
+
+
+@quarantine.command()
+@click.argument("test")
+@context_option
+def remove(test: str, labels: dict[str, str]) -> None:
+    """Take a test out of quarantine: in every context, unless one is given."""
+    from testmettle.flake.quarantine import managing
+    from testmettle.model.wording import one_line
+    from testmettle.report.flake.text import label_words
+
+    for entry in managing.remove(find_workspace(None).root, test, labels):
+        say(f"Removed {one_line(entry.test)}{f' with {label_words(entry.context)}' if entry.context else ''}.")
+
+
+@quarantine.command("list")
+@main_branch_option
+@window_option
+@db_option
+@json_option
+def list_entries(as_json: bool, **options: Any) -> None:
+    """List the entries, and point out those whose test is fixed or gone."""
+    from testmettle.flake.quarantine import managing
+    from testmettle.flake.quarantine.entries import today
+    from testmettle.report.flake.quarantine import entry_json, quarantine_lines
+
+    reviews = managing.reviewed(find_workspace(**options))
+    if as_json:
+        say_json([entry_json(one.entry, today()) | {"status": one.state} for one in reviews])
+    else:
+        for line in quarantine_lines(reviews, today()):
+            say(*line)
+
+
+@click.command("gate")
+@click.argument("files", metavar="FILE ...", nargs=-1, required=True)
+@click.option("--expect", type=click.IntRange(0), metavar="N", help="Fail if the reports have fewer tests.")
+@click.option("--suite", metavar="S", help="The suite of every test, as given to `flake ingest`.")
+@context_option
+@main_branch_option
+@window_option
+@db_option
+@json_option
+def gate(
+    files: tuple[str, ...], expect: int | None, suite: str | None, labels: dict[str, str], as_json: bool, **options: Any
+) -> None:
+    """Exit with 0 only if every failure in the reports is quarantined.
+
+    Takes the files, folders and globs that `flake ingest` does, and stores nothing.
+    """
+    from testmettle.flake.quarantine import gating
+    from testmettle.report.flake.quarantine import expiry_warning, gate_json, gate_lines
+
+    done = gating.gate(find_workspace(**options), files, labels, spelled_out((suite or "").strip()) or None, expect)
+    warn_of_skipped(done.skipped_files)
+    for entry in done.expiring:
+        warn(expiry_warning(entry, done.today))
+    if not done.knows_history and any(ruled.ruling == "quarantined" for ruled in done.failures):
+        warn("There is no history here, so a quarantined test that has broken for good goes unseen.")
+    if as_json:
+        say_json(gate_json(done))
+    else:
+        for line in gate_lines(done):
+            say(*line)
+    raise SystemExit(ExitCode.FINE if done.is_open else ExitCode.FINDINGS)

@@ -1,0 +1,142 @@
+"""Judges, exports and prunes the history."""
+
+import difflib
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from testmettle.flake.bundle.writing import bundle_text
+from testmettle.flake.history import History
+from testmettle.flake.judging.standing import Detail, Standing, detail, ranked
+from testmettle.flake.judging.status import judge
+from testmettle.flake.model import DAY, Test, key_of
+from testmettle.flake.store import pruning
+from testmettle.flake.store.database import reading
+from testmettle.flake.store.findings import read_findings
+from testmettle.flake.store.importing import BUNDLE_EXTRA, read_test_extras
+from testmettle.flake.store.loading import Loader
+from testmettle.flake.store.rows import read_note
+from testmettle.flake.workspace import Workspace
+from testmettle.model.errors import UserError
+from testmettle.model.findings import Finding
+from testmettle.model.test_ids import endings, history_id, is_node, junit_names, node_ending
+from testmettle.model.wording import one_line
+
+_MOST_SUGGESTIONS = 10
+
+
+@dataclass(frozen=True)
+class Listing:
+    history: History
+    standings: list[Standing]  # Costliest first.
+    unlabelled: list[str]  # Tests that disagree between jobs that no label tells apart.
+    findings: list[Finding]
+
+
+def list_tests(workspace: Workspace, with_stable: bool = False) -> Listing:
+    with reading(workspace.address) as connection:
+        loader = Loader(connection)
+        history = _history(workspace, loader, loader.tests())
+        findings = read_findings(connection)
+    judged = [(series, judge(history, series)) for series in history.series]
+    listed = [pair for pair in judged if with_stable or pair[1].status != "stable"]
+    unlabelled = [series.test.test_id for series, judgement in judged if judgement.missing_label]
+    return Listing(history, ranked(history, listed), unlabelled, findings)
+
+
+def show_test(workspace: Workspace, name: str, hunted: Iterable[str] = ()) -> tuple[History, Detail]:
+    """`hunted` are node ids that can be shown even if no run has them."""
+    with reading(workspace.address) as connection:
+        loader = Loader(connection)
+        tests = loader.tests()
+        for node_id in set(hunted):
+            names = junit_names(node_id)
+            if not any(test.name == names[1] and is_node(test.test_id, node_id) for test in tests.values()):
+                tests[key_of(node_id)] = Test(history_id("pytest", *names), "pytest", *names)
+        key = find_test(tests, name)
+        history = _history(workspace, loader, {key: tests[key]})
+        [attempts] = loader.attempts(history.series)
+    return history, detail(history, history.series[0], attempts)
+
+
+def history_of(workspace: Workspace, is_wanted: Callable[[Test], bool]) -> History:
+    """Every run, with the series of only some tests."""
+    if not workspace.address.may_exist:
+        return History([], {}, [], [], workspace.settings.main_branch, workspace.settings.window_days)
+    with reading(workspace.address) as connection:
+        loader = Loader(connection)
+        return _history(workspace, loader, {key: test for key, test in loader.tests().items() if is_wanted(test)})
+
+
+def stored_tests(workspace: Workspace) -> dict[int, Test]:
+    if not workspace.address.may_exist:
+        return {}
+    with reading(workspace.address) as connection:
+        return Loader(connection).tests()
+
+
+def stored_findings(workspace: Workspace) -> list[Finding]:
+    if not workspace.address.may_exist:
+        return []
+    with reading(workspace.address) as connection:
+        return read_findings(connection)
+
+
+def suspected(workspace: Workspace) -> dict[str, str]:
+    """The tests that are flaky or that a hunt has found, by each end of their ids that a node id might give."""
+    if not workspace.address.may_exist:
+        return {}
+    listing = list_tests(workspace)
+    flaky = (standing.test.test_id for standing in listing.standings if standing.judgement.status == "flaky")
+    known = {node_ending(finding.test): "was found flaky by a hunt" for finding in listing.findings}
+    return known | {ending: "is flaky in the history" for test_id in flaky for ending in endings(test_id)}
+
+
+def bundle(workspace: Workspace, merged_versions: Sequence[str] = ()) -> Iterator[str]:
+    """The bundle's text, piece by piece."""
+    with reading(workspace.address) as connection:
+        loader = Loader(connection)
+        history = _history(workspace, loader, loader.tests())
+        judgements = (judge(history, series) for series in history.series)
+        yield from bundle_text(
+            history,
+            zip(history.series, judgements, loader.attempts(history.series), strict=True),
+            read_note(connection, BUNDLE_EXTRA, {}),
+            read_test_extras(connection),
+            workspace.settings.retention_days,
+            merged_versions,
+        )
+
+
+def prune(workspace: Workspace) -> pruning.Pruned:
+    if not workspace.address.may_exist:
+        return pruning.Pruned()
+    with workspace.writing() as connection:
+        return pruning.prune(connection, time.time() - workspace.settings.retention_days * DAY)
+
+
+def _history(workspace: Workspace, loader: Loader, tests: dict[int, Test]) -> History:
+    return loader.history(tests, workspace.settings.main_branch, workspace.settings.window_days)
+
+
+def find_test(tests: dict[int, Test], name: str) -> int:
+    """By id, else by pytest node id, else by the end of an id, else by any part of one."""
+    ids = {test.test_id: key for key, test in tests.items()}
+    found = (
+        [name] * (name in ids)
+        or [test_id for test_id in ids if is_node(test_id, name.removeprefix("./"))]
+        or [test_id for test_id in ids if test_id.endswith(f"::{name}")]
+        or [test_id for test_id in ids if name in test_id]
+    )
+    if len(found) == 1:
+        return ids[found[0]]
+    if found:
+        raise UserError(
+            f"`{name}` matches {len(found):,} tests.",
+            "Give one's whole id.",
+            "\n".join(f"- {one_line(test_id)}" for test_id in found[:_MOST_SUGGESTIONS]),
+        )
+    by_name = {test.name: test.test_id for test in tests.values()}
+    close = difflib.get_close_matches(name.rpartition("::")[2], by_name, n=1)
+    remedy = f"Did you mean {by_name[close[0]]}?" if close else "`mettle flake list --all` lists the tests that it has."
+    raise UserError(f"The history has no test `{name}`.", remedy)

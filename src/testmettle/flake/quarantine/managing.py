@@ -1,0 +1,153 @@
+"""`mettle flake quarantine`: adds, removes and reviews entries."""
+
+import difflib
+import getpass
+import glob
+import os
+import re
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from testmettle.flake.assessing import find_test, history_of, stored_findings, stored_tests
+from testmettle.flake.quarantine.editing import edited
+from testmettle.flake.quarantine.entries import Entry, is_node_id, today
+from testmettle.flake.quarantine.file import NAME, read_quarantine
+from testmettle.flake.quarantine.reviewing import Reviewed, review
+from testmettle.flake.workspace import Workspace
+from testmettle.model.errors import UserError
+from testmettle.model.test_ids import is_node, spelled_out
+from testmettle.model.wording import one_line
+from testmettle.project.root import hidden_folder
+from testmettle.project.saving import save
+from testmettle.worker.locks import wait_for_lock
+
+
+def resolve(workspace: Workspace, name: str) -> tuple[str, bool]:
+    """The id to write, and whether anything knows such a test."""
+    if not (name := spelled_out(name.strip())):
+        raise UserError("The test's name is empty.", "Give a pytest node id, or an id from `mettle flake list`.")
+    name, tests = _from_root(name, workspace.root), stored_tests(workspace)
+    probe = Entry(name, "", "", today())
+    if any(probe.names(test.test_id) for test in tests.values()):
+        return name, True
+    if is_node_id(name) and (workspace.root / name.partition("::")[0]).is_file():
+        if is_in_source(workspace.root, name) is False:
+            raise _no_such_test(workspace.root, name)
+        return name, True
+    hunted = {finding.test for finding in stored_findings(workspace) if finding.test.endswith(f"::{name}")}
+    if len(hunted) == 1:
+        return hunted.pop(), True
+    try:
+        return tests[find_test(tests, name)].test_id, True
+    except UserError as error:
+        if error.detail or name.count("::") < (1 if is_node_id(name) else 2):
+            raise
+    return name, False  # A whole id, from a report that this machine's history lacks.
+
+
+def _default_owner(root: Path) -> str:
+    with suppress(OSError):
+        asked = subprocess.run(["git", "config", "user.name"], cwd=root, stdin=subprocess.DEVNULL, capture_output=True)
+        if name := asked.stdout.decode(errors="replace").strip():
+            return name
+    with suppress(OSError, KeyError):
+        return getpass.getuser()
+    raise UserError("Git has no user name to take as the owner.", "Give `--owner`.")
+
+
+def add(root: Path, entry: Entry) -> tuple[Entry, bool]:
+    """The entry as written, and whether it renews one of the same test and context, which gives what it leaves out."""
+
+    def is_same(other: Entry) -> bool:
+        return other.test == entry.test and other.context == entry.context
+
+    with _editing(root):
+        earlier = next(filter(is_same, read_quarantine(root)), None)
+        pattern = earlier.pattern if earlier and entry.pattern is None else entry.pattern or None
+        owner = entry.owner or (earlier.owner if earlier else "") or _default_owner(root)
+        entry = replace(entry, pattern=pattern, owner=spelled_out(owner))
+        save([edited(root, is_same, [entry])], root / NAME)
+    return entry, earlier is not None
+
+
+def remove(root: Path, name: str, labels: Mapping[str, str]) -> list[Entry]:
+    """Without labels, the test's entries in every context."""
+    with _editing(root):
+        entries = [entry for entry in read_quarantine(root) if not labels or entry.context == labels]
+        found = _named(entries, _from_root(name.strip(), root))
+        save([edited(root, found.__contains__)], root / NAME)
+    return found
+
+
+def reviewed(workspace: Workspace) -> list[Reviewed]:
+    if not (entries := read_quarantine(workspace.root)):
+        return []
+    history = history_of(workspace, lambda test: any(entry.names(test.test_id) for entry in entries))
+    return [review(entry, history, is_in_source(workspace.root, entry.test)) for entry in entries]
+
+
+def is_in_source(root: Path, test: str) -> bool | None:
+    """By the text of a pytest test's file. None where that cannot tell, as for an inherited or a generated test."""
+    file, *names = test.partition("[")[0].split("::")
+    if not (is_node_id(test) and file.endswith(".py")):
+        return None
+    try:
+        text = (root / file).read_bytes().decode(errors="replace")
+    except OSError:
+        # With pytest's settings in a folder below the root, ids start there.
+        return None if any(root.glob(f"*/{glob.escape(file)}")) or os.path.isabs(file) else False
+    has = [bool(re.search(rf"\b{re.escape(name)}\b", text)) for name in names]
+    if all(has):
+        return None if "[" in test else True
+    is_plain = names[0].isidentifier() and not re.search(r"import \*|globals\(\)|locals\(\)|setattr\(", text)
+    return False if is_plain and not has[0] else None
+
+
+def _no_such_test(root: Path, name: str) -> UserError:
+    file, _, inside = name.partition("::")
+    defined = re.findall(r"(?:def|class) ([Tt]est\w*)", (root / file).read_bytes().decode(errors="replace"))
+    close = difflib.get_close_matches(inside, defined, n=1)
+    return UserError(
+        f"{file} has no test `{inside}`.",
+        f"Did you mean {file}::{close[0]}?" if close else "`pytest --collect-only -q` lists the tests.",
+    )
+
+
+def _from_root(name: str, root: Path) -> str:
+    """A node id may start in the current folder, and have Windows' separators."""
+    file, separator, inside = name.partition("::")
+    path = Path(os.path.abspath(file.replace("\\", "/")))
+    if is_node_id(name) and path.is_file() and path.is_relative_to(root):
+        return path.relative_to(root).as_posix() + separator + inside
+    return name
+
+
+def _named(entries: Sequence[Entry], name: str) -> list[Entry]:
+    found = (
+        [entry for entry in entries if entry.test == name or is_node(entry.test, name) or is_node(name, entry.test)]
+        or [entry for entry in entries if entry.test.endswith(f"::{name}")]
+        or [entry for entry in entries if name and name in entry.test]
+    )
+    tests = sorted({entry.test for entry in found})
+    if not found:
+        raise UserError(f"`{name}` is not in quarantine.", "`mettle flake quarantine list` shows what is.")
+    if len(tests) > 1 and name not in tests and not is_node_id(name):
+        raise UserError(
+            f"`{name}` matches {len(tests):,} entries.",
+            "Give one's whole id.",
+            "\n".join(f"- {one_line(test)}" for test in tests),
+        )
+    return found
+
+
+@contextmanager
+def _editing(root: Path) -> Iterator[None]:
+    """Two commands at once must not lose each other's entries."""
+    lock = wait_for_lock(hidden_folder(root, ".mettle", "cache") / "quarantine.lock")
+    try:
+        yield
+    finally:
+        os.close(lock)

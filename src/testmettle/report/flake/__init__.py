@@ -1,0 +1,1 @@
+"""Renders the flake history: terminal text, Markdown, JSON and the page."""

@@ -1,0 +1,1 @@
+"""The flake page. Python packs the data, and the scripts in `assets/` draw it."""

@@ -1,0 +1,100 @@
+"""What `mettle test` found, and why the engine's run differs from plain pytest's where it does."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from testmettle.model.trials import Route, TestId
+from testmettle.model.wording import counted, some
+from testmettle.report.mutation.sessions import Line
+
+
+@dataclass(frozen=True)
+class PlainRun:
+    status: int = 0
+    failures: Sequence[str] = ()  # Pytest's summary lines, each beginning with a node id.
+    ending: str = ""
+
+    def fails(self, test: TestId) -> bool:
+        return any(_is_about(line, test) for line in self.failures)
+
+    def passes(self, test: TestId) -> bool:
+        return self.status in (0, 1) and not self.fails(test)  # With any other status, pytest stopped early.
+
+
+def _is_about(line: str, test: TestId) -> bool:
+    return line == test or line.startswith(f"{test} - ")
+
+
+@dataclass(frozen=True)
+class Checkup:
+    passed: int = 0
+    failing: Mapping[TestId, str] = field(default_factory=dict)
+    stopped: str = ""  # How the engine's run broke off, if it did.
+    routes: Mapping[Route, str] = field(default_factory=dict)  # With the reason against each, if any.
+    order_dependent: Sequence[TestId] = ()
+    opaque: Sequence[TestId] = ()
+    exclusive: Sequence[TestId] = ()
+    shared: Sequence[str] = ()
+    left_out: Sequence[str] = ()
+    in_copy: PlainRun = PlainRun()
+    in_place: PlainRun | None = None
+    is_command: bool = False  # Then there is no plain pytest to compare with.
+
+    @property
+    def is_fine(self) -> bool:
+        return not (self.failing or self.stopped or self.routes.get("process") or self.in_copy.failures)
+
+
+def differences(checkup: Checkup) -> Iterator[str]:
+    if checkup.is_command:
+        return
+    in_copy, in_place = checkup.in_copy, checkup.in_place
+    ours = [test for test in checkup.failing if not in_copy.fails(test)]
+    if ours or (checkup.stopped and not in_copy.status):
+        yield (
+            f"{some(ours) or 'The suite'} passes in plain pytest, in the same copy. The engine differs in running "
+            "without coverage and without xdist, in setting METTLE_WORKER and PYTEST_XDIST_WORKER, and in fixing the "
+            "seeds of pytest-randomly and Hypothesis. A test that passes only at times shows this way too."
+        )
+    moved = [test for test in checkup.failing if in_place and in_copy.fails(test) and in_place.passes(test)]
+    if moved or (in_place and checkup.stopped and not in_place.status):
+        yield (
+            f"{some(moved) or 'The suite'} passes in plain pytest in the project's own folder, but not in a copy. "
+            "A copy lies at another path, has its own temporary folder and interpreter path, and fixes PYTHONHASHSEED."
+            + (f" It leaves out {some(checkup.left_out, 8)}." if checkup.left_out else "")
+        )
+    theirs = [line for line in in_copy.failures if not any(_is_about(line, test) for test in checkup.failing)]
+    if theirs and not checkup.stopped:
+        yield (
+            f"Only plain pytest fails {some([line.partition(' - ')[0] for line in theirs])}. It keeps coverage and "
+            "xdist on, and shuffles with a new seed if pytest-randomly is installed. Or the test passes only at times."
+        )
+    elif in_copy.status and not (checkup.failing or checkup.stopped):
+        yield (
+            f"Plain pytest exits with status {in_copy.status} though no test fails. The engine turns coverage and its "
+            f"threshold off, since they would count as catching every mutant. Its last lines:\n{in_copy.ending}"
+        )
+
+
+def checkup_lines(checkup: Checkup) -> Iterator[Line]:
+    for test, message in checkup.failing.items():
+        yield f"FAILED {test}", "red"
+        yield from ((f"    {line}", None) for line in message.splitlines()[-12:])
+    if checkup.stopped:
+        yield checkup.stopped, "red"
+    for route, reason in checkup.routes.items():
+        yield f"The {route} route {f'cannot be used: {reason}' if reason else 'works'}.", "yellow" if reason else None
+    if tests := checkup.order_dependent:
+        yield f"Failing in reversed order, so run with what they need: {some(tests, 10)}.", "yellow"
+    if tests := checkup.opaque:
+        yield f"Run for every survivor, as probes cannot tell what they reach: {some(tests, 10)}.", "yellow"
+    if tests := checkup.exclusive:
+        using = f", as they use {some(checkup.shared)}" if checkup.shared else ""
+        yield f"Run by one worker at a time{using}: {some(tests, 10)}.", "yellow"
+    found = list(differences(checkup))
+    yield from ((f"Difference: {text}", "yellow") for text in found)
+    totals = f"{counted(checkup.passed, 'test')} passed or skipped, {len(checkup.failing):,} failed."
+    totals += "" if found else " Plain pytest agrees."
+    if checkup.is_command:
+        totals = f"The `test-command` {'passes' if checkup.is_fine else 'fails'} in a copy of the project."
+    yield totals, "green" if checkup.is_fine else "red"

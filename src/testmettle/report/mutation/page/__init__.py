@@ -1,0 +1,1 @@
+"""The mutation page. Python packs the data, and the scripts in `assets/` draw it."""

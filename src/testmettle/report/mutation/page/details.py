@@ -1,0 +1,71 @@
+"""What the mutation page says of one mutation."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from testmettle.model.trials import TestId
+from testmettle.report.mutation.page.tests import killers_of
+from testmettle.report.pages.budget import shortened
+from testmettle.report.pages.numbering import Numbering
+from testmettle.results.diffs import find_hunk, shared_length
+from testmettle.results.review import Mutant
+from testmettle.results.schema import log_text
+
+TESTS_SHOWN = 50
+LONGEST_OUTPUT = 2_000
+_CHARACTERS_OF_OUTPUT = 8_000_000
+_LINES_OF_A_KIND = 30
+_LONGEST_LINE = 400
+
+
+def details_of(mutants: Sequence[Mutant], tests: Numbering[TestId], is_ours: bool) -> list[dict[str, object]]:
+    outputs = shortened([_output(mutant) for mutant in mutants], _CHARACTERS_OF_OUTPUT)
+    return [_detail(mutant, output, tests, is_ours) for mutant, output in zip(mutants, outputs, strict=True)]
+
+
+def _detail(mutant: Mutant, output: str, tests: Numbering[TestId], is_ours: bool) -> dict[str, object]:
+    hunk = find_hunk(mutant.subject.source, mutant.record.mutation_source, context=2)
+    first = mutant.subject.first_line
+    named = killers_of(mutant) if mutant.is_caught else mutant.tests
+    detail = {
+        "id": mutant.id,
+        "subject": mutant.expression,
+        "line": mutant.line,
+        "verdict": mutant.verdict,
+        "diff": hunk and _clipped(hunk.lines),
+        "diffLine": hunk and is_ours and first and first + hunk.start,
+        "explanation": mutant.explanation,
+        "accepted": mutant.accepted,
+        "tests": [tests[test] for test in named[:TESTS_SHOWN]],
+        "testCount": len(named),
+        "controls": [dataclasses.asdict(control) for control in mutant.controls],
+        "limit": mutant.verdict == "timed_out" and mutant.record.isolation_result.timeout,
+        "output": output,
+    }
+    return {key: value for key, value in detail.items() if value}
+
+
+def _output(mutant: Mutant) -> str:
+    """Ruby's test runners report in the log, and ours in the value."""
+    if mutant.is_alive:
+        return ""
+    seen = mutant.record.isolation_result
+    text = (log_text(seen.value.output).strip() if seen.value else "") or log_text(seen.log).strip()
+    return text if len(text) <= LONGEST_OUTPUT else f"{text[:LONGEST_OUTPUT]}…"
+
+
+def _clipped(lines: list[str]) -> list[str]:
+    """Very long lines are cut to the part around the change, and very long blocks to their start."""
+    old, new = (next((line for line in lines if line[0] == mark), mark) for mark in "-+")
+    skip = max(shared_length(old[1:], new[1:]) - _LONGEST_LINE // 4, 0) if len(old) > _LONGEST_LINE else 0
+    kept, seen = [], {"-": 0, "+": 0, " ": 0}
+    for line in lines:
+        mark, text = line[0], line[1:]
+        seen[mark] += 1
+        if skip and line in (old, new):
+            text = f"…{text[skip:]}"
+        if seen[mark] <= _LINES_OF_A_KIND:
+            kept.append(mark + (text if len(text) <= _LONGEST_LINE else f"{text[:_LONGEST_LINE]}…"))
+        elif seen[mark] == _LINES_OF_A_KIND + 1:
+            kept.append(f"{mark}…")
+    return kept

@@ -1,0 +1,71 @@
+"""Gathers what the mutation page shows besides the session: earlier sessions, source files and flake statuses."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from testmettle.model.errors import UserError
+from testmettle.model.test_ids import endings, node_ending
+from testmettle.project.root import may_have_history
+from testmettle.project.settings import Settings
+from testmettle.report.mutation.page.build import Surroundings, mutation_page
+from testmettle.report.mutation.page.tests import FlakeNote
+from testmettle.report.mutation.page.trend import Point, point_of
+from testmettle.results.files import DamagedSession, read_session, results_path, session_files
+from testmettle.results.review import Review
+from testmettle.results.reviewing import current_source
+
+EARLIER_SESSIONS = 20
+_BYTES_OF_SESSIONS = 1 << 30  # Reading the trend's sessions stops here, which takes some seconds.
+
+
+def page_of_session(
+    root: Path, settings: Settings, review: Review, base: Review | None, warn: Callable[[str], None]
+) -> str:
+    """Without `base`, what is new is told from the latest earlier session of about the same subjects."""
+    trend, earlier = _earlier_sessions(root, settings, review)
+    paths = {subject.source_path for subject in review.session.subject_results if review.session.is_ours}
+    sources = {path: text for path in paths if (text := current_source(root, path)) is not None}
+    flake_notes = _flake_notes(root, settings, warn) if review.session.is_ours else {}
+    return mutation_page(review, Surroundings(root.name, base or earlier, trend, sources, flake_notes))
+
+
+def _earlier_sessions(root: Path, settings: Settings, review: Review) -> tuple[list[Point], Review | None]:
+    """Oldest first, and the latest that is comparable. A damaged one only leaves a gap in the trend."""
+    files = session_files(results_path(root, settings), lambda _: None)
+    paths = [file.path for file in files if file.session_id < review.session.session_id.lower()]
+    points, comparable, room = list[Point](), None, _BYTES_OF_SESSIONS
+    for path in paths[:EARLIER_SESSIONS]:
+        with suppress(DamagedSession, OSError):
+            if (room := room - path.stat().st_size) < 0:
+                break
+            past = Review(read_session(path), accepted=review.accepted)
+            points.insert(0, point_of(past, review))
+            comparable = comparable or (past if points[0].is_comparable else None)
+    return points, comparable
+
+
+def _flake_notes(root: Path, settings: Settings, warn: Callable[[str], None]) -> dict[str, FlakeNote]:
+    """By each ending of a test's id. The page is worth having even when the history cannot be read."""
+    if not may_have_history(root):
+        return {}
+    from testmettle.flake.assessing import list_tests
+    from testmettle.flake.workspace import Workspace
+    from testmettle.report.flake.findings import finding_sentence
+    from testmettle.report.flake.text import reason
+
+    try:
+        listing = list_tests(Workspace.of(root, settings.flake), with_stable=True)
+    except UserError as error:
+        warn(f"{error.problem} The page has no flake statuses.")
+        return {}
+    notes = {
+        ending: FlakeNote(standing.judgement.status, reason(standing.judgement))
+        for standing in reversed(listing.standings)  # Of one test in several suites, the most urgent stays.
+        for ending in endings(standing.test.test_id)
+    }
+    for finding in listing.findings:
+        known = notes.get(ending := node_ending(finding.test))
+        if not known or known.status in ("stable", "fixed"):
+            notes[ending] = FlakeNote("flaky", f"a hunt found that it {finding_sentence(finding)}")
+    return notes

@@ -1,0 +1,91 @@
+"""What `mettle session` shows in the terminal."""
+
+from collections.abc import Iterator, Sequence
+
+from testmettle.model.wording import counted, duration, one_line
+from testmettle.report.mutation.matrix import matrix_lines
+from testmettle.report.mutation.session_data import Data, subjects_data, timestamp
+from testmettle.report.mutation.sessions import BLANK, Line, findings, percent, summary
+from testmettle.results.matrix import matrix_of
+from testmettle.results.review import Review
+from testmettle.results.schema import Session
+
+
+def session_table(sessions: Sequence[Data]) -> Iterator[Line]:
+    rows = [
+        (
+            *(str(data[key]) for key in ("alive", "mutations", "subjects")),
+            "-" if data["score"] is None else percent(data["score"]),
+            duration(data["runtime"]),
+            duration(data["killtime"]),
+            data["session_id"],
+            data["timestamp"] or "-",
+            ", ".join(_remarks(data)),
+        )
+        for data in sessions
+    ]
+    titles = ("ALIVE", "MUTATIONS", "SUBJECTS", "SCORE", "RUNTIME", "KILLTIME", "SESSION", "STARTED", "")
+    return _table(titles, rows, numbers=6)
+
+
+def session_report(review: Review, *, verbose: bool) -> Iterator[Line]:
+    yield from _heading(review.session)
+    yield from findings(review, verbose=verbose)
+    if review.journal and (matrix := matrix_of(review.journal)):
+        yield from (*matrix_lines(matrix), BLANK)
+    yield from summary(review)
+
+
+def subject_table(review: Review, *, verbose: bool) -> Iterator[Line]:
+    yield from _heading(review.session)
+    rows = [
+        (
+            str(data["alive"]),
+            str(data["mutations"]),
+            str(len(data["tests"])),
+            one_line(data["expression"]),
+            one_line(data["path"]) + ("" if data["line"] is None else f":{data['line']}"),
+            "" if data["complete"] else "incomplete",
+        )
+        for data in subjects_data(review, verbose=None)
+    ]
+    yield from _table(("ALIVE", "MUTATIONS", "TESTS", "SUBJECT", "PLACE", ""), rows, numbers=3)
+    if verbose:
+        yield BLANK
+        yield from findings(review, verbose=True)
+
+
+def subject_report(review: Review, *, verbose: bool) -> Iterator[Line]:
+    """For a session that has been narrowed to the subjects of interest."""
+    yield from _heading(review.session)
+    for subject in review.session.subject_results:
+        yield f"{one_line(subject.identification)}  {counted(len(subject.tests), 'test')}", None
+        if verbose:
+            yield from ((f"  {one_line(test)}", None) for test in subject.tests)
+    yield BLANK
+    yield from findings(review, verbose=verbose)
+    yield from summary(review)
+
+
+def _remarks(data: Data) -> Iterator[str]:
+    if not data["complete"]:
+        yield "incomplete"
+    if data["failed_controls"]:
+        yield counted(data["failed_controls"], "failed control")
+
+
+def _heading(session: Session) -> Iterator[Line]:
+    tool, language = session.mutant_version, session.ruby_version
+    made_by = f"{tool} on {language}" if session.is_ours else f"mutant {tool} on ruby {language}"
+    started = timestamp(session.session_id) or "at an unknown time"
+    yield f"Session {session.session_id}, by {one_line(made_by)}", None
+    yield f"Started {started}; ran for {duration(session.runtime)}, with {duration(session.killtime)} in tests", None
+    yield BLANK
+
+
+def _table(titles: Sequence[str], rows: Sequence[Sequence[str]], numbers: int) -> Iterator[Line]:
+    """The first `numbers` columns align to the right. No cell is cut or wrapped, so ids can be copied."""
+    widths = [max(map(len, column)) for column in zip(titles, *rows, strict=True)]
+    for row in (titles, *rows):
+        cells = ((cell.rjust if index < numbers else cell.ljust)(widths[index]) for index, cell in enumerate(row))
+        yield "  ".join(cells).rstrip(), None

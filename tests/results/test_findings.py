@@ -1,0 +1,110 @@
+import pytest
+from results.support import edit, run, subject
+
+from testmettle.mutation.operators import OPERATORS
+from testmettle.results.findings import MOST_TELLING, by_telling, findings_of
+from testmettle.results.review import Review
+
+F = subject("""\
+def f():
+    if a0:
+        use(a1,
+            a2)
+        # Why.
+        use(a3,
+            a4)
+    use(a5)
+    if a6: use(a7)""")
+
+
+def findings(verdicts, **more):
+    """Of a run in which each `a<number>` has the verdict given."""
+    review = run({edit(F, f"a{number}", "None"): verdict for number, verdict in verdicts.items()}, **more)
+    return [(one.first_line, one.last_line, len(one.mutants), one.is_block) for one in findings_of(review)]
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "found"),
+    [
+        pytest.param({0: "killed"}, [], id="nothing open"),
+        pytest.param({6: "survived", 7: "unreached"}, [(18, 18, 2, False)], id="one line"),
+        pytest.param({1: "survived", 2: "survived"}, [(12, 12, 1, False), (13, 13, 1, False)], id="two lines"),
+        pytest.param({6: "survived", 7: "inconclusive"}, [(18, 18, 1, False)] * 2, id="inconclusive apart"),
+        pytest.param({0: "killed", 2: "unreached", 3: "unreached"}, [(12, 16, 2, True)], id="whole statements"),
+        pytest.param({0: "unreached", 1: "unreached", 5: "unreached"}, [(11, 17, 3, True)], id="a nested block"),
+        pytest.param({1: "killed", 2: "unreached"}, [(13, 13, 1, False)], id="part of a statement that ran"),
+        pytest.param({3: "unreached", 5: "unreached"}, [(15, 16, 1, True), (17, 17, 1, True)], id="a block ends"),
+        pytest.param({3: "unreached", 7: "unreached"}, [(15, 16, 1, True), (18, 18, 1, True)], id="a later block"),
+        pytest.param(
+            {0: "unreached", 3: "killed", 5: "unreached", 6: "survived"},
+            [(11, 11, 1, True), (17, 17, 1, True), (18, 18, 1, False)],
+            id="something ran between",
+        ),
+    ],
+)
+def test_open_mutations_are_gathered(verdicts, found):
+    assert findings(verdicts) == found
+
+
+def test_a_subject_that_no_test_runs_is_one_block():
+    assert findings({3: "unreached", 5: "unreached"}, tests=[]) == [(15, 17, 2, True)]
+
+
+@pytest.mark.parametrize(
+    ("name", "verdict", "explanation"),
+    [
+        ("a1", "unreached", "No test runs these lines."),
+        ("a5", "unreached", "No test runs this line."),
+        ("a5", "survived", "No test notices when `a5` becomes `None`."),
+    ],
+)
+def test_a_finding_explains_itself(name, verdict, explanation):
+    [finding] = findings_of(run({edit(F, name, "None", "a_plugins"): verdict}))
+
+    assert finding.explanation == explanation
+
+
+def test_the_most_telling_comes_first():
+    order = [
+        ("remove_call", "survived"),
+        ("force_condition", "survived"),
+        ("shift_boundary", "survived"),
+        ("a_plugins", "survived"),
+        ("remove_raise", "unreached"),
+        ("remove_raise", "killed"),
+    ]
+    review = run({edit(F, "a5", str(n), operator): verdict for n, (operator, verdict) in enumerate(order[::-1])})
+
+    [finding] = findings_of(review)
+
+    assert [(one.operator, one.verdict) for one in by_telling(review.mutants)] == order
+    assert [(one.operator, one.verdict) for one in finding.mutants] == order[:-1]
+
+
+def test_the_order_of_telling_names_real_operators():
+    assert set(MOST_TELLING) <= set(OPERATORS)
+
+
+def test_the_lines_of_two_subjects_are_never_one_block():
+    outcomes = {edit(subject(f"{name} = 1", name, line), "1", "2"): "unreached" for line, name in enumerate("AB", 1)}
+
+    assert [(one.first_line, one.is_block) for one in findings_of(run(outcomes))] == [(1, True), (2, True)]
+
+
+def test_findings_come_by_path_and_can_be_narrowed():
+    other = subject("A = 1", line=99, path="a.py")
+    verdicts = {"a0": "survived", "a1": "unreached", "a5": "inconclusive", "a6": "survived"}
+    review = run({edit(F, name, "None"): end for name, end in verdicts.items()} | {edit(other, "1", "2"): "survived"})
+
+    assert [one.first_line for one in findings_of(review)] == [99, 11, 12, 17, 18]
+    assert [one.first_line for one in findings_of(review, review.mutants[3:4])] == [18]
+    assert findings_of(review, []) == []
+
+
+def test_in_a_ruby_session_each_mutation_is_a_finding():
+    outcomes = {edit(F, f"a{number}", "nil"): "survived" for number in range(3)}
+    review = Review(run(outcomes, mutant_version="0.16.3").session)
+
+    assert [(one.mutants, one.first_line) for one in findings_of(review, review.open[1:])] == [
+        ([one], 10) for one in review.open[1:]
+    ]
