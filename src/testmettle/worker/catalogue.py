@@ -1,48 +1,62 @@
 """A project's source files as this interpreter reads them: subjects, mutations and their sites."""
 
 import ast
+import hashlib
+import marshal
+import os
+import re
 import warnings
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from types import CodeType
-from typing import Any
 
-from ..model.subjects import Mutation, Position, Subject
+from .. import protocol
+from ..model.plan import Reach
+from ..model.subjects import Mutation, Subject
 from ..mutation.compiling import Unit
 from ..mutation.generate import mutations_in
 from ..mutation.operators import add_operator, select_operators
 from ..mutation.operators.foreign import foreign_operator
-from ..mutation.source import decode, parse, with_subject
+from ..mutation.source import decode, parse
 from ..mutation.subjects import subjects_in
-from .changes import changes_shape
-from .loops import uncounted_loops
-from .messages import Edit
+from .codes import walk
+from .inserting import Mutant
 from .plugins import Plugins, installed_plugins
+from .probes import compile_with_probes
+from .sandbox.loading import bytecode_name
+from .shapes import changes_shape
 from .sites import FUNCTIONS, Sites
 
 RESHAPING = (ast.Yield, ast.YieldFrom, ast.Await, ast.Import, ast.ImportFrom, ast.ClassDef, *FUNCTIONS)
+LITERAL = re.compile(r"""[\d'"]""")
 
 
 class Module:
-    def __init__(self, folder: Path, path: str, name: str, ignore_calls: Sequence[str], plugins: Plugins) -> None:
-        self._ignore_calls, self._plugins = ignore_calls, plugins
+    def __init__(self, folder: Path, path: str, name: str) -> None:
         self.file = decode(path, name, (folder / path).read_bytes())
-        self.tree = parse(self.file)
-        # Some errors, such as a `return` outside a function, only show when compiling.
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            self.code = compile(self.file.raw, path, "exec", dont_inherit=True)
-        self.subjects = subjects_in(self.file, self.tree)
         self._originals: dict[Subject, tuple[Unit, CodeType]] = {}
+        self._last_names: tuple[Subject | None, frozenset[str]] = None, frozenset()
+
+    @cached_property
+    def tree(self) -> ast.Module:
+        return parse(self.file)
+
+    @cached_property
+    def subjects(self) -> list[Subject]:
+        return subjects_in(self.file, self.tree)
 
     @cached_property
     def sites(self) -> Sites:
         return Sites(self.tree)
 
     @cached_property
-    def _uncounted_loops(self) -> list[tuple[Position, Position]]:
-        return uncounted_loops(self.tree)
+    def _global_names(self) -> frozenset[str]:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return frozenset(compile(self.tree, self.file.path, "exec", dont_inherit=True).co_names)
 
     def original(self, subject: Subject) -> tuple[Unit, CodeType]:
         if subject not in self._originals:
@@ -50,40 +64,65 @@ class Module:
             self._originals[subject] = unit, unit.compile(subject.source, self.file.path)
         return self._originals[subject]
 
-    def describe(self, places: Sequence[int], operators: Sequence[str], functions_only: bool) -> list[dict[str, Any]]:
-        """The mutations of these subjects, each with the sites that must run for it to matter."""
-        place_of = {self.subjects[place]: place for place in places}
-        return [
-            vars(mutation)
-            | {"subject": place_of[mutation.subject], "sites": self._sites_of(mutation)}
-            | {"in_uncounted_loop": any(start <= mutation.start < end for start, end in self._uncounted_loops)}
-            for mutation in mutations_in(
-                self.file, self.tree, list(place_of), select_operators(operators), functions_only, self._ignore_calls
-            )
-            if not self._is_ignored(mutation)
-        ]
+    def listing(self) -> protocol.Listing:
+        sites = [self.sites.between(subject.first_line, subject.last_line) for subject in self.subjects]
+        functions = {subject: its for subject, its in zip(self.subjects, sites, strict=True) if subject.is_function}
+        units = [self._frame(functions)] * len(self.sites)
+        seen: Counter[tuple[str, str]] = Counter()
+        for subject, its_sites in functions.items():
+            seen[subject.name, subject.source] += 1
+            unit = _digest(self.file.path, subject.name, subject.source, seen[subject.name, subject.source])
+            for site in its_sites:
+                units[site] = unit
+        return protocol.Listing(self.subjects, sites, units)
 
-    def _is_ignored(self, mutation: Mutation) -> bool:
-        subject = mutation.subject
-        where = {"path": subject.path, "subject": subject.expression, "line": mutation.line}
-        what = {"operator": mutation.operator, "source": subject.source, "mutated": mutation.source}
-        return any(self._plugins.call("mettle_ignore_mutation", **where, **what))
+    def _frame(self, functions: Mapping[Subject, object]) -> str:
+        """Give a digest of all that lies outside these functions, whatever its comments and its lines."""
+        lines = {line for subject in functions for line in range(subject.first_line, subject.last_line + 1)}
 
-    def _sites_of(self, mutation: Mutation) -> list[int]:
-        site, subject = self.sites.around(mutation.start, mutation.end), mutation.subject
-        if site and subject.is_function and _may_reshape(self.sites[site].node, mutation):
-            unit, original = self.original(subject)
-            if changes_shape(original, unit.compile(mutation.source, subject.path), frozenset(self.code.co_names)):
+        def words(node: object) -> Iterator[object]:
+            if isinstance(node, list):
+                for item in node:
+                    yield from words(item)
+                yield "]"
+            elif not isinstance(node, ast.AST):
+                yield hex(node) if type(node) is int else node  # A long number has no decimal form.
+            elif not (isinstance(node, FUNCTIONS) and node.lineno in lines):
+                yield type(node).__name__
+                for _, value in ast.iter_fields(node):
+                    yield from words(value)
+
+        try:
+            return _digest(self.file.path, *words(self.tree))
+        except RecursionError:
+            return _digest(self.file.path, self.file.text)
+
+    def reach_of(self, mutation: Mutation) -> Reach:
+        """Give what must run for a mutation to matter. Its sites are numbered within the file."""
+        site, subject, edit = self.sites.around(mutation.start, mutation.end), mutation.subject, mutation.edit
+        unit, original = self.original(subject)
+        sites = [site]
+        is_in_function = site and subject.is_function
+        if is_in_function and _may_reshape(self.sites[site].node, mutation):
+            if changes_shape(original, unit.compile(mutation.source, subject.path), self._global_names):
                 definition = self.sites.around((subject.first_line, 0), (subject.last_line, 0))
-                return [site, definition, *self.sites.between(subject.first_line, subject.last_line)]
-        return [site]
+                sites += [definition, *self.sites.between(subject.first_line, subject.last_line)]
+        around = subject.source[max(edit.offset - 1, 0) : edit.offset + edit.removed + 1]
+        return Reach(subject.path, tuple(sites), self._names_in(subject), bool(LITERAL.search(around + edit.inserted)))
 
-    def mutated(self, edit: Edit) -> bytes:
-        return with_subject(self.file, self.subjects[edit.subject], edit.source)
+    def _names_in(self, subject: Subject) -> frozenset[str]:
+        if self._last_names[0] is not subject:
+            codes = walk(self.original(subject)[1])
+            self._last_names = subject, frozenset(name for code in codes for name in (*code.co_names, *code.co_freevars))
+        return self._last_names[1]
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.blake2b(ascii(parts).encode(), digest_size=8).hexdigest()
 
 
 def _may_reshape(site: ast.AST, mutation: Mutation) -> bool:
-    """Only an edit of something that yields or binds a name can; the rest need no compiling."""
+    """Only an edit of something that yields or binds a name can. The rest need no compiling."""
     return any(
         (isinstance(node, RESHAPING) or (isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load)))
         and mutation.start <= (node.lineno, node.col_offset) < mutation.end
@@ -92,36 +131,64 @@ def _may_reshape(site: ast.AST, mutation: Mutation) -> bool:
 
 
 class Catalogue:
-    def __init__(self, folder: Path, names: dict[str, str]) -> None:
-        self._folder, self.names = folder, names
+    def __init__(self, request: protocol.Open) -> None:
+        """Load the plugins too. Only then can the names of the chosen operators be checked."""
+        self.folder, self.names = Path(request.folder), request.modules
+        self._ignore_calls = request.ignore_calls
         self._modules: dict[str, Module] = {}
-        self._ignore_calls: Sequence[str] = ()
-        self._operators: list[dict[str, str]] = []
-        self.plugins = Plugins((), folder)
-
-    def extend(self, plugins: Sequence[str], ignore_calls: Sequence[str], operators: Sequence[str]) -> None:
-        """Before any file is read. Only now can the names of the chosen operators be checked."""
-        self._ignore_calls, self.plugins = ignore_calls, Plugins([*installed_plugins(), *plugins], self._folder)
+        self._probed: dict[str, CodeType | None] = {}
+        self._bytecode, self._first_sites = Path(), dict[str, int]()
+        self.plugins = Plugins([*installed_plugins(), *request.plugins], self.folder)
+        added = {}
         for answer in self.plugins.call("mettle_operators"):
             for operator in map(foreign_operator, answer if isinstance(answer, list | tuple) else [answer]):
                 add_operator(operator)
-                self._operators.append({"name": operator.name, "summary": operator.summary})
-        select_operators(operators)
-
-    def extensions(self) -> dict[str, Any]:
-        return {"fingerprint": self.plugins.fingerprint, "operators": self._operators}
+                added[operator.name] = operator.summary
+        select_operators(request.operators)
+        self.extensions = protocol.Extensions(self.plugins.fingerprint, added)
 
     def __getitem__(self, path: str) -> Module:
         if path not in self._modules:
-            self._modules[path] = Module(self._folder, path, self.names[path], self._ignore_calls, self.plugins)
+            self._modules[path] = Module(self.folder, path, self.names[path])
         return self._modules[path]
 
-    def subjects(self, path: str) -> dict[str, Any]:
+    def listing(self, path: str) -> protocol.Listing | protocol.Unreadable:
         try:
-            module = self[path]
-            sites = [module.sites.between(subject.first_line, subject.last_line) for subject in module.subjects]
-            return {"subjects": [vars(subject) for subject in module.subjects], "sites": sites}
+            return self[path].listing()
         except SyntaxError as error:
-            return {"problem": error.msg, "line": error.lineno}
+            return protocol.Unreadable(error.msg, error.lineno)
         except OSError as error:
-            return {"problem": error.strerror, "line": None}
+            return protocol.Unreadable(str(error.strerror), None)
+
+    def mutations(self, request: protocol.ListMutations) -> list[tuple[Mutation, Reach]]:
+        module = self[request.path]
+        subjects, operators = [module.subjects[place] for place in request.subjects], select_operators(request.operators)
+        found = mutations_in(module.file, module.tree, subjects, operators, request.functions_only, self._ignore_calls)
+        return [(mutation, module.reach_of(mutation)) for mutation in found if not self._is_ignored(mutation)]
+
+    def _is_ignored(self, mutation: Mutation) -> bool:
+        if not self.plugins.names:
+            return False
+        subject = mutation.subject
+        where = {"path": subject.path, "subject": subject.expression, "line": mutation.line}
+        what = {"operator": mutation.operator, "source": subject.source, "mutated": mutation.source}
+        return any(self.plugins.call("mettle_ignore_mutation", **where, **what))
+
+    def compile_probes(self, path: str, first_site: int, folder: Path, probe_name: str) -> None:
+        # Without probes, an import reads the source, and the baseline credits the whole file.
+        with suppress(RecursionError):
+            code = compile_with_probes(parse(self[path].file), path, first_site, probe_name)
+            (folder / bytecode_name(first_site, os.stat(self.folder / path))).write_bytes(marshal.dumps(code))
+
+    def use_probes(self, folder: Path, first_sites: Mapping[str, int]) -> None:
+        self._bytecode, self._first_sites, self._probed = folder, dict(first_sites), {}
+
+    def mutant(self, mutation: Mutation) -> Mutant:
+        subject = mutation.subject
+        if (path := subject.path) not in self._probed:
+            self._probed[path] = None
+            with suppress(KeyError, OSError):
+                name = bytecode_name(self._first_sites[path], os.stat(self.folder / path))
+                self._probed[path] = marshal.loads((self._bytecode / name).read_bytes())
+        module = self[path]
+        return Mutant(module.file, *module.original(subject), self._probed[path], subject, mutation.source)

@@ -1,149 +1,83 @@
-"""The pytest plugin of a hunt: runs tests unmutated in the order given, and records how each one ends."""
+"""Runs unmutated tests for a hunt, in the order given."""
 
-import gc
-import json
-import os
-import random
-import sys
-import time
-from contextlib import suppress
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-import pytest
-
-from . import forking, masks
-from .driver import (
-    Driver,
-    Wrapper,
-    caching_bytecode,
-    capture_descriptors,
-    failure_line,
-    failure_message,
-    is_failure,
-    report_briefly,
-)
-from .layout import Layout
-from .messages import Setup
-from .progress import open_for_appending
-from .trimming import seldom_collecting_garbage
-from .vocabulary import Vocabulary
-from .wire import Wire
-
-LONGEST_MESSAGE = 1000
-LIBRARIES_WITH_GENERATORS = ("numpy.random", "torch")
+from .. import protocol
+from ..model.baseline import Case
+from .runners.processes import Process, Processes
+from .runners.servers import COLLECTING
+from .runners.supervising import Allowance, Watch
+from .sandbox.sandbox import Sandbox
 
 
-class Hunter(Driver):
-    """With a wire it is a host, and each of its forks is a run. Without one it is the run."""
+class Hunter:
+    def __init__(self, sandbox: Sandbox, processes: Processes) -> None:
+        self._sandbox, self._processes = sandbox, processes
+        self._server: Process | None = None
+        self._cases: Sequence[Case] = ()
+        sandbox.watch(None, has_probes=False)
 
-    def __init__(self, setup: Setup, layout: Layout, job: dict[str, Any]) -> None:
-        super().__init__(setup, layout)
-        self._given: list[str] = job["arguments"]
-        # With no request it only describes the suite.
-        self._request: forking.Request | None = job.get("request")
-        self._wire = Wire(*job["wire"]) if "wire" in job else None
-        self._records = open_for_appending(layout.records)
-        self._ours = forking.descriptors() if self._wire else set()
-        # Tests freeze the clocks and mock the modules.
-        self._clock, self._encode, self._getpid = time.perf_counter, json.JSONEncoder().encode, os.getpid
-        self._pid = os.getpid()
-        self._uncollectable: dict[str, str] = {}
-        self._turns: dict[pytest.Item, int] = {}  # Its first place in the request.
-        self._outcome = self._message = ""
+    def start(self, request: protocol.StartHunt) -> protocol.HuntedSuite | protocol.Ending:
+        process, answer = self._collect({}, None, request.saves_template)
+        if not isinstance(answer, protocol.Collection):
+            process.end()
+            status = answer.status if isinstance(answer, protocol.Finished) else process.status
+            return protocol.Ending(status or 0, False, "", self._sandbox.take_log())
+        suite: protocol.HuntedSuite = process.ask(protocol.DescribeSuite())
+        self._processes.settle(process, "hunt")
+        child = self._processes.fork(process, protocol.Confinement(), shares_counters=False) if request.may_fork else ""
+        if isinstance(child, Process):
+            child.end()
+            self._server, self._cases = process, answer.cases
+        else:
+            process.leave()
+        return replace(suite, can_fork=bool(self._server))
 
-    def _record(self, *event: object) -> None:
-        if self._getpid() == self._pid:
-            self._records.write(self._encode(event).encode() + b"\n")
+    def run(self, request: protocol.Hunt) -> protocol.HuntRun:
+        process, cases = self._process_for(request)
+        by_key = {case.key: item for item, case in enumerate(cases)}
+        by_id = {case.id: item for item, case in enumerate(cases)}
+        found = [(case.key, by_key.get(case.key, by_id.get(case.id))) for case in request.cases]
+        if request.arguments is not None:  # They choose the tests and their order.
+            keys = {item: key for key, item in found}
+            found = [(keys.get(item, ""), item) for item in range(len(cases))]
+        steps = [protocol.RunStep(key, (item,), is_tolerated=key not in request.stop_at) for key, item in found if item is not None]
+        allowance = Allowance(request.limit, request.limit)
+        watch = Watch(lambda step: (allowance, allowance) if step >= 0 else (COLLECTING, COLLECTING), may_interrupt=False)
+        answer = process.ask(protocol.Run(steps, streams=True, fresh_chance=True), watch)
+        process.end() if process.is_forked else process.leave()
+        self._sandbox.doubt_files()
+        self._sandbox.take_log()
+        self._sandbox.require_space()
+        records = [record for record in watch.records if record.kind == "test"]
+        if isinstance(answer, protocol.Ran) or not 0 <= watch.step == len(records):
+            return protocol.HuntRun(records)
+        how = "It hangs." if watch.exceeded else f"It ends the process, with status {process.status}."
+        return protocol.HuntRun(records, (steps[watch.step].key, how))
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_cmdline_main(self, config: pytest.Config) -> Wrapper:
-        self._arguments = [*masks.reusable_arguments(config, self._given), *masks.stop_shuffling(config)]
-        yield from super().pytest_cmdline_main(config)
+    def _process_for(self, request: protocol.Hunt) -> tuple[Process, Sequence[Case]]:
+        if self._server and not request.variables and request.arguments is None:
+            self._sandbox.reset(self._server.files)
+            child = self._processes.fork(self._server, protocol.Confinement(), shares_counters=False)
+            if isinstance(child, Process):
+                return child, self._cases
+            self._server = None  # A test has killed it.
+        process, answer = self._collect(request.variables, request.arguments, saves_template=False)
+        return process, answer.cases if isinstance(answer, protocol.Collection) else ()
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_collection(self) -> Wrapper:
-        with caching_bytecode(self.layout.project), seldom_collecting_garbage():
-            yield
-
-    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        if report.failed:
-            self._uncollectable[self.id_of(report.nodeid)] = failure_message(report)
-
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtestloop(self, session: pytest.Session) -> Wrapper:
-        vars(session.config.option).update(continue_on_collection_errors=True, no_summary=True)
-        self._arguments += masks.stop_retrying(session)
-        names = {item: (self.id_of(item.nodeid), self.key_of(item)) for item in session.items}
-        # In another process, parameters may have other places or other ids.
-        items: dict[object, pytest.Item] = {way: item for item, name in names.items() for way in (name, *name)}
-        if not self._request:
-            self._describe(names)
-        if self._wire:
-            self._serve(session.config, self._wire)
-        self._collected, session.items = session.items, []  # Freeing them in a fork would copy all their pages.
-        if request := self._request:
-            for turn, (id, key) in enumerate(request["tests"]):
-                if item := items.get((id, key)) or items.get(id) or items.get(key):
-                    self._turns.setdefault(item, turn)
-                    session.items.append(item)
-            if request["arguments"] is not None:  # They choose the tests and their order.
-                session.items = self._collected
-            if request["saves_template"]:
-                self.databases.saves_template, self.databases.on_migrate = True, lambda: None
-        with self.running_tests(session.config):
-            yield
-        self.reporter.tell("outside")
-        if self._wire and self._request:  # Pytest's own ending would undo what the host set up for all runs.
-            with suppress(BaseException):
-                session._setupstate.teardown_exact(None)
-            os._exit(0)
-
-    def _describe(self, names: dict[pytest.Item, tuple[str, str]]) -> None:
-        vocabulary = Vocabulary(str(self.layout.project))
-        suite = {
-            "tests": [(*name, self.file_of(item), vocabulary.of(item)) for item, name in names.items()],
-            "uncollectable": self._uncollectable,
-            "arguments": list(map(self.id_of, self._arguments)),
-            "has_generators": _has_generators(),
-        }
-        self._record("suite", suite)
-
-    def _serve(self, config: pytest.Config, wire: Wire) -> None:
-        """Returns in each fork with its request, and at last in the host without one."""
-        self.databases.disconnect()
-        self._request = forking.serve(wire, self._ours | capture_descriptors(config), lambda _: "")
-        self._pid = os.getpid()
-        self.reporter.take_over()
-
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
-        assert self._request
-        turn, self._outcome, self._message = self._turns.get(item), "passed", ""
-        report_briefly(item)
-        self.prepare(item, None)
-        core: Any = sys.modules.get("hypothesis.core")
-        if core:  # Hypothesis draws other examples in each plain run.
-            getattr(core, "threadlocal", core)._hypothesis_global_random = random.Random()
-        self.reporter.tell("test", None, "")
-        self._record("began", turn)
-        started = self._clock()
-        yield
-        self._record("ended", self._outcome, self._clock() - started, self._message)
-        if self._outcome == "failed" and turn in self._request["stop_at"]:
-            item.session.shouldstop = "The test that was being watched has failed."
-
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if is_failure(report) and self._outcome != "failed":
-            self._outcome, self._message = "failed", self.id_of(failure_line(report))[:LONGEST_MESSAGE]
-        elif report.skipped and type(report) is pytest.TestReport and self._outcome == "passed":
-            self._outcome = "passed" if report.when == "call" and hasattr(report, "wasxfail") else "skipped"
-
-
-def _has_generators() -> bool:
-    """Whether something holds random numbers that were seeded at import, and so are the same in every fork."""
-    shared = random.random.__self__  # type: ignore[attr-defined]
-    kinds = {random.Random, *random.Random.__subclasses__()} - {random.SystemRandom}
-    names = getattr(sys.modules.get("tempfile"), "_name_sequence", None)  # It reseeds in a fork.
-    known = (id(shared), id(getattr(names, "_rng", None)))
-    has_own = any(type(thing) in kinds and id(thing) not in known for thing in gc.get_objects())
-    return has_own or not sys.modules.keys().isdisjoint(LIBRARIES_WITH_GENERATORS)
+    def _collect(
+        self, variables: Mapping[str, str], arguments: Sequence[str] | None, saves_template: bool
+    ) -> tuple[Process, object]:
+        sandbox = self._sandbox
+        sandbox.reset(sandbox.pristine)
+        root, copy = sandbox.setup.root, str(sandbox.layout.project)
+        given = sandbox.pytest_args if arguments is None else [word.replace(root, copy) for word in arguments]
+        job = self._processes.job("hunt", arguments=given, saves_template=saves_template)
+        process = self._processes.spawn(job, is_plain=arguments is not None, variables=variables)
+        watch = Watch(lambda step: (COLLECTING, COLLECTING), may_interrupt=False)
+        answer = process.ask(job, watch)
+        if isinstance(answer, protocol.Paused):
+            answer = process.ask(protocol.Collect(tracks_state=False), watch)
+        sandbox.doubt_files()
+        return process, answer

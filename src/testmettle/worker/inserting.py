@@ -1,119 +1,158 @@
-"""Turns an edit into code objects: those that a warm trial swaps, and a whole module for an import to load."""
+"""Turns a mutation into code objects: those that replace live functions', and a whole module for an import."""
 
+import ast
 import warnings
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from inspect import CO_NEWLOCALS
 from types import CodeType
 
 from ..model.subjects import Subject
-from ..mutation.compiling import signature
-from .catalogue import Module
-from .changes import nested, replacements, walk
-from .messages import Edit
-from .swapping import Swaps
-from .tripwires import Tripwires
+from ..mutation.compiling import Unit, signature
+from ..mutation.source import SourceFile, with_subject
+from .probes import probe_entries, tag_of, with_tag
+from .codes import nested, walk
+from .shapes import hollow, replacements
 
-Place = tuple[str, int]
-"""A function's name and first line."""
+Swap = tuple[str, bytes, CodeType | None]
+"""A function's tag and its instructions, with the code that it is to run instead. None if no live one could."""
 
 
-class Inserter:
-    """For one source file."""
+class Mutant:
+    """A subject with other source, which is the same source for a neutral mutation."""
 
-    def __init__(self, module: Module, tripwires: Tripwires | None) -> None:
-        self._module, self._tripwires = module, tripwires
-        self._last: tuple[Edit, CodeType, Swaps | None] | None = None  # A mutation's trials follow one another.
+    def __init__(
+        self, file: SourceFile, unit: Unit, old: CodeType, probed: CodeType | None, subject: Subject, source: str
+    ) -> None:
+        """`old` is the unit compiled as it stands, and `probed` is the module as test processes import it."""
+        self.subject, self.source = subject, source
+        self._file, self._unit, self._old, self._probed = file, unit, old, probed
 
-    @cached_property
-    def _code(self) -> CodeType:
-        """As trials load it."""
-        file = self._module.file
-        if not self._tripwires:
-            return self._module.code
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            try:
-                return self._tripwires.compile(file.raw, file.path, file.path)
-            except RecursionError:
-                return self._module.code
+    def neutral(self) -> "Mutant":
+        return Mutant(self._file, self._unit, self._old, self._probed, self.subject, self.subject.source)
 
     @cached_property
-    def _by_line(self) -> dict[int, list[CodeType]]:
-        by_line = defaultdict(list)
-        for code in list(walk(self._code))[1:]:
-            by_line[code.co_firstlineno].append(code)
-        return by_line
+    def _new(self) -> CodeType:
+        return self._unit.compile(self.source, self.subject.path)
 
     @cached_property
-    def _wired(self) -> list[CodeType]:
-        return [code for code in walk(self._code) if self._tripwires and self._tripwires.name in code.co_names]
+    def _live(self) -> dict[int, CodeType]:
+        """The probed twin of each of the subject's code objects, by the identity of that one."""
+        lines = range(self.subject.first_line, self.subject.last_line + 1)
+        functions = (code for code in _outermost_functions(self._probed) if code.co_firstlineno in lines) if self._probed else ()
+        return dict(_twins(walk(self._old), (code for function in functions for code in walk(function))))
 
-    def _units(self, edit: Edit) -> tuple[CodeType, CodeType]:
-        """The subject by itself, as it is and as edited."""
-        subject = self._module.subjects[edit.subject]
-        unit, old = self._module.original(subject)
-        if not self._last or self._last[0] != edit:
-            self._last = edit, unit.compile(edit.source, subject.path), None
-        return old, self._last[1]
-
-    def swaps(self, edit: Edit) -> Swaps:
-        old, new = self._units(edit)
-        if self._last and self._last[2] is not None:
-            return self._last[2]
-        # A neutral mutation changes nothing, but must go through the same insertion.
-        is_neutral = edit.source == self._module.subjects[edit.subject].source
-        swaps: Swaps = []
-        for before, after in zip(walk(old), walk(new), strict=True) if is_neutral else replacements(old, new):
-            neighbours = self._by_line.get(before.co_firstlineno, [])
-            namesakes = [code for code in neighbours if code.co_name == before.co_name]
-            if len(namesakes) == 1:
-                swaps.append((namesakes[0], after, neighbours))
-            elif not is_neutral:
-                swaps += [(code, None, neighbours) for code in namesakes]
-        self._last = edit, new, swaps
+    def swaps(self, probe_name: str | None) -> list[Swap] | None:
+        """Give None if some changed function cannot be found. With a name, the new code counts its calls."""
+        if self.source == self.subject.source:
+            pairs: Iterable[tuple[CodeType, CodeType | None]] = zip(walk(self._old), walk(self._new), strict=True)
+        else:
+            pairs = replacements(self._old, self._new)
+        counting = self._counting(probe_name) if probe_name else {}
+        swaps: list[Swap] = []
+        for old, new in pairs:
+            if _is_function(old):
+                if not (live := self._live.get(id(old))):
+                    return None
+                swaps.append((tag_of(live), live.co_code, new and self._tagged(counting.get(id(new), new), new)))
         return swaps
 
-    def grafted(self, edit: Edit) -> CodeType | None:
-        """The mutated module without compiling it, if only one function's code differs and no line has moved."""
-        subject = self._module.subjects[edit.subject]
-        own = [code for code in self._wired if subject.first_line <= code.co_firstlineno <= subject.last_line]
-        if not subject.is_function or len(own) != 1 or _added_lines(subject, edit):
-            return None
-        old, new = self._units(edit)
-        graft = {_place(code): code for code in reversed(list(walk(new))) if _place(code) == _place(own[0])}
-        is_all = graft and signature(_with(old, graft)) == signature(new)
-        return _with(self._code, graft) if is_all and graft[_place(own[0])].co_freevars == own[0].co_freevars else None
+    def _counting(self, probe_name: str) -> dict[int, CodeType]:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            tree = ast.parse(self._unit.text(self.source))
+            probe_entries(tree, probe_name)
+            code = compile(tree, self.subject.path, "exec", self._unit.flags, dont_inherit=True)
+        return dict(_twins(walk(self._new), walk(code)))
 
-    def compiled(self, edit: Edit, source: bytes) -> CodeType | None:
-        """The mutated module, or None if only a real import can tell what its warnings come to."""
-        subject = self._module.subjects[edit.subject]
+    @cached_property
+    def _tags(self) -> dict[int, str]:
+        """The tag of each mutated code object, by its identity: that of the original which it stands for."""
+        kept = {signature(code): code for code in walk(self._old)}
+        pairs = [(kept.get(signature(code)), code) for code in walk(self._new)]
+        pairs += replacements(self._old, self._new)  # type: ignore[arg-type]
+        twins = dict(_twins(walk(self._new), walk(self._old)))
+        originals = {id(new): old for old, new in pairs if old and new} | twins
+        return {new: tag_of(live) for new, old in originals.items() if (live := self._live.get(id(old)))}
+
+    def _tagged(self, code: CodeType, model: CodeType) -> CodeType:
+        """Tag `code` and all that is nested in it. `model` is the same code, as `_new` holds it."""
+        children, models = nested(code), nested(model)
+        if children and len(children) == len(models):
+            code = _with_children(code, map(self._tagged, children, models))
+        return with_tag(code, self._tags.get(id(model), ""))
+
+    def file_bytes(self) -> bytes:
+        return with_subject(self._file, self.subject, self.source)
+
+    def module_code(self, text: bytes) -> CodeType | None:
+        """Give the mutated module, whose other functions keep their probes. `text` is its source.
+
+        None if it has no probes, or if only a real import can tell what its warnings come to.
+        """
+        if not self._probed:
+            return None
+        added = self.source.count("\n") - self.subject.source.count("\n")
+        if not added and (pair := _only_function_changed(self._old, self._new)) and id(pair[0]) in self._live:
+            return _grafted(self._probed, {id(self._live[id(pair[0])]): self._tagged(pair[1], pair[1])})
         with warnings.catch_warnings(record=True) as warned:
             warnings.simplefilter("always")
-            code = compile(source, subject.path, "exec", dont_inherit=True)
-        above = [one for one in self._wired if one.co_firstlineno < subject.first_line]
-        below = [one for one in self._wired if one.co_firstlineno > subject.last_line]
-        others = [*above, *(_shifted(one, _added_lines(subject, edit)) for one in below)]
-        return None if warned else _with(code, {_place(one): one for one in others})
+            code = compile(text, self.subject.path, "exec", dont_inherit=True)
+        first, last = self.subject.first_line, self.subject.last_line
+        outermost = list(_outermost_functions(self._probed))
+        models = [
+            *(one for one in outermost if one.co_firstlineno < first),
+            *(self._tagged(one, one) for one in _outermost_functions(self._new)),
+            *(_shifted(one, added) for one in outermost if one.co_firstlineno > last),
+        ]
+        return None if warned else _grafted(code, dict(_twins(_outermost_functions(code), models)))
 
 
-def _place(code: CodeType) -> Place:
-    return code.co_name, code.co_firstlineno
+def _is_function(code: CodeType) -> bool:
+    return bool(code.co_flags & CO_NEWLOCALS)
 
 
-def _added_lines(subject: Subject, edit: Edit) -> int:
-    return edit.source.count("\n") - subject.source.count("\n")
+def _twins(codes: Iterable[CodeType], others: Iterable[CodeType]) -> Iterator[tuple[int, CodeType]]:
+    """Pair the identity of each code object with the other one of its name and line. Namesakes go by their order."""
+    groups: defaultdict[tuple[str, int], tuple[list[CodeType], list[CodeType]]] = defaultdict(lambda: ([], []))
+    for side, its_codes in enumerate((codes, others)):
+        for code in its_codes:
+            groups[code.co_name, code.co_firstlineno][side].append(code)
+    for ours, theirs in groups.values():
+        if len(ours) == len(theirs):
+            yield from zip(map(id, ours), theirs, strict=True)
 
 
-def _with(code: CodeType, grafts: Mapping[Place, CodeType]) -> CodeType:
-    if not (children := nested(code)):
-        return code
-    new = iter([grafts.get(_place(child)) or _with(child, grafts) for child in children])
-    return code.replace(co_consts=tuple(next(new) if type(item) is CodeType else item for item in code.co_consts))
+def _outermost_functions(code: CodeType) -> Iterator[CodeType]:
+    for child in nested(code):
+        yield from [child] if _is_function(child) else _outermost_functions(child)
+
+
+def _only_function_changed(old: CodeType, new: CodeType) -> tuple[CodeType, CodeType] | None:
+    """Find the one function that differs, if the code that defines it is the same."""
+    if _is_function(old):
+        return (old, new) if old.co_freevars == new.co_freevars else None
+    before, after = nested(old), nested(new)
+    if len(before) != len(after) or signature(hollow(old)) != signature(hollow(new)):
+        return None
+    changed = [pair for pair in zip(before, after, strict=True) if signature(pair[0]) != signature(pair[1])]
+    return _only_function_changed(*changed[0]) if len(changed) == 1 else None
+
+
+def _with_children(code: CodeType, children: Iterable[CodeType]) -> CodeType:
+    new = iter(children)
+    return code.replace(co_consts=tuple(next(new) if type(one) is CodeType else one for one in code.co_consts))
+
+
+def _grafted(code: CodeType, grafts: Mapping[int, CodeType]) -> CodeType:
+    if id(code) in grafts or _is_function(code):
+        return grafts.get(id(code), code)
+    return _with_children(code, [_grafted(child, grafts) for child in nested(code)])
 
 
 def _shifted(code: CodeType, lines: int) -> CodeType:
     if not lines:
         return code
-    constants = tuple(_shifted(item, lines) if type(item) is CodeType else item for item in code.co_consts)
-    return code.replace(co_firstlineno=code.co_firstlineno + lines, co_consts=constants)
+    moved = code.replace(co_firstlineno=code.co_firstlineno + lines)
+    return _with_children(moved, [_shifted(child, lines) for child in nested(code)])

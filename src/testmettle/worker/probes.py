@@ -1,108 +1,110 @@
-"""Probes count each site's runs in a file that all processes of a survey map into memory.
-
-They live in cached bytecode, so the source stays as it is, and any child process that imports a module gets them.
-"""
+"""Probes count each site's runs. They live in bytecode, so the source stays as it is."""
 
 import ast
-import importlib.util
-import marshal
-import mmap
-import os
 import warnings
-from collections import defaultdict
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from inspect import CO_NEWLOCALS
 from itertools import compress
-from pathlib import Path
 from types import CodeType
+from typing import Any
 
-from .sites import Sites, is_preamble
+from .sites import FUNCTIONS, Sites, is_preamble
 
-WIDTH = 8
-BLOCK, PAGE = 256, 4096
-EMPTY_BLOCK, EMPTY_PAGE = bytes(BLOCK), bytes(PAGE)
-
-CONNECT = """
-import builtins, mmap
-with open({path!r}, "r+b") as file:
-    counts = memoryview(mmap.mmap(file.fileno(), 0)).cast("Q")
-def hit(site):
-    counts[site] += 1
-builtins.{counts} = counts
-builtins.{hit} = hit
-"""
+TAG = "mettle:"
+COUNTER_SIZE = 8
+# Most counters are 0 after a test, so they are searched a page at a time, and then a block at a time.
+PAGE, BLOCK = 4096, 256
+EMPTY_PAGE, EMPTY_BLOCK = bytes(PAGE), bytes(BLOCK)
+MUTANT_SITE = 0
+"""The counter of the calls of mutated code. The project's sites are numbered from 1."""
 
 
-class Probes:
-    def __init__(self, counters: Path) -> None:
-        # The name is unique so that a project that itself runs mettle keeps the two sets of counts apart.
-        tag = os.urandom(4).hex()
-        self._counts, self._hit = f"__mettle_{tag}__", f"__mettle_hit_{tag}__"
-        self._connect = CONNECT.format(path=str(counters), counts=self._counts, hit=self._hit)
+def compile_with_probes(tree: ast.Module, path: str, first_site: int, name: str) -> CodeType:
+    """Compile a module with a probe at each site, and a tag in each function. This changes `tree`.
 
-    def compile(self, tree: ast.Module, first_site: int, filename: str) -> CodeType:
-        """Changes `tree`."""
-        probed: defaultdict[tuple[ast.AST, str], dict[ast.AST, int]] = defaultdict(dict)
-        for number, site in enumerate(Sites(tree).all, first_site + 1):
-            probed[site.holder, site.field][site.node] = number
-        for (holder, field), numbers in probed.items():
-            value = getattr(holder, field)
-            if isinstance(value, list):
-                setattr(holder, field, [new for old in value for new in self._probed(old, numbers.get(old))])
-            else:
-                setattr(holder, field, *self._probed(value, numbers[value]))
-        builtins = "__import__('builtins')"
-        opening = ast.parse(
-            f"{builtins}.hasattr({builtins}, {self._counts!r}) or {builtins}.exec({self._connect!r}, {{}});"
-            f"{self._counts}[{first_site}] += 1"
-        )
-        start = next((place for place, node in enumerate(tree.body) if not is_preamble(node)), len(tree.body))
-        tree.body[start:start] = opening.body
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return compile(tree, filename, "exec", dont_inherit=True)
-
-    def _probed(self, node: ast.stmt | ast.expr, number: int | None) -> list[ast.AST]:
-        if number is None:
-            return [node]
-        probe: ast.AST
-        if isinstance(node, ast.stmt):
-            counter = ast.Subscript(ast.Name(self._counts, ast.Load()), ast.Constant(number), ast.Store())
-            probe = ast.AugAssign(counter, ast.Add(), ast.Constant(1))
+    `name` is the builtin that holds the counters.
+    """
+    probed: defaultdict[tuple[ast.AST, str], dict[ast.AST, int]] = defaultdict(dict)
+    for number, site in enumerate(Sites(tree).all, first_site + 1):
+        probed[site.holder, site.field][site.node] = number
+    for (holder, field), numbers in probed.items():
+        value = getattr(holder, field)
+        if isinstance(value, list):
+            setattr(holder, field, [new for old in value for new in _probed(old, numbers.get(old), name)])
         else:
-            probe = ast.Call(ast.Name(self._hit, ast.Load()), [ast.Constant(number)], [])
-        for part in ast.walk(probe):
-            ast.copy_location(part, node)
-        if isinstance(node, ast.expr) and isinstance(probe, ast.expr):
-            return [ast.copy_location(ast.BoolOp(ast.Or(), [probe, node]), node)]
-        return [probe, node]
+            setattr(holder, field, *_probed(value, numbers[value], name))
+    _probe_entry(tree, first_site, name)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return _tagged(compile(tree, path, "exec", dont_inherit=True), f"{TAG}{path}", Counter())
 
 
-def plant(code: CodeType, source: Path) -> Path:
-    """Save `code` where an import of `source` will take it for that file's cached bytecode."""
-    stat = source.stat()
-    stamp = b"".join((value & 0xFFFFFFFF).to_bytes(4, "little") for value in (0, int(stat.st_mtime), stat.st_size))
-    cached = Path(importlib.util.cache_from_source(str(source)))
-    cached.parent.mkdir(exist_ok=True)
-    cached.write_bytes(importlib.util.MAGIC_NUMBER + stamp + marshal.dumps(code))
-    return cached
+def probe_entries(tree: ast.Module, name: str) -> None:
+    """Make each function of a mutated subject count its calls."""
+    for node in _definitions(tree):
+        if isinstance(node, ast.Lambda):
+            [node.body] = _probed(node.body, MUTANT_SITE, name)
+        else:
+            _probe_entry(node, MUTANT_SITE, name)
 
 
-class Counters:
-    def __init__(self, path: Path) -> None:
-        with path.open("r+b") as file:
-            self._memory = mmap.mmap(file.fileno(), 0)
+def _definitions(tree: ast.Module) -> Iterator[Any]:
+    return (node for node in list(ast.walk(tree)) if isinstance(node, (*FUNCTIONS, ast.Lambda)))
 
-    @staticmethod
-    def create(path: Path, sites: int) -> None:
-        path.write_bytes(EMPTY_PAGE * (sites * WIDTH // PAGE + 1))
 
-    def take(self) -> dict[int, int]:
-        """The counts since the last call."""
-        counts: dict[int, int] = {}
-        for page in range(0, len(self._memory), PAGE):
-            if self._memory[page : page + PAGE] != EMPTY_PAGE:
-                for start in range(page, page + PAGE, BLOCK):
-                    if (block := self._memory[start : start + BLOCK]) != EMPTY_BLOCK:
-                        self._memory[start : start + BLOCK] = EMPTY_BLOCK
-                        numbers = memoryview(block).cast("Q")
-                        counts.update(compress(enumerate(numbers, start // WIDTH), numbers))
-        return counts
+def _probe_entry(holder: Any, site: int, name: str) -> None:
+    start = next((place for place, node in enumerate(holder.body) if not is_preamble(node)), len(holder.body))
+    neighbour = holder.body[min(start, len(holder.body) - 1)] if holder.body else ast.parse("pass").body[0]
+    holder.body.insert(start, _probed(neighbour, site, name)[0])
+
+
+def _probed(node: Any, site: int | None, name: str) -> list[Any]:
+    """Give what stands in place of a statement or an expression once it has a probe."""
+    if site is None:
+        return [node]
+    at = {attribute: getattr(node, attribute) for attribute in ("lineno", "col_offset", "end_lineno", "end_col_offset")}
+    number = ast.Constant(site, **at)
+    if isinstance(node, ast.stmt):
+        counter = ast.Subscript(ast.Name(name, ast.Load(), **at), number, ast.Store(), **at)
+        return [ast.AugAssign(counter, ast.Add(), ast.Constant(1, **at), **at), node]
+    call = ast.Call(ast.Name(f"{name}hit__", ast.Load(), **at), [number], [], **at)
+    return [ast.BoolOp(ast.Or(), [call, node], **at)]
+
+
+def _tagged(code: CodeType, tag: str, seen: Counter[str]) -> CodeType:
+    constants = []
+    for constant in code.co_consts:
+        if type(constant) is CodeType:
+            seen[inner := f"{tag}:{constant.co_name}"] += 1
+            constant = _tagged(constant, f"{inner}#{seen[inner]}", seen)
+        constants.append(constant)
+    return code.replace(co_consts=(*constants, tag) if code.co_flags & CO_NEWLOCALS else tuple(constants))
+
+
+def with_tag(code: CodeType, tag: str) -> CodeType:
+    return code.replace(co_consts=(*code.co_consts, tag)) if tag else code
+
+
+def tag_of(code: CodeType) -> str:
+    """Give the name by which a function of the source is known, whatever is mutated or moved. Others have none."""
+    last = code.co_consts[-1] if code.co_consts else None
+    return last if type(last) is str and last.startswith(TAG) and "#" in last else ""
+
+
+def empty_counters(sites: int) -> bytes:
+    return EMPTY_PAGE * (sites * COUNTER_SIZE // PAGE + 1)
+
+
+def take_counts(memory: Any) -> dict[int, int]:
+    """Read the counters that are not 0, and clear them."""
+    counts: dict[int, int] = {}
+    for page in range(0, len(memory), PAGE):
+        if memory[page : page + PAGE] != EMPTY_PAGE:
+            for start in range(page, page + PAGE, BLOCK):
+                if (block := memory[start : start + BLOCK]) != EMPTY_BLOCK:
+                    numbers = array("Q", block)
+                    counts.update(compress(enumerate(numbers, start // COUNTER_SIZE), numbers))
+            memory[page : page + PAGE] = EMPTY_PAGE
+    return counts

@@ -1,136 +1,137 @@
-"""A worker's main process. It answers the engine's requests, and never runs the project's code itself."""
+"""A worker's main process. It answers the coordinator's requests, and never runs the project's code itself."""
 
-import ast
 import importlib.util
-import json
 import os
 import platform
 import queue
-import sys
 import threading
 import traceback
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from .. import protocol
 from ..model.errors import UserError
-from . import linux
+from ..model.trials import HarnessError
+from . import debug
+from .baseline import BaselineRun, plain_pytest
 from .catalogue import Catalogue
-from .child import read_briefing
-from .copies import remove
-from .databases import made_databases
-from .grounds import Grounds
-from .messages import Edit, Order, Setup
-from .outlines import outline_of
-from .overlay import site_folders
-from .passes import plain_pytest, survey_pass
-from .routes import Routes
-from .sandbox import Sandbox
-from .supervisor import Stopped, end_group, end_strays
+from .channel import Channel
+from .deciding import Decider
+from .hunting import Hunter
+from .integrations.django import made_databases
+from .runners.base import Context
+from .runners.dispatch import Runners
+from .runners.processes import Processes, Stopped
+from .runners.servers import CollectedServer
+from .runners.supervising import Allowance, Watch
+from .sandbox import linux
+from .sandbox.copies import remove
+from .sandbox.overlay import site_folders
+from .sandbox.sandbox import Sandbox
+from .turns import Turn
 
-CLEAN_UP_PATIENCE = 30
+# For dropping the test databases, as the worker ends.
+CLEAN_UP = Allowance(30, 30)
 
 
 class Service:
-    """Each public method is a request."""
-
-    def __init__(self, stop: threading.Event) -> None:
-        self._stop = stop
+    def __init__(self, channel: Channel, stop: threading.Event) -> None:
+        self._channel, self._stop = channel, stop
+        self._turn = Turn()
         self._sandbox: Sandbox | None = None
-        self._routes: Routes | None = None
-        self._grounds: Grounds | None = None
+        self._catalogue: Catalogue | None = None
 
-    def hello(self) -> dict[str, Any]:
-        packages = sorted(name for folder in site_folders() for name in os.listdir(folder) if name.endswith("-info"))
-        has_pytest = importlib.util.find_spec("pytest") is not None
-        return {"version": platform.python_version(), "has_pytest": has_pytest, "packages": packages}
+    def answer(self, request: protocol.Request[Any]) -> object:
+        if isinstance(request, protocol.Decide):  # Its threads take turns by themselves.
+            return self._decider.decide(request)
+        with self._turn.held():
+            return self._answer(request)
 
-    def open(self, folder: str, sources: dict[str, str]) -> None:
-        self._folder, self._catalogue = Path(folder), Catalogue(Path(folder), sources)
-
-    def extend(self, plugins: list[str], ignore_calls: list[str], operators: list[str]) -> None:
-        self._catalogue.extend(plugins, ignore_calls, operators)
-        if sandbox := self._sandbox:
-            self._catalogue.plugins.set_up_worker(sandbox.setup.number, sandbox.environment)
-
-    def extensions(self) -> dict[str, Any]:
-        return self._catalogue.extensions()
-
-    def subjects(self, path: str) -> dict[str, Any]:
-        answer = self._catalogue.subjects(path)
-        return answer if "problem" in answer else answer | {"has_pragmas": "mutate" in self._catalogue[path].file.text}
-
-    def mutations(self, path: str, places: list[int], operators: list[str], functions_only: bool) -> list[Any]:
-        return self._catalogue[path].describe(places, operators, functions_only)
-
-    def outline(self, path: str, is_probed: bool) -> dict[str, Any] | None:
-        """None if the file is not Python that this interpreter can read."""
-        try:
-            if is_probed:
-                outline = outline_of(self._catalogue[path].tree, path, self._catalogue[path].sites)
-            else:
-                outline = outline_of(ast.parse((self._folder / path).read_bytes()), path, None)
-        except (SyntaxError, ValueError, OSError, RecursionError):
-            return None
-        return vars(outline) | {"functions": [vars(function) for function in outline.functions]}
-
-    def prepare(self, setup: dict[str, Any]) -> None:
-        self._sandbox = Sandbox(Setup(**setup))
-
-    def be_serial(self, serial: bool) -> None:
+    def _answer(self, request: protocol.Request[Any]) -> object:
+        match request:
+            case protocol.Hello():
+                return _describe_interpreter()
+            case protocol.Prepare(setup):
+                self._sandbox = Sandbox(setup)
+                self._processes = Processes(self._sandbox, self._stop)
+                self._server = CollectedServer(self._sandbox, self._processes)
+                return None
+            case protocol.Open():
+                self._catalogue = Catalogue(request)
+                if self._sandbox:
+                    self._sandbox.sources = request.modules
+                    self._catalogue.plugins.set_up_worker(self._sandbox.setup.number, self._sandbox.environment)
+                return self._catalogue.extensions
+        assert self._catalogue
+        match request:
+            case protocol.ListSubjects(path):
+                return self._catalogue.listing(path)
+            case protocol.ListMutations():
+                return self._catalogue.mutations(request)
         assert self._sandbox
-        self._sandbox.is_serial = serial
+        return self._answer_in_sandbox(request, self._sandbox, self._catalogue)
 
-    def survey(self, probed: list[str], job: dict[str, Any]) -> dict[str, Any]:
-        assert self._sandbox
-        return survey_pass(self._sandbox, self._catalogue, probed, job, self._stop)
+    def _answer_in_sandbox(self, request: protocol.Request[Any], sandbox: Sandbox, catalogue: Catalogue) -> object:
+        match request:
+            case protocol.CompileProbes(path, first_site):
+                catalogue.compile_probes(path, first_site, sandbox.layout.bytecode, sandbox.setup.probe_name)
+            case protocol.UseProbes(first_sites, site_count):
+                sandbox.use_probes(first_sites, site_count)
+                catalogue.use_probes(sandbox.layout.bytecode, first_sites)
+            case protocol.StartBaseline():
+                self._close_processes(sandbox)
+                self._baseline_run = BaselineRun(sandbox, self._processes, request)
+                return self._baseline_run.collection
+            case protocol.FinishBaseline():
+                return self._baseline_run.finish(request, self._channel.send)
+            case protocol.RunPytest(in_users_folder):
+                self._close_processes(sandbox)
+                return plain_pytest(sandbox, self._processes, in_users_folder)
+            case protocol.WarmUp():
+                self._server.start()
+            case protocol.Brief():
+                self._brief(request, sandbox, catalogue)
+            case protocol.Vet(repeats):
+                return self._decider.vet(repeats)
+            case protocol.Check(trial):
+                return self._decider.check(trial)
+            case protocol.Account():
+                return self._runners.account()
+            case protocol.StartHunt():
+                self._hunter = Hunter(sandbox, self._processes)
+                return self._hunter.start(request)
+            case protocol.Hunt():
+                return self._hunter.run(request)
+            case _:
+                raise TypeError(f"a worker takes no {type(request).__name__}")
+        return None
 
-    def plain(self, in_place: bool) -> dict[str, Any]:
-        assert self._sandbox
-        self._close_routes()
-        return plain_pytest(self._sandbox, in_place, self._stop)
+    def _brief(self, request: protocol.Brief, sandbox: Sandbox, catalogue: Catalogue) -> None:
+        baseline = request.baseline
+        if baseline.is_serial != sandbox.is_serial:
+            self._close_processes(sandbox)
+        sandbox.is_serial = baseline.is_serial
+        sandbox.claims = frozenset(filter(os.path.isabs, baseline.noted("claim", "made")))
+        context = Context(sandbox, self._processes, baseline, request.limits, request.kept, self._turn)
+        context.flaky |= request.flaky
+        self._runners = Runners(context, self._server)
+        self._decider = Decider(context, self._runners, catalogue, self._channel.send)
 
-    def refusal(self, route: Any) -> str:
-        return self._briefed().refusal(route)
+    def _close_processes(self, sandbox: Sandbox) -> None:
+        self._processes.close()
+        self._server = CollectedServer(sandbox, self._processes)
 
-    def trial(self, edit: dict[str, Any] | None, **order: Any) -> dict[str, Any]:
-        trial = self._briefed().run(Order(edit=Edit(**edit) if edit else None, **order))
-        strays = self._briefed().strays(trial)
-        return vars(trial) | {"error": trial.error and asdict(trial.error), "strays": strays}
-
-    def hunt(self, **request: Any) -> dict[str, Any]:
-        assert self._sandbox
-        self._grounds = self._grounds or Grounds(self._sandbox, self._stop)
-        return self._grounds.run(**request)
-
-    def _briefed(self) -> Routes:
-        assert self._sandbox
-        if not self._routes:
-            self._routes = Routes(self._sandbox, self._catalogue, read_briefing(self._sandbox.layout), self._stop)
-        return self._routes
-
-    def _close_routes(self) -> None:
-        if self._routes:
-            self._routes.close()
-        if self._grounds:
-            self._grounds.close()
-        self._routes = self._grounds = None
-
-    def _close(self) -> None:
-        """Leave nothing behind, also when the engine was killed and cannot clear up itself."""
-        self._close_routes()
-        end_strays(())
+    def close(self) -> None:
+        """Leave nothing behind, also when the coordinator was killed and cannot clear up itself."""
         if not (sandbox := self._sandbox):
             return
+        with self._turn.held():
+            self._processes.close()
         if made_databases(sandbox.layout, sandbox.setup.number).exists():
             with suppress(OSError):
-                sandbox.reset(sandbox.pristine)
-                sandbox.audit(None)
-                cleaner = sandbox.start({"kind": "clean-up"})
-                end_group(cleaner.pid, is_running=cleaner.status_within(CLEAN_UP_PATIENCE) is None)
-                end_strays(())
-        if hasattr(self, "_catalogue"):
+                self._drop_databases(sandbox)
+        if self._catalogue:
             with suppress(Exception):  # A plugin's fault must not leave the copy behind.
                 self._catalogue.plugins.tear_down_worker()
         remove(sandbox.layout.folder)
@@ -138,46 +139,57 @@ class Service:
             with suppress(OSError):
                 remove(sandbox.setup.scratch)
 
+    def _drop_databases(self, sandbox: Sandbox) -> None:
+        """Start the framework once more, and collect nothing: only the project's settings are needed."""
+        sandbox.reset(sandbox.pristine)
+        sandbox.watch(None, has_probes=False)
+        job = self._processes.job("clean-up")
+        process = self._processes.spawn(job)
+        for request in (job, protocol.Collect(keys=())):
+            process.ask(request, Watch(lambda step: (CLEAN_UP, CLEAN_UP), may_interrupt=False, outlasts_stop=True))
+        process.end()
+
+
+def _describe_interpreter() -> protocol.Interpreter:
+    packages = sorted(name for folder in site_folders() for name in os.listdir(folder) if name.endswith("-info"))
+    return protocol.Interpreter(platform.python_version(), importlib.util.find_spec("pytest") is not None, packages)
+
 
 def main() -> None:
     linux.adopt_orphans()
-    answers = os.fdopen(os.dup(1), "wb", buffering=0)
-    os.dup2(2, 1)
-    requests: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
-    stop = threading.Event()
-    threading.Thread(target=_listen, args=(requests, stop), daemon=True).start()
-    service = Service(stop)
+    channel, stop = Channel.from_standard_streams(), threading.Event()
+    requests: queue.SimpleQueue[protocol.Request[Any] | None] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(channel, requests, stop), daemon=True).start()
+    service = Service(channel, stop)
     try:
-        while request := requests.get():
-            try:
-                answer = {"result": getattr(service, request["name"])(**request["arguments"])}
-            except Stopped:
-                break
-            except UserError as error:
-                answer = {"error": [error.problem, error.remedy, error.detail], "is_users": True}
-            except Exception as error:
-                answer = {"error": [type(error).__name__, str(error), traceback.format_tb(error.__traceback__)]}
-                answer["errno"] = getattr(error, "errno", None)
-            data = memoryview(json.dumps(answer).encode() + b"\n")
-            while data:
-                data = data[answers.write(data) :]
-    except BrokenPipeError:
-        pass
+        with suppress(BrokenPipeError, Stopped):
+            while (request := requests.get()) and not stop.is_set():
+                debug.log("from the coordinator", request)
+                channel.send(_answer(service, request))
     finally:
-        service._close()
-    os._exit(0)  # The listening thread may hold standard input.
+        stop.set()
+        service.close()
+    os._exit(0)  # The listening thread may hold the pipe.
 
 
-def _listen(requests: "queue.SimpleQueue[dict[str, Any] | None]", stop: threading.Event) -> None:
-    """Apart from the work, so that a running trial ends when the engine goes away."""
-    for line in sys.stdin.buffer:
-        if not line.endswith(b"\n"):
-            break
-        request = json.loads(line)
-        if request["name"] == "give up":
-            stop.set()
-        else:
-            stop.clear()
-            requests.put(request)
-    stop.set()
-    requests.put(None)
+def _answer(service: Service, request: protocol.Request[Any]) -> object:
+    try:
+        return service.answer(request)
+    except Stopped:
+        raise
+    except UserError as error:
+        return protocol.Refused(error.problem, error.remedy, error.detail)
+    except Exception as error:
+        backtrace = tuple(traceback.format_tb(error.__traceback__))
+        return protocol.Broke(HarnessError(type(error).__name__, str(error), backtrace), getattr(error, "errno", None))
+
+
+def _listen(channel: Channel, requests: "queue.SimpleQueue[protocol.Request[Any] | None]", stop: threading.Event) -> None:
+    """Receive apart from the work, so that a running trial ends when the coordinator goes away."""
+    try:
+        with suppress(EOFError):
+            while True:
+                requests.put(channel.receive())
+    finally:
+        stop.set()
+        requests.put(None)

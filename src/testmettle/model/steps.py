@@ -1,0 +1,320 @@
+"""Chooses a mutation's next trial, cheapest first, until its trials add up to the verdict of the user's command."""
+
+import math
+from collections.abc import Generator, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from .flaky import Control
+from .plan import Plan
+from .trials import RunnerName, TestId, Trial, TrialRequest, Verdict, judge
+
+# Nine kills in ten come from one of the first few tests that are tried.
+FIRST_GUESSES = 3
+# Each test that is cut short has cost its short limit. After this many, the rest will likely hang too.
+MOST_PUT_OFF = 3
+# If a test ignores the mutation, a coin decides which run of a pair gets a lone failure. So each pair in which only
+# the mutated run fails halves the chance of a false kill: 20 make it one in a million, and 2 more allow for retries.
+TELLING_PAIRS = 22
+# For the matrix, where another test has caught the mutation and no verdict rests on the pairs.
+MATRIX_PAIRS = 6
+# A test that fails four times in five with nothing mutated still gets its telling pairs.
+PATIENCE = 5
+# A test that has not passed once in this many unmutated runs is taken to be broken.
+HOPELESS_AFTER = 30
+
+Answer = TypeVar("Answer")
+Steps = Generator[TrialRequest, Trial, Answer]
+
+
+@dataclass(frozen=True)
+class Search:
+    """A plan, with what is known by now about its tests."""
+
+    plan: Plan
+    ranked: Sequence[int] = ()  # The tests that may kill the mutation, likeliest first.
+    flaky: Sequence[tuple[int, TestId]] = ()  # All of the suite's.
+    coins: int = 0  # Random bits, which order the two runs of each pair.
+    finds_all_killers: bool = False
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """A verdict with its evidence."""
+
+    verdict: Verdict
+    trial: Trial | None = None  # The one that decided.
+    controls: tuple[Control, ...] = ()
+    killers: tuple[int, ...] | None = None
+
+
+def next_step(search: Search, trials: Iterable[Trial]) -> TrialRequest | Judgement:
+    """Give the trial to run after these, or the verdict that they add up to."""
+    steps = _Ladder(search).climb()
+    try:
+        request = next(steps)
+        for trial in trials:
+            request = steps.send(trial)
+    except StopIteration as end:
+        judgement: Judgement = end.value
+        return judgement
+    return request
+
+
+class _Ladder:
+    """Each method yields the trials that it wants and is sent what they showed. It returns a catch, or None."""
+
+    def __init__(self, search: Search) -> None:
+        self._search = search
+        self._plan = search.plan
+        self._flaky = dict(search.flaky)
+        self._cleared: set[int] = set()  # They passed, and really ran the mutation.
+        self._guessed: set[int] = set()
+        self._put_off: list[int] = []
+        self._must_keep_order = False
+        self._needs_whole_suite = search.plan.needs_whole_suite
+        self._failed_flaky: set[int] = set()
+        self._last_pass: Trial | None = None
+        self._controls: list[Control] = []
+        self._coins = search.coins
+
+    def climb(self) -> Steps[Judgement]:
+        if not self._plan.is_reached:
+            return Judgement(Verdict.UNREACHED, killers=() if self._search.finds_all_killers else None)
+        judgement = (
+            (yield from self._try_guesses())
+            or (yield from self._try_chosen_tests())
+            or (yield from self._try_whole_suite())
+            or (yield from self._try_flaky_tests())
+            or Judgement(Verdict.SURVIVED, self._last_pass)
+        )
+        if self._search.finds_all_killers:
+            judgement = replace(judgement, killers=(yield from self._all_killers(judgement)))
+        return replace(judgement, controls=tuple(self._controls))
+
+    def _try_guesses(self) -> Steps[Judgement | None]:
+        """Run the likeliest killers first, and give up soon on one that hangs."""
+        plan = self._plan
+        ranked = [test for test in self._search.ranked if test not in self._flaky]
+        if plan.runs_at_import:
+            return (yield from self._guess_after_import(ranked))
+        if plan.runner == "in place":
+            catch = yield from self._in_haste("in place", ranked[:FIRST_GUESSES], is_guess=True)
+            if catch := catch or (yield from self._in_haste("in place", ranked)):
+                return catch
+        untried = [test for test in ranked if test not in self._guessed]
+        if plan.runner == "subprocess" or len(untried) <= FIRST_GUESSES:
+            return None
+        return (yield from self._in_haste("fork", untried[:FIRST_GUESSES]))
+
+    def _guess_after_import(self, ranked: list[int]) -> Steps[Judgement | None]:
+        """Find a killer in place, which is only a hint: what ran at import was not mutated there."""
+        hint = None
+        if self._plan.tests:
+            trial = yield TrialRequest("in place", tuple(ranked), is_hasty=True, is_guess=True)
+            hint = trial.killer
+        guesses = ranked[:FIRST_GUESSES] if hint is None else [hint]
+        return (yield from self._in_haste("fresh import", guesses))
+
+    def _in_haste(self, runner: RunnerName, tests: Sequence[int], is_guess: bool = False) -> Steps[Judgement | None]:
+        remaining = [test for test in tests if test not in self._put_off]
+        while remaining and len(self._put_off) < MOST_PUT_OFF and not self._must_keep_order:
+            request = TrialRequest(runner, tuple(remaining), is_hasty=True, is_guess=is_guess)
+            trial = yield request
+            if not trial.has_run:
+                return None
+            self._guessed.update(set(remaining) - set(trial.left_out))
+            self._note(trial, clears=not is_guess)
+            self._must_keep_order = trial.pollutes and self._has_earlier_tests(trial.killer)
+            if trial.is_clean or self._must_keep_order:
+                return None
+            if trial.is_slow and trial.killer in remaining:
+                # Its full limit is a long wait, and another test may simply fail.
+                self._put_off.append(trial.killer)
+                done = {*self._put_off, *trial.cleared}
+                remaining = [test for test in remaining if test not in done]
+                continue
+            catch = None if trial.is_slow else (yield from self._confirm(request, trial))
+            self._must_keep_order = not catch
+            return catch
+        return None
+
+    def _has_earlier_tests(self, killer: int | None) -> bool:
+        """Say whether the mutant could have polluted, before this test, so that it passes after all."""
+        return killer is None or any(test < killer and test not in self._cleared for test in self._plan.tests)
+
+    def _try_chosen_tests(self) -> Steps[Judgement | None]:
+        """Run all the plan's tests that are left, in the suite's order and with their full limits."""
+        plan = self._plan
+        if plan.runner == "subprocess" or (plan.runs_at_import and plan.needs_whole_suite):
+            return None
+        runners: Sequence[RunnerName] = ["fresh import"] if plan.runs_at_import else ["fork", "fresh import"]
+        for tests in (self._put_off[:1], plan.tests):
+            for runner in runners:
+                pending = self._pending(tests)
+                if pending and (catch := (yield from self._patiently(runner, pending))):
+                    return catch
+        self._needs_whole_suite |= bool(self._pending(plan.tests))
+        literal_seekers = [test for test in plan.needs_fresh_import if test not in self._flaky]
+        if literal_seekers and not self._needs_whole_suite:
+            self._cleared.difference_update(literal_seekers)
+            if catch := (yield from self._patiently("fresh import", literal_seekers)):
+                return catch
+            self._needs_whole_suite |= bool(self._pending(literal_seekers))
+        return None
+
+    def _pending(self, tests: Iterable[int]) -> list[int]:
+        return [test for test in tests if test not in self._cleared and test not in self._flaky]
+
+    def _patiently(self, runner: RunnerName, tests: Sequence[int]) -> Steps[Judgement | None]:
+        request = TrialRequest(runner, tuple(tests))
+        trial = yield request
+        if not trial.has_run:
+            return None
+        self._note(trial, clears=True)
+        if trial.is_clean:
+            # Another runner would leave out the same tests.
+            self._needs_whole_suite |= bool(trial.left_out)
+            self._cleared.update(trial.left_out)
+            return None
+        is_out_of_order = trial.pollutes and len(tests) < len(self._pending(self._plan.tests))
+        return None if is_out_of_order else (yield from self._confirm(request, trial))
+
+    def _try_whole_suite(self) -> Steps[Judgement | None]:
+        plan = self._plan
+        if self._needs_whole_suite and not plan.opaque and plan.runner != "subprocess":
+            if (judgement := (yield from self._with_ending("fresh import", None))) is None:
+                return None
+            if judgement.verdict is not Verdict.INCONCLUSIVE:
+                return judgement
+        elif plan.opaque and not self._needs_whole_suite:
+            judgement = yield from self._with_ending("subprocess", plan.opaque)
+            if judgement is None or judgement.verdict is not Verdict.INCONCLUSIVE:
+                return judgement
+        elif not self._needs_whole_suite:
+            return None
+        return (yield from self._with_ending("subprocess", None))
+
+    def _with_ending(self, runner: RunnerName, tests: tuple[int, ...] | None) -> Steps[Judgement | None]:
+        """Run to the command's very end. Gives None for a pass, and an inconclusive verdict if nothing is shown."""
+        request = TrialRequest(runner, tests)
+        trial = yield request
+        while trial.killer is not None and trial.killer in self._flaky and trial.killer not in request.skipped:
+            self._failed_flaky.add(trial.killer)  # It hung or crashed.
+            request = replace(request, skipped=(*request.skipped, trial.killer))
+            trial = yield request
+        self._failed_flaky.update(trial.tolerated)
+        if trial.passed:
+            self._last_pass = trial
+            return None
+        catch = (yield from self._confirm(request, trial)) if trial.has_run else None
+        return catch or Judgement(Verdict.INCONCLUSIVE, trial)
+
+    def _note(self, trial: Trial, clears: bool) -> None:
+        self._needs_whole_suite |= trial.leaves_other_state
+        self._failed_flaky.update(trial.tolerated)
+        if clears:
+            self._cleared.update(trial.cleared)
+        if trial.is_clean and (trial.started or not self._last_pass):
+            self._last_pass = trial
+
+    def _confirm(self, request: TrialRequest, trial: Trial) -> Steps[Judgement | None]:
+        """Count a failure as a catch only if the same tests pass without the mutation."""
+        killer = trial.killer
+        # Leaving early with status 0 is a pass to the user's command, unless an earlier test fails first.
+        if trial.passed or killer in self._flaky:
+            return None
+        again = request
+        if request.runner == "in place":
+            if killer is None:
+                return None
+            # Earlier tests that run the mutation may leave another state than the baseline's. So the test must also
+            # fail from a state that owes them nothing.
+            follows_a_writer = self._plan.first_writer is not None and self._plan.first_writer < killer
+            again = replace(request, tests=(killer,), is_alone=follows_a_writer, is_guess=True)
+        elif request.tests is not None and killer is not None:
+            again = replace(request, tests=(*sorted(test for test in request.tests if test < killer), killer))
+
+        control = yield replace(again, is_mutated=False, is_hasty=False)
+        if not control.is_clean or control.left_out:
+            return None
+        # Something other than the mutant may have ended the process, or be left over in one that is reused.
+        if judge(trial) is Verdict.CRASHED or (request.runner == "in place" and not trial.exceeded):
+            repeat = yield again
+            if judge(repeat) is not judge(trial):
+                return None
+        return Judgement(judge(trial), trial)
+
+    def _try_flaky_tests(self) -> Steps[Judgement | None]:
+        """Give the last say to flaky tests, through paired runs."""
+        undecided = None
+        needed = TELLING_PAIRS + math.ceil(math.log2(len(self._flaky) or 1))
+        ran_with_the_suite = self._needs_whole_suite
+        for test in sorted(self._failed_flaky.union(() if ran_with_the_suite else self._plan.tests)):
+            if test in self._flaky and (failure := (yield from self._pairs(test, needed))):
+                if self._controls[-1].confirmed:
+                    return Judgement(judge(failure), failure)
+                undecided = undecided or Judgement(Verdict.INCONCLUSIVE, failure)
+        return undecided
+
+    def _pairs(self, test: int, needed: int) -> Steps[Trial | None]:
+        """Run a flaky test with and without the mutation. Gives one of its failures, unless it passed with it."""
+        runner = "fork" if self._plan.runner == "in place" else self._plan.runner
+        runs, failures = {True: 0, False: 0}, {True: 0, False: 0}
+        failure = None
+        while runs[True] == failures[True] and runs[True] < needed * PATIENCE:
+            telling = runs[False] - failures[False]
+            if telling == needed or (not telling and runs[False] == HOPELESS_AFTER):
+                break
+            self._coins, coin = divmod(self._coins, 2)
+            for is_mutated in (bool(coin), not coin):
+                if runs[True] > failures[True]:
+                    break
+                request = TrialRequest(runner, (test,), is_mutated=is_mutated, judges_flaky=True)
+                trial = yield request
+                if not trial.has_run and runner == "fork":
+                    runner = "fresh import"
+                    trial = yield replace(request, runner=runner)
+                runs[is_mutated] += 1
+                failures[is_mutated] += not trial.passed
+                if is_mutated:
+                    failure = None if trial.passed else trial
+                    self._last_pass = self._last_pass or (trial if trial.passed else None)
+        is_confirmed = bool(failure and failure.has_run) and runs[False] - failures[False] == needed
+        counts = runs[True], failures[True], runs[False], failures[False]
+        self._controls.append(Control(self._flaky[test], *counts, is_confirmed))
+        return failure
+
+    def _all_killers(self, judgement: Judgement) -> Steps[tuple[int, ...]]:
+        """Find every test that fails with a caught mutation."""
+        plan, deciding = self._plan, judgement.trial
+        if not judgement.verdict.is_caught or not deciding or deciding.killer is None:
+            return ()
+        runner = "subprocess" if plan.opaque or plan.runner == "subprocess" else "fresh import"
+        requests = [TrialRequest(runner, None, tolerates_all=True)]
+        if not (plan.opaque or self._needs_whole_suite):
+            requests.insert(0, TrialRequest("fork", plan.tests, tolerates_all=True))
+        for request in requests:
+            if (failed := (yield from self._failing(request))) is not None:
+                break
+        failed = (failed or set()) - {deciding.killer}
+        if failed:
+            failed -= ((yield from self._failing(replace(request, is_mutated=False))) or set()) - self._flaky.keys()
+        for test in sorted(failed & self._flaky.keys()):
+            yield from self._pairs(test, MATRIX_PAIRS)
+            if not self._controls[-1].confirmed:
+                failed.remove(test)
+        return tuple(sorted({deciding.killer, *failed}))
+
+    def _failing(self, request: TrialRequest) -> Steps[set[int] | None]:
+        """Find all of the request's tests that fail, or None if its runner cannot run them all."""
+        failed: set[int] = set()
+        while True:
+            trial = yield request
+            if not trial.has_run or trial.left_out:
+                return None
+            failed.update(trial.tolerated)
+            if trial.killer is None or trial.killer in request.skipped:
+                return failed
+            failed.add(trial.killer)  # It hung or crashed, so the tests after it have not run.
+            request = replace(request, skipped=(*request.skipped, trial.killer))

@@ -1,0 +1,1 @@
+"""The test frameworks, through their public interfaces. These run in a test process."""

@@ -1,0 +1,1 @@
+"""What some libraries need so that trials can share a machine and give repeatable results."""

@@ -1,0 +1,148 @@
+"""What the three runners that give each trial a process of its own have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ... import protocol
+from ...model.baseline import Record
+from ...model.trials import Route, Trial, TrialRequest
+from .base import Context, Insertion, Items
+from .observations import Observation
+from .processes import Process
+
+
+@dataclass(frozen=True)
+class Started:
+    """A process that is ready to run tests. Without one, or without items, the observation says why."""
+
+    process: Process | None = None
+    items: Items | None = None
+    swaps: bytes = b""
+    may_park: bool = False  # It needs nothing of the sandbox's, so other trials can run while it waits.
+    route: Route | None = None
+
+
+class NewProcessRunner(ABC):
+    route: Route
+    has_probes = True
+
+    def __init__(self, context: Context) -> None:
+        self.context, self.baseline = context, context.baseline
+        self._is_fit: dict[int, bool] = {}
+
+    @abstractmethod
+    def start(self, request: TrialRequest, insertion: Insertion, order: Sequence[int], seen: Observation) -> Started:
+        """Get a process ready to run these tests, with the mutation inserted if the request has one."""
+
+    def run(self, request: TrialRequest, insertion: Insertion) -> Trial:
+        if request.tests is None or not self.has_probes or not request.is_mutated or request.judges_flaky:
+            return self._try(request, insertion, Observation(has_probes=self.has_probes))
+        # A failure gets a control of its own. But a pass only counts if the test started as it does in the suite.
+        seen = Observation()
+        trial = self._try(request, insertion, seen)
+        unfit = self._unfit([test for test in trial.cleared if not insertion.runs_at_import], insertion)
+        cleared = tuple(test for test in trial.cleared if test not in unfit)
+        return replace(trial, cleared=cleared, left_out=tuple(sorted({*trial.left_out, *unfit})))
+
+    def _unfit(self, tests: Sequence[int], insertion: Insertion) -> set[int]:
+        """Find the tests that run other code here, unmutated, than in the baseline, and do so twice alike."""
+        doubted = [test for test in tests if test not in self._is_fit and test not in self.context.repeatable]
+        earlier: dict[int | None, Record] = {}
+        while doubted:
+            seen = Observation()
+            self._try(TrialRequest("fork", tuple(doubted), is_mutated=False, tolerates_all=True), insertion, seen)
+            records = dict(zip(seen.order, seen.tests, strict=False))
+            for test in doubted:
+                usual, record = self.baseline.tests[test].record, records.get(test)
+                if not record or record.outcome != usual.outcome:
+                    self._is_fit[test] = False
+                elif record.sites == usual.sites or len(seen.steps[seen.order.index(test)].items) > 1:
+                    self._is_fit[test] = True
+                elif test in earlier:  # Threads and clocks can vary what it runs, wherever it runs.
+                    self._is_fit[test] = record.sites != earlier[test].sites
+            doubted, earlier = [test for test in doubted if test not in self._is_fit], records
+        return {test for test in tests if not self._is_fit.get(test, True)}
+
+    def _try(self, request: TrialRequest, insertion: Insertion, seen: Observation) -> Trial:
+        context, baseline = self.context, self.baseline
+        skipped = {*request.skipped, *(baseline.opaque if self.has_probes else ())}
+        chosen = range(len(baseline.tests)) if request.tests is None else baseline.with_prerequisites(request.tests)
+        order = [test for test in chosen if test not in skipped]
+        with context.sole_use(order):
+            started = self.start(request, insertion, order, seen)
+            try:
+                if started.process and started.items:
+                    self._run_tests(started, request, insertion, order, skipped, seen)
+            finally:
+                if started.process:
+                    started.process.end()
+                    context.sandbox.doubt_files()
+        return context.trial(started.route or self.route, request, insertion, seen)
+
+    def _run_tests(
+        self,
+        started: Started,
+        request: TrialRequest,
+        insertion: Insertion,
+        order: list[int],
+        skipped: set[int],
+        seen: Observation,
+    ) -> None:
+        context, process, items = self.context, started.process, started.items
+        assert process and items
+        if request.tests is None:
+            places = items.places(skipped)
+            seen.order = [place for _, place in places]
+            seen.ids = {step: items.cases[item].id for step, (item, _) in enumerate(places)}
+            parts: list[tuple[str, Sequence[int]]] = [(items.cases[item].key, (item,)) for item, _ in places]
+        else:
+            seen.left_out.update(test for test in request.tests if not items.of(test) and test not in skipped)
+            seen.order = order = [test for test in order if items.of(test)]
+            parts = [(self.baseline.tests[test].case.key, items.of(test)) for test in order]
+        seen.steps = [
+            protocol.RunStep(*part, is_tolerated=context.tolerated(request, place))
+            for part, place in zip(parts, seen.order, strict=True)
+        ]
+        path = insertion.mutant.subject.path if insertion.mutant else ""
+        run = protocol.Run(
+            seen.steps,
+            started.swaps,
+            streams=request.tolerates_all or any(step.is_tolerated for step in seen.steps),  # They must outlast a crash.
+            fresh_chance=request.judges_flaky,
+            database=insertion.database,
+            edited=str(context.sandbox.layout.project / path),
+        )
+        has_parked = False
+
+        def on_waiting(step: int) -> None:
+            nonlocal has_parked
+            if started.may_park and not any(self.baseline.tests[test].uses_files for test in order[step:]):
+                has_parked = True
+                context.turn.give_up()
+
+        watch = context.watch(seen.order, is_hasty=request.is_hasty, may_interrupt=self.has_probes, on_waiting=on_waiting)
+        try:
+            ran = context.observe(process, run, watch, seen)
+        finally:
+            context.turn.take_back()
+        if isinstance(ran, protocol.Ran) and request.tests is not None and not has_parked:
+            context.sandbox.doubt_files()
+            seen.changed_files = context.sandbox.changed_files()
+        has_failed = any(record.outcome == "failed" and not step.is_tolerated for record, step in zip(seen.tests, seen.steps, strict=False))
+        if isinstance(ran, protocol.Ran) and (request.tests is None or not self.has_probes) and not has_failed:
+            context.observe(process, protocol.End(), context.watch((), may_interrupt=False), seen)
+
+    def collect(
+        self, process: Process, request: TrialRequest, order: Sequence[int], seen: Observation, tracks_state: bool
+    ) -> Items | None:
+        """Have a process that waits before the import go on, and give what it collects. None if that fails."""
+        is_whole = request.tests is None
+        keys = None if is_whole else [self.baseline.tests[test].case.key for test in order]
+        collect = protocol.Collect(keys, tracks_state=tracks_state and not is_whole, ends_normally=is_whole)
+        watch = self.context.watch((), may_interrupt=self.has_probes)
+        collection = self.context.observe(process, collect, watch, seen)
+        if not isinstance(collection, protocol.Collection):
+            return None
+        has_failed = any(record.kind == "collector" and record.key not in self.baseline.left_out for record in seen.records)
+        return None if has_failed else Items(self.baseline, collection.cases)

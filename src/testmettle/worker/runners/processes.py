@@ -1,0 +1,245 @@
+"""The worker's end of its test processes: it starts them, asks them things, and leaves none behind."""
+
+import itertools
+import os
+import queue
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ... import protocol
+from ...model.baseline import Record
+from ...model.errors import UserError
+from ...model.trials import HarnessError
+from .. import debug
+from ..board import NO_STEP, Board, Interrupt
+from ..channel import Channel, Inbox
+from ..sandbox import linux
+from ..sandbox.sandbox import Files, Sandbox
+from .supervising import TICK, Allowance, Supervisor, Watch
+
+# The working folder leaves the path while our own modules load, in case the project shadows one of Python's.
+LAUNCH = "import sys; sys.path[:] = filter(None, sys.path); from _mettle.worker.testing.main import main; main()"
+REFERENCE_PLUGIN = "_mettle.worker.frameworks.pytest_reference"
+# A process that is told to go tears down what its conftests set up.
+LEAVING_SECONDS = 2.0
+# Its messages are in the pipe by then. This only ends the wait if a child of it holds the pipe open.
+LAST_WORDS_SECONDS = 0.5
+SERVER_LOST = "the fork server has died"
+
+
+class Stopped(Exception):
+    """The coordinator is gone, or wants no more."""
+
+
+class Process:
+    def __init__(self, owner: "Processes", channel: Channel, board: Board, pid: int, parent: Any) -> None:
+        """`parent` is the `Popen` that started it, or the process that forked it."""
+        self.pid, self.board, self._owner, self._channel, self._parent = pid, board, owner, channel, parent
+        self._inbox = Inbox(channel, awaits_greeting=isinstance(parent, subprocess.Popen))
+        self._asking = threading.Lock()
+        self.files: Files = owner.sandbox.pristine  # What it expects to find.
+        self.status: int | None = None  # Once it has ended. Death by signal N is 128 + N.
+        self._returned: int | None = None
+        self.is_lost = False  # Its parent has died, so nobody can say how it ended.
+
+    @property
+    def is_forked(self) -> bool:
+        return isinstance(self._parent, Process)
+
+    def ask(self, request: protocol.Request[Any], watch: Watch | None = None) -> Any:
+        """Give the answer, or `Finished`, or None if the process has ended without either."""
+        debug.log(f"to process {self.pid}", request)
+        with self._asking:
+            self.board.interrupt = Interrupt.NONE
+            if self.status is not None:
+                return None
+            with suppress(OSError):
+                self._channel.send(request)
+            answer = self._await(watch or Watch())
+        debug.log(f"from process {self.pid}", answer)
+        if isinstance(answer, protocol.Refused):
+            raise UserError(answer.problem, answer.remedy, answer.detail)
+        return answer
+
+    def _await(self, watch: Watch) -> Any:
+        supervisor = Supervisor(self.pid, self.board, watch)
+        is_connected = True
+        while self.status is None:
+            try:
+                message = self._inbox.receive(supervisor.tick) if is_connected else self._pause()
+            except EOFError:  # It may live on, as when a thread keeps its interpreter from ending.
+                is_connected = False
+            except queue.Empty:
+                if self._owner.stop.is_set() and not watch.outlasts_stop:
+                    raise Stopped from None
+                # Its children may hold its pipe open, so the end of that is no sure sign.
+                if supervisor.wants_it_ended() or ((supervisor.is_quiet or not is_connected) and self._has_ended()):
+                    self.end()
+            else:
+                if isinstance(message, protocol.Broke):
+                    watch.error = message.error
+                elif isinstance(message, protocol.Event):
+                    supervisor.take(message)
+                else:
+                    return message
+        if not watch.exceeded:
+            watch.step = self.board.step
+        if self.is_lost:
+            watch.error = HarnessError("ForkServerLost", "The trial's parent process died.")
+        return self._last_words(supervisor)
+
+    def _pause(self) -> None:
+        time.sleep(TICK / 10)
+        raise queue.Empty
+
+    def _last_words(self, supervisor: Supervisor) -> Any:
+        """Take what it sent just before it ended."""
+        with suppress(EOFError, queue.Empty):
+            while isinstance(message := self._inbox.receive(LAST_WORDS_SECONDS), protocol.Event):
+                supervisor.take(message)
+            return message if isinstance(message, protocol.Finished | protocol.Refused) else None
+        return None
+
+    def _has_ended(self, waits: bool = False) -> bool:
+        if self._returned is None:
+            if isinstance(self._parent, Process):
+                self._returned = self._parent.ask(protocol.Poll(self.pid, waits), Watch(outlasts_stop=True))
+                self.is_lost = self._returned is None and self._parent.status is not None
+            else:
+                self._returned = self._parent.wait() if waits else self._parent.poll()
+        return self._returned is not None or self.is_lost
+
+    def leave(self) -> None:
+        """Let it end as its framework does, if that takes no time."""
+        if self.status is None:
+            brief = Allowance(LEAVING_SECONDS, LEAVING_SECONDS)
+            with suppress(UserError):
+                self.ask(protocol.End(), Watch(lambda step: (brief, brief), may_interrupt=False, outlasts_stop=True))
+        self.end()
+
+    def end(self) -> None:
+        """Kill it, with its process group, and any that have left the group."""
+        if self.status is not None:
+            return
+        end_group(self.pid, is_running=self._returned is None and not self.is_lost)
+        self._has_ended(waits=True)
+        returned = self._returned or 0
+        self.status = 128 - returned if returned < 0 else returned
+        with suppress(OSError):
+            os.close(self._channel.writing)
+        self._owner.forget(self)
+
+
+class Processes:
+    """All the test processes of one worker."""
+
+    def __init__(self, sandbox: Sandbox, stop: threading.Event) -> None:
+        self.sandbox, self.stop = sandbox, stop
+        self._live: dict[Process, set[int]] = {}  # With the daemons that each started as it got ready.
+        self._numbers = itertools.count()
+        # A process dies with the thread that started it, so one lasting thread starts all.
+        self._starter = ThreadPoolExecutor(1)
+
+    def spawn(self, job: protocol.Job, is_plain: bool = False, variables: Mapping[str, str] = {}) -> Process:
+        """Start an interpreter: the user's own command, or one that mettle drives. It is yet to be sent `job`."""
+        sandbox = self.sandbox
+        command = ["-c", LAUNCH]
+        if is_plain and not sandbox.setup.command:
+            cache = f"cache_dir={sandbox.layout.temporary / 'pytest-cache'}"
+            command = ["-m", "pytest", "-p", REFERENCE_PLUGIN, *job.arguments, "-o", cache]
+        (its_reading, our_writing), (our_reading, its_writing) = os.pipe(), os.pipe()
+        environment = sandbox.test_environment | dict(variables)
+        popen = self.start([str(sandbox.python), *command], sandbox.layout.project, environment, its_reading, its_writing)
+        Channel(its_reading, its_writing).close()
+        return self._adopt(Channel(our_reading, our_writing), Board(job.board), popen.pid, popen)
+
+    def start(
+        self, command: Sequence[str], folder: Path, environment: Mapping[str, str], stdin: int, stdout: int | None
+    ) -> "subprocess.Popen[bytes]":
+        with self.sandbox.layout.log.open("ab") as log:
+            streams: dict[str, Any] = {"stdin": stdin, "stdout": log if stdout is None else stdout, "stderr": log}
+            return self._starter.submit(subprocess.Popen, command, cwd=folder, env=environment, **streams).result()
+
+    def job(self, role: Any, **details: Any) -> protocol.Job:
+        details.setdefault("arguments", self.sandbox.pytest_args)
+        return protocol.Job(self.sandbox.setup, role, self._new_board(), **details)
+
+    def fork(self, server: Process, confinement: protocol.Confinement, shares_counters: bool) -> Process | str:
+        """Give a child of a fork server, or the reason why there can be none."""
+        if not hasattr(os, "fork"):
+            return "this system cannot fork"
+        if self._live.get(server):
+            return "a child process is running"
+        board = self._new_board()
+        requests, answers = f"{board}-requests", f"{board}-answers"
+        os.mkfifo(requests)
+        os.mkfifo(answers)
+        # Opened in these ways, neither end waits for the other.
+        channel = Channel(os.open(answers, os.O_RDONLY | os.O_NONBLOCK), os.open(requests, os.O_RDWR))
+        os.set_blocking(channel.reading, True)
+        forked = server.ask(protocol.Fork(requests, answers, board, confinement, shares_counters))
+        os.unlink(requests)
+        os.unlink(answers)
+        if not isinstance(forked, protocol.Forked) or forked.refusal:
+            channel.close()
+            return forked.refusal if isinstance(forked, protocol.Forked) else SERVER_LOST
+        child = self._adopt(channel, Board(board), forked.pid, server)
+        child.files = server.files
+        return child
+
+    def settle(self, process: Process, name: str) -> None:
+        """Keep the files and the daemons that a lasting process has made by now."""
+        self._live[process] = set(self._strays())
+        process.files = self.sandbox.keep_changes(name)
+
+    def forget(self, process: Process) -> None:
+        self._live.pop(process, None)
+        with suppress(OSError):
+            os.unlink(process.board.path)
+        self.end_strays()
+
+    def end_strays(self) -> None:
+        while strays := self._strays():
+            for pid in strays:
+                with suppress(ProcessLookupError, ChildProcessError):
+                    os.kill(pid, signal.SIGKILL)
+                    os.waitpid(pid, 0)
+
+    def close(self) -> None:
+        """End the children first, and let each process that was not forked run its framework's ending."""
+        for process in reversed(list(self._live)):
+            process.end() if process.is_forked else process.leave()
+        self.end_strays()
+
+    def _strays(self) -> list[int]:
+        """Find the processes that this one has adopted, which left their trial's group."""
+        known = {pid for process, daemons in list(self._live.items()) for pid in (process.pid, *daemons)}
+        return [pid for pid in linux.children(os.getpid()) if pid not in known]
+
+    def _new_board(self) -> str:
+        path = self.sandbox.layout.control / f"board-{next(self._numbers)}"
+        Board.create(path)
+        return str(path)
+
+    def _adopt(self, channel: Channel, board: Board, pid: int, parent: Any) -> Process:
+        self._live[process := Process(self, channel, board, pid, parent)] = set()
+        return process
+
+
+def end_group(pid: int, is_running: bool) -> None:
+    """Kill a process group. An ended process may have lost its number, but not while its group has members."""
+    if sys.platform == "win32":
+        if is_running:
+            subprocess.run(["taskkill", "/F", "/T", "/PID", str(pid)], capture_output=True, check=False)
+        return
+    for target in (-pid, pid) if is_running else (-pid,):  # It may not have made its group yet, or have left it.
+        with suppress(ProcessLookupError, PermissionError):
+            os.kill(target, signal.SIGKILL)

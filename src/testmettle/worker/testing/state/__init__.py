@@ -1,0 +1,1 @@
+"""What tests can leave behind in a process: finding it, comparing it and putting it back."""

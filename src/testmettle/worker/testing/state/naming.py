@@ -1,0 +1,22 @@
+"""Sums up all that the imports have left, name by name, so that two imports can be compared."""
+
+from .describing import digest_of
+from .kinds import LIBRARY_NAMESPACE, OWN_NAMESPACE, as_pairs
+from .tracking import State
+
+
+def digests_by_name(state: State) -> dict[str, str]:
+    """Give a digest of each attribute of a module or a class, and of each other object that can change."""
+    digests: dict[str, str] = {}
+    for cell in state.cells:
+        if cell.kind is LIBRARY_NAMESPACE:
+            continue
+        describer = state.describer()
+        words = describer.fixed(cell.thing) if cell.name and not cell.name.startswith("<") else ""
+        if cell.kind is OWN_NAMESPACE:
+            for name, value in as_pairs(cell.contents):
+                digests[f"{cell.name}={name}"] = digest_of(state.describer().value(value))
+        else:
+            words += describer.contents(cell.kind, cell.contents)
+        digests[cell.name] = digest_of(digests.get(cell.name, "") + words)
+    return digests
