@@ -1,6 +1,7 @@
 """Simulated data for the pages: a CI history with names, messages and durations, and a session of any size."""
 
 import ast
+import platform
 import random
 import re
 import sysconfig
@@ -10,13 +11,12 @@ from pathlib import Path
 from flake_simulator import as_bundle
 
 from testmettle.model.results import Result
-from testmettle.model.subjects import Mutation, Subject
-from testmettle.model.trials import Trial
-from testmettle.results.files import write_session
+from testmettle.model.subjects import Edit, Mutation, Subject
+from testmettle.model.trials import Trial, judge
+from testmettle.project.settings import Criteria
 from testmettle.results.ids import new_session_id
 from testmettle.results.journal import Journal
-from testmettle.results.recording import subject_results
-from testmettle.results.schema import Session
+from testmettle.results.session_file.exporter import export_session
 
 AREAS = ("cart", "checkout", "search", "login", "invoice", "upload", "stock", "coupon", "refund", "export", "webhook")
 CASES = (
@@ -96,11 +96,11 @@ def write_project(root, mutations, seed=0):
         if not left:
             break
     assert not left, "the standard library is too small"
-    journal, reaching = Journal(root, new_session_id(), "", tests), {}
+    journal = Journal(root, new_session_id(), "", tests)
     for subject, edits in planned.items():
         care = random.Random(subject.path).uniform(0.5, 1)
         reach = sorted(chance.sample(range(len(tests)), min(len(tests), int(chance.lognormvariate(2.5, 1.2)) + 1)))
-        reaching[subject] = [tests[place] for place in reach]
+        journal.add_subject(subject, len(edits), reach)
         for edit in edits:
             trial = Trial("warm", status=0, finished=True, started=len(reach))
             if chance.random() < care:
@@ -109,20 +109,13 @@ def write_project(root, mutations, seed=0):
                 trial = Trial("warm", status=1, finished=True, started=1, failed=(killer,), output=output)
             elif chance.random() < 0.2:
                 trial = None
-            journal.record(Result("evil", subject.identification, edit.code, trial), edit, reach)
-        journal.record(Result("neutral", subject.identification, "0", Trial("warm", status=0, finished=True)), None)
+            journal.record(Result("evil", subject.identification, edit.code, judge(trial), trial), edit, reach)
+        passing = Trial("warm", status=0, finished=True)
+        journal.record(Result("neutral", subject.identification, "0", judge(passing), passing), None)
+    folder = root / ".mutant" / "results"
+    folder.mkdir(parents=True, exist_ok=True)
+    export_session(folder, journal.entries, Criteria(), platform.python_version(), mutations / 40)
     journal.end("complete")
-    session = Session(
-        killtime=1.0,
-        mutant_version="testmettle simulated",
-        pid=1,
-        ruby_version="python",
-        runtime=mutations / 40,
-        session_id=journal.entries.session_id,
-        subject_results=subject_results(planned, reaching, journal.entries.results.values()),
-    )
-    (root / ".mutant" / "results").mkdir(parents=True, exist_ok=True)
-    write_session(root / ".mutant" / "results", session)
 
 
 def _subjects(root):
@@ -149,5 +142,5 @@ def _edits(subject):
         for found in re.finditer(pattern, source, re.M):
             if found[0] != replacement:
                 line = subject.first_line + source.count("\n", 0, found.start())
-                mutated = source[: found.start()] + replacement + source[found.end() :]
-                yield Mutation(subject, operator, mutated, f"{operator}{found.start()}", (line, 0), (line, 0), line)
+                edit = Edit(found.start(), len(found[0]), replacement)
+                yield Mutation(subject, operator, edit, f"{operator}{found.start()}", (line, 0), (line, 0), line)

@@ -5,15 +5,17 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, cast
 
 from testmettle.model.errors import CannotJudge, UserError
 from testmettle.project.root import find_root
 from testmettle.project.settings import load_settings
 from testmettle.results.review import Review
-from testmettle.results.reviewing import load_review, review_of
+from testmettle.results.store import load_review, review_of
+from testmettle.results.tally import verdict_key
 
 PathLike = str | os.PathLike[str]
+VerdictKey = Literal["killed", "timed_out", "crashed", "survived", "unreached", "inconclusive"]
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Mutation:
     line: int | None
     subject: str
     operator: str | None  # None where the session's journal is missing.
-    verdict: Literal["killed", "timed_out", "crashed", "survived", "unreached", "inconclusive"]
+    verdict: VerdictKey
     diff: str = field(repr=False)
     explanation: str = field(repr=False)  # What the tests lack. Empty for a caught one.
     accepted: str | None = field(repr=False)  # The reason.
@@ -64,7 +66,7 @@ def run(
     python: PathLike | None = None,
     pytest_args: Sequence[str] = (),
 ) -> Session:
-    """As `mettle run`, started in the folder `project`. The session is stored as well."""
+    """Do what `mettle run` does in the folder `project`, and return the session, which is stored as well."""
     from testmettle.actions import running
     from testmettle.actions.opening import open_project
 
@@ -77,14 +79,14 @@ def run(
     outcome = running.run(opened, running.Wishes(), _Silence())  # type: ignore[arg-type]
     if outcome.ending == "interrupted":
         raise KeyboardInterrupt
-    session = _session(review_of(opened.root, outcome.session))
+    session = _session(review_of(opened.root, outcome.entries))
     if session.score is None:
         raise CannotJudge("No mutation could be judged: the tests failed unmutated too.", "`mettle test` shows how.")
     return session
 
 
 def load_session(which: PathLike | None = None, *, project: PathLike = ".") -> Session:
-    """The newest session of the project; or the one with this id, or in this file. Ruby mutant's are read too."""
+    """Load the project's newest session, or the one with this id, or in this file. Ruby mutant's are read too."""
     root = find_root(_folder(project))
     named = which if which is None or isinstance(which, str) else Path(which)
     return _session(
@@ -129,7 +131,7 @@ def _session(review: Review) -> Session:
             line=one.line,
             subject=one.expression,
             operator=one.operator,
-            verdict=one.verdict,
+            verdict=cast(VerdictKey, verdict_key(one.verdict)),
             diff=one.diff,
             explanation=one.explanation,
             accepted=one.accepted,
@@ -138,4 +140,4 @@ def _session(review: Review) -> Session:
         )
         for one in review.mutants
     ]
-    return Session(review.session.session_id, review.tally.score, review.tally.complete, mutations)
+    return Session(review.session_id, review.tally.score, review.tally.complete, mutations)

@@ -1,36 +1,19 @@
 """What is said of a survivor, from its session alone."""
 
 import pytest
+from results.support import run
 
-from testmettle.model.results import Result
-from testmettle.model.trials import Trial
 from testmettle.mutation.generate import mutations_in
 from testmettle.mutation.operators import select_operators
 from testmettle.mutation.source import decode, parse
 from testmettle.mutation.subjects import subjects_in
-from testmettle.results.journal import Details, Entries
-from testmettle.results.recording import subject_results
-from testmettle.results.review import Review
-from testmettle.results.schema import OUR_TOOL, Session
 
 
 def sentences(text, operator):
     file = decode("shop.py", "shop", text.encode())
     [subject] = subjects_in(file, tree := parse(file))
     mutations = list(mutations_in(file, tree, [subject], select_operators([operator])))
-    results = [Result("evil", subject.identification, one.code, Trial("warm", status=0)) for one in mutations]
-    details = {one.identification: Details(one.operator, one.line, (one.start, one.end)) for one in mutations}
-    subjects = subject_results({subject: mutations}, {subject: []}, results)
-    session = Session(
-        killtime=0.0,
-        mutant_version=f"{OUR_TOOL} 1",
-        pid=1,
-        ruby_version="python",
-        runtime=0.0,
-        session_id="",
-        subject_results=subjects,
-    )
-    return [mutant.explanation for mutant in Review(session, Entries("", "", details=details)).mutants]
+    return [mutant.explanation for mutant in run(dict.fromkeys(mutations, "survived")).mutants]
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from testmettle.engine.bench import Bench
 from testmettle.engine.inventory import Inventory
 from testmettle.engine.plan import Planner
 from testmettle.engine.survey import Survey
+from testmettle.model.subjects import Edit as TextEdit
 from testmettle.model.subjects import Mutation, Subject
 from testmettle.model.trials import Trial
 from testmettle.worker import messages
@@ -27,7 +28,9 @@ ENDINGS = {
 
 
 def mutation_of(subject, code="c0de", line=2):
-    return Mutation(subject, "shift_boundary", f"{subject.source}  # {code}", code, (line, 0), (line, 1), line)
+    return Mutation(
+        subject, "shift_boundary", TextEdit(len(subject.source), 0, f"  # {code}"), code, (line, 0), (line, 1), line
+    )
 
 
 def in_turn(*outcomes):
@@ -88,10 +91,10 @@ class Suite:
             outcome = habit(order, tests[:count]) if callable(habit) else habit
             trial = replace(trial, started=count + 1)
             if outcome == "fails" and test in (order.tolerated or ()):
-                trial = replace(trial, culprits=(*trial.culprits, test))
+                trial = replace(trial, tolerated=(*trial.tolerated, test))
             elif outcome != "passes":
                 failed = (f"t{test}",) if outcome.startswith("fails") else ()
-                return replace(trial, culprit=test, failed=failed, **ENDINGS[outcome])
+                return replace(trial, killer=test, failed=failed, **ENDINGS[outcome])
         return replace(trial, status=0, finished=True)
 
 

@@ -44,7 +44,7 @@ def test_suspects_end_no_trial_unless_the_order_says_so(tolerated, failed, culpr
 
     trial = world.bench.run(world.suite, Order("warm", [0, 1], tolerated=tolerated))
 
-    assert (trial.failed, trial.culprits) == (failed, culprits)
+    assert (trial.failed, trial.tolerated) == (failed, culprits)
 
 
 @pytest.mark.parametrize(("seen", "strays"), [([[1], [2]], {1, 2}), ([[1], None], None), ([None, [2]], None)])
@@ -118,7 +118,7 @@ def test_a_failure_outside_any_test_blames_none():
     assert (world.bench.shaky, len(world.log)) == (set(), 2)
 
 
-@pytest.mark.parametrize("failure", [{"status": 2, "failed": ("test_a.py",)}, {"exceeded": "cpu", "culprit": 0}])
+@pytest.mark.parametrize("failure", [{"status": 2, "failed": ("test_a.py",)}, {"exceeded": "cpu", "killer": 0}])
 def test_only_a_test_that_fails_is_looked_at(failure):
     world = World(upset=lambda order: failure)
 

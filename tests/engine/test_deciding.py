@@ -27,7 +27,7 @@ class Case(World):
 
     def decide(self, route=None):
         self.trial, trusted = self.decision.by(route or self.decision.plan.route)
-        return judge(self.trial, trusted).value
+        return judge(self.trial).value if trusted else "inconclusive"
 
     def all_killers(self):
         self.decide()
@@ -333,7 +333,7 @@ class TestWholeSuite:
         with pytest.raises(Unsound) as unsound:
             case.decide()
 
-        assert (case.log, unsound.value.trial.culprit) == (["warm 0 hasty", "warm all"], 0)
+        assert (case.log, unsound.value.trial.killer) == (["warm 0 hasty", "warm all"], 0)
 
     @pytest.mark.parametrize(("earlier", "verdict"), [("passes", "survived"), ("fails", "killed")])
     def test_leaving_early_is_a_pass_unless_an_earlier_test_fails(self, earlier, verdict):
@@ -696,7 +696,7 @@ class TestAllKillers:
     def test_they_are_sought_on_the_route_that_decided(self):
         case = Case({0: "fails", 2: on("process", "fails")})
 
-        assert case.decision.all_killers(Trial("process", culprit=0)) == (0, 2)
+        assert case.decision.all_killers(Trial("process", killer=0)) == (0, 2)
 
     def test_a_suspect_must_fail_in_six_pairs(self):
         case = Case({0: "fails", 1: "fails", 2: at_first("fails")}, suspects=[1, 2])

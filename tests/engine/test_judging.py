@@ -7,7 +7,7 @@ from engine.simulation import SUBJECT, World, after, at_first, in_turn, is_mutat
 
 from testmettle.engine.judging import Judge, suspect_remarks
 from testmettle.model.results import Result
-from testmettle.model.trials import Trial
+from testmettle.model.trials import Trial, Verdict
 
 QUICK = 0.001
 
@@ -57,7 +57,7 @@ def test_an_unreached_mutation_has_no_trial(fastest):
 
     [neutral, result] = run.results()
 
-    assert result == Result("evil", SUBJECT.identification, "c0de", None)
+    assert result == Result("evil", SUBJECT.identification, "c0de", Verdict.UNREACHED, None)
     assert (neutral.trial.route, run.log) == (fastest, ["warm 0 neutral" if fastest == "warm" else "cold 0 unmutated"])
 
 
@@ -216,9 +216,9 @@ def test_known_suspects_are_named_and_their_kills_come_with_evidence():
     assert [(control.test, control.confirmed) for control in results[-1].controls] == [("t1", True)]
     assert run.to_judge_again(results) == []
     assert run.judge.remarks() == [
-        "Suspect: t1 is flaky.",
-        "Suspect: t9 is quarantined.",
-        "A suspect's kill counted only once repeats put luck at under 1 in a million.",
+        "Flaky test: t1 is flaky.",
+        "Flaky test: t9 is quarantined.",
+        "A flaky test's kill counted only once repeats put luck at under 1 in a million.",
     ]
 
 
@@ -234,7 +234,7 @@ def test_a_suspect_is_known_before_the_run_begins():
 def test_five_suspects_are_named_and_the_rest_counted(count, rest):
     remarks = suspect_remarks({f"t{test}": "is flaky" for test in range(count)})
 
-    assert remarks[4:-1] == ["Suspect: t4 is flaky.", *rest]
+    assert remarks[4:-1] == ["Flaky test: t4 is flaky.", *rest]
 
 
 def test_no_suspects_need_no_remark():
@@ -248,7 +248,7 @@ def test_tests_that_wavered_in_the_survey_are_suspects_or_shaky_unless_order_exp
     run = Run({2: "fails"}, coins, wavering={1, 2, 3, 4, 5}, **explained).start()
 
     assert (list(run.judge.suspects()), run.bench.shaky) == (["t1"], {2})
-    assert run.to_judge_again([Result("evil", "a", "b", Trial("warm", culprit=2))]) == []
+    assert run.to_judge_again([Result("evil", "a", "b", Verdict.KILLED, Trial("warm", killer=2))]) == []
 
 
 def test_the_kill_of_a_test_that_turns_out_flaky_is_judged_again():
@@ -262,11 +262,14 @@ def test_the_kill_of_a_test_that_turns_out_flaky_is_judged_again():
 
 def test_so_is_one_from_an_earlier_run_or_in_the_matrix():
     run = Run({}, {test: in_turn("passes", "fails") for test in (4, 5)}).start()
-    earlier = Result("evil", "a", "b", Trial("warm", culprit=4))
-    in_matrix = Result("evil", "a", "c", Trial("warm", culprit=0), killers=(0, 5))
+    earlier = Result("evil", "a", "b", Verdict.KILLED, Trial("warm", killer=4))
+    in_matrix = Result("evil", "a", "c", Verdict.KILLED, Trial("warm", killer=0), killers=(0, 5))
     run.judge.doubt([4])
 
-    assert run.to_judge_again([earlier, Result("evil", "a", "d", None), in_matrix]) == [earlier, in_matrix]
+    assert run.to_judge_again([earlier, Result("evil", "a", "d", Verdict.UNREACHED, None), in_matrix]) == [
+        earlier,
+        in_matrix,
+    ]
 
 
 def test_and_once_that_of_a_test_which_turns_out_shaky():

@@ -83,7 +83,7 @@ def test_a_known_suspect_gets_no_lucky_kill_and_keeps_its_real_one(known):
     project, result = known
 
     assert verdicts(project) == ["killed", "killed", "survived"]
-    assert f"Suspect: {LUCKY} is quarantined." in result.stderr
+    assert f"Flaky test: {LUCKY} is quarantined." in result.stderr
 
 
 def test_the_journal_has_the_controls_of_a_suspects_kill(known):
@@ -115,7 +115,7 @@ def test_a_flaky_test_that_nobody_knew_of_gets_no_lucky_kill(tmp_path, fated, pa
     result = run(project)
 
     assert verdicts(project) == ["killed", "killed", "survived"]
-    assert f"Suspect: {LUCKY} both passed and failed" in result.stderr
+    assert f"Flaky test: {LUCKY} both passed and failed" in result.stderr
     assert entry(project, REFUND).controls[-1].confirmed
 
 
@@ -135,7 +135,7 @@ def test_a_test_that_fails_only_sometimes_in_the_survey_does_not_stop_the_run(tm
     result = run(project, "billing:total", "billing:note")
 
     assert [verdict_of(project, *edit) for edit in (TOTAL, NOTE)] == ["killed", "survived"]
-    assert f"Suspect: {LUCKY}" in result.stderr
+    assert f"Flaky test: {LUCKY}" in result.stderr
 
 
 def test_a_suspect_that_never_passes_is_left_out(tmp_path):
@@ -153,7 +153,7 @@ def test_a_failure_that_cannot_be_confirmed_is_inconclusive_and_names_the_suspec
     result = run(project, "billing:total", "billing:note")
 
     assert [verdict_of(project, *edit) for edit in (TOTAL, NOTE)] == ["killed", "inconclusive"]
-    assert f"Only the suspect {LUCKY} fails, and it also failed in 30 of 30 runs" in result.stdout
+    assert f"Only the flaky test {LUCKY} fails, and it also failed in 30 of 30 runs" in result.stdout
     assert result.exit_code == 1
 
 

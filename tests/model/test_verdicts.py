@@ -33,18 +33,12 @@ FAILED = ("test_a.py::test_one",)
 def test_what_was_seen_decides(seen, verdict):
     trial = Trial("warm", **seen)
 
-    assert judge(trial) is Result("evil", "a:f:a.py:1", "c0de", trial).verdict is Verdict(verdict)
+    assert judge(trial) is Verdict(verdict)
     assert trial.passed is (verdict == "survived")
 
 
-@pytest.mark.parametrize("seen", [{"status": 0}, {"failed": FAILED}, {"exceeded": "cpu"}, {"status": 139}])
-def test_tests_that_fail_unmutated_decide_nothing(seen):
-    assert Result("evil", "a:f:a.py:1", "c0de", Trial("warm", **seen), trusted=False).verdict is Verdict("inconclusive")
-
-
-@pytest.mark.parametrize("trusted", [True, False])
-def test_without_a_trial_a_mutation_is_unreached(trusted):
-    assert judge(None, trusted) is Verdict("unreached")
+def test_without_a_trial_a_mutation_is_unreached():
+    assert judge(None) is Verdict("unreached")
 
 
 def test_three_verdicts_count_as_caught():
@@ -52,18 +46,18 @@ def test_three_verdicts_count_as_caught():
 
 
 def test_a_result_is_named_as_its_mutation_is():
-    assert Result("neutral", "a:f:a.py:1", "c0de", None).identification == "neutral:a:f:a.py:1:c0de"
+    assert Result("neutral", "a:f:a.py:1", "c0de", Verdict.UNREACHED, None).identification == "neutral:a:f:a.py:1:c0de"
 
 
 def test_a_trial_that_reports_nothing_shows_no_sign_of_having_run():
     trial = Trial("cold")
 
     assert not any([trial.finished, trial.started, trial.runtime, trial.output, trial.log, trial.passed])
-    assert [*trial.failed, *trial.culprits, *HarnessError("OSError", "no fork").backtrace] == []
+    assert [*trial.failed, *trial.tolerated, *HarnessError("OSError", "no fork").backtrace] == []
 
 
 def test_a_result_without_a_trial_took_no_time_and_has_no_evidence():
-    result = Result("evil", "a:f:a.py:1", "c0de", None)
+    result = Result("evil", "a:f:a.py:1", "c0de", Verdict.UNREACHED, None)
 
     assert (result.runtime, result.killers, list(result.controls)) == (0, None, [])
 
@@ -74,7 +68,8 @@ def test_every_route_has_its_place_in_the_order_of_speed():
 
 def test_a_judged_result_cannot_be_altered_and_can_be_a_key():
     def result():
-        return Result("evil", "a:f:a.py:1", "c0de", Trial("warm", error=HarnessError("OSError", "no fork")))
+        trial = Trial("warm", error=HarnessError("OSError", "no fork"))
+        return Result("evil", "a:f:a.py:1", "c0de", Verdict.INCONCLUSIVE, trial)
 
     assert len({result(), result()}) == 1
     with pytest.raises(AttributeError):

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import CodeType
 
 from testmettle.mutation.compiling import Unit, signature
-from testmettle.mutation.edits import applied, edit_for
+from testmettle.mutation.edits import as_edit, rewrite_for
 from testmettle.mutation.generate import candidates_in, screened
 from testmettle.mutation.operators import select_operators
 from testmettle.mutation.source import compile_quietly, decode, parse, with_subject
@@ -67,8 +67,10 @@ def faults_in(raw, every=1):
         candidates = candidates_in(region, select_operators(["all"]))
         kept = {id(candidate): mutation for mutation, candidate in screened(file, tree, subject, candidates)}
         for candidate in candidates[::every]:
-            edit = edit_for(candidate.place, candidate.new, file.layout)
-            source = applied(edit.splices, subject.source, file.layout.offset(subject.first_line))
+            edit = rewrite_for(candidate.place, candidate.new, file.layout)
+            source = as_edit(edit.splices, subject.source, file.layout.offset(subject.first_line)).applied(
+                subject.source
+            )
             if fault := _fault(tree, candidate, with_subject(file, subject, source), id(candidate) in kept):
                 line = edit.site.lineno
                 shown = source.split("\n")[max(line - subject.first_line, 0) :][:1]

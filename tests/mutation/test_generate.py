@@ -1,3 +1,6 @@
+import hashlib
+import tracemalloc
+
 import pytest
 
 from testmettle.mutation import screening
@@ -182,7 +185,7 @@ def test_a_mutations_line_is_where_its_text_first_differs(module, source, operat
 def test_a_code_is_short_unless_another_has_it(module, monkeypatch):
     found = module("x = [" + "1, " * 17 + "]")
     assert {len(one.code) for one in module("x = 1, 2").mutations()} == {8}
-    monkeypatch.setattr("testmettle.mutation.generate._CODE_LENGTH", 1)
+    monkeypatch.setattr("testmettle.mutation.codes.CODE_LENGTH", 1)
 
     assert len({one.code for one in found.mutations("increment_number")}) == 17
 
@@ -190,3 +193,23 @@ def test_a_code_is_short_unless_another_has_it(module, monkeypatch):
 def test_a_generator_may_lose_what_it_yields_but_not_its_last_yield(module):
     assert module("def f():\n    x = a or (yield from b)").changed_lines("drop_operand") == ["x = (yield from b)"]
     assert module("def f():\n    use(lambda: (yield))").changed_lines("remove_call") == ["pass"]
+
+
+def test_a_code_is_the_hash_of_the_subject_before_and_after(module):
+    found = module("def f(n):\n" + "".join(f"    use('é', n + {n})\n" for n in range(120)))
+
+    for one in found.mutations():
+        assert one.code == hashlib.sha256(f"{one.subject.source}\0{one.source}".encode()).hexdigest()[:8]
+
+
+def test_memory_grows_with_a_functions_length_and_not_with_its_square(module):
+    def peak(lines):
+        found = module("def f(n):\n" + "".join(f"    use(n + {n})  # {'-' * 300}\n" for n in range(lines)))
+        tracemalloc.start()
+        try:
+            assert len(found.mutations("swap_arithmetic")) == lines
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak(300) < 13 * peak(30)

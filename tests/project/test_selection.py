@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from testmettle.model.errors import UserError
-from testmettle.model.subjects import Mutation, Subject
+from testmettle.model.subjects import Edit, Mutation, Subject
 from testmettle.project.globs import covers_anywhere
 from testmettle.project.selection import parse_selection
 
@@ -18,7 +18,9 @@ SUBJECTS = [
     Subject("src/shop/carts/big.py", "shop.carts.big", "load", 1, "def load(): pass", True),
     Subject("src/shopping.py", "shopping", "go", 1, "def go(): pass", True),
 ]
-MUTATIONS = [Mutation(each, "op", "", code, (1, 0), (1, 1), 1) for each in SUBJECTS for code in ("abc12", "def34")]
+MUTATIONS = [
+    Mutation(each, "op", Edit(0, 0, ""), code, (1, 0), (1, 1), 1) for each in SUBJECTS for code in ("abc12", "def34")
+]
 IN_CART = "<module> Cart.add Cart.add_all Carton"
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 

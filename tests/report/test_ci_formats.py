@@ -14,13 +14,14 @@ import pytest
 from harness import Project
 from lxml import etree
 from markdown_it import MarkdownIt
+from results.support import review_of
 from verdicts import by_mutated_file, newest_session
 
 from testmettle.report import markdown
 from testmettle.report.mutation.formats import format_names, load_format
 from testmettle.report.mutation.formats._report import Report, edit_of
-from testmettle.results.files import read_session
-from testmettle.results.review import Change, Review
+from testmettle.results.changes import Change
+from testmettle.results.session_file.importer import read_session
 
 PATH = "shop, 100%/prices.py"
 HOSTILE = "```<img src=x> @all %0A [a](1) {0} \x1b[2J \U0001f600"
@@ -153,7 +154,7 @@ def test_thousands_of_findings_stay_within_the_hosts_limits(base, tmp_path):
     text = json.dumps(session["subject_results"][1])
     session["subject_results"] = [json.loads(text.replace("is_dear", f"dear_{number}")) for number in range(4000)]
     (tmp_path / "large.json").write_text(json.dumps(session))
-    large = Report(Review(read_session(tmp_path / "large.json")), None, "", lambda path: None)
+    large = Report(review_of(read_session(tmp_path / "large.json")), None, "", lambda path: None)
     github = load_format("github")
 
     comment, summary = load_format("markdown").render(large), github.APPENDS["GITHUB_STEP_SUMMARY"](large)
@@ -287,12 +288,12 @@ def test_our_sessions_meet_the_schemas(base, changed, schemas):
 
 def test_rubys_sessions_meet_the_schemas(shared, schemas):
     for path in (shared / "samples" / "mutant-sessions").glob("*.json"):
-        rubys = Report(Review(read_session(path)), None, "", lambda path: None)
-        texts = {name: load_format(name).render(rubys) for name in format_names()}
+        rubys = Report(review_of(read_session(path)), None, "", lambda path: None)
+        texts = {name: "".join(load_format(name).render(rubys)) for name in format_names()}
 
         validate(texts, schemas)
         for mutant, text in zip(rubys.review.mutants, mutated_files(json.loads(texts["stryker"])), strict=True):
-            assert mutant.record.mutation_source in text
+            assert mutant.source in text
         assert json.loads(texts["mutant"]) == json.loads(path.read_bytes())
         assert junitparser.JUnitXml.fromstring(texts["junit"].encode()).failures == len(rubys.review.open)
 

@@ -19,6 +19,7 @@ def test_with_a_failed_control_and_an_accepted_inconclusive_mutation(make_projec
         result["criteria_result"]["test_result"] = False
         result["mutation_result"]["isolation_result"]["value"]["passed"] = False
     path.write_text(json.dumps(session))
+    (project.root / ".mettle/sessions" / f"{path.stem}.jsonl").unlink()  # Or its verdicts would count.
 
     shown = project.mettle("session", "show", "--json").json
     merged = project.mettle("session", "merge", path, "--json").json

@@ -2,9 +2,9 @@
 
 import pytest
 
-from testmettle.results import schema
 from testmettle.results.diffs import unified_diff
-from testmettle.results.files import new_session_id
+from testmettle.results.ids import new_session_id
+from testmettle.results.session_file import schema
 
 SOURCE = "@cache\ndef can_vote(age):\n    check(age)\n    return age >= 18"
 # For each verdict: the true criteria flag, whether the tests passed, the timeout, and the exit status.

@@ -1,9 +1,8 @@
 import pytest
-from results.support import edit, run, subject
+from results.support import edit, run, subject, without_journal
 
 from testmettle.mutation.operators import OPERATORS
 from testmettle.results.findings import MOST_TELLING, by_telling, findings_of
-from testmettle.results.review import Review
 
 F = subject("""\
 def f():
@@ -97,13 +96,13 @@ def test_findings_come_by_path_and_can_be_narrowed():
     review = run({edit(F, name, "None"): end for name, end in verdicts.items()} | {edit(other, "1", "2"): "survived"})
 
     assert [one.first_line for one in findings_of(review)] == [99, 11, 12, 17, 18]
-    assert [one.first_line for one in findings_of(review, review.mutants[3:4])] == [18]
+    assert [one.first_line for one in findings_of(review, review.mutants[-1:])] == [18]
     assert findings_of(review, []) == []
 
 
 def test_in_a_ruby_session_each_mutation_is_a_finding():
     outcomes = {edit(F, f"a{number}", "nil"): "survived" for number in range(3)}
-    review = Review(run(outcomes, mutant_version="0.16.3").session)
+    review = without_journal(run(outcomes, tool="0.16.3"))
 
     assert [(one.mutants, one.first_line) for one in findings_of(review, review.open[1:])] == [
         ([one], 10) for one in review.open[1:]

@@ -4,7 +4,8 @@ import pytest
 from results.support import TESTS, edit, neutral, result, subject
 
 from testmettle.model.errors import UserError
-from testmettle.results.journal import Details, Journal, read_journal, unfinished_results
+from testmettle.results.entries import Details
+from testmettle.results.journal import Journal, read_journal, unfinished_results
 from testmettle.results.sampling import Sample
 
 F = subject("def f(n):\n    return n >= 1")
@@ -13,6 +14,7 @@ A, B, C, D = (edit(F, "1", str(number)) for number in range(2, 6))
 
 def journal(root, name="1", outcomes=None, ending=None, fingerprint="same"):
     written = Journal(root, name, fingerprint, TESTS, hash_seed=7)
+    written.add_subject(F, 4, None)
     for mutation, verdict in (outcomes or {}).items():
         written.record(result(mutation, verdict), mutation)
     if ending:
@@ -37,7 +39,7 @@ def test_all_that_is_written_is_read_back(tmp_path):
     assert entries.results[neutral(F).identification] == neutral(F)
     assert (entries.ending, entries.facts, entries.tests) == ("out of time", {"hash_seed": 7}, TESTS)
     assert entries.results[A.identification] == result(A, "killed")
-    assert entries.details[C.identification] == Details("shift_boundary", 11, ((11, 16), (11, 17)), [0, 2])
+    assert entries.details[C.identification] == Details(C.edit, "shift_boundary", 11, ((11, 16), (11, 17)), (0, 2))
     assert [line["places"] for line in lines_of(written) if "places" in line] == [[0, 2], [1]]
     assert lines_of(written)[-2:] == [
         {"samples": [{"drawn": [A.identification], "untried": 0}]},
@@ -46,7 +48,7 @@ def test_all_that_is_written_is_read_back(tmp_path):
 
 
 def test_a_line_has_its_verdict_for_other_readers(tmp_path):
-    header, _, line, last = lines_of(journal(tmp_path, outcomes={A: "killed"}, ending="complete"))
+    header, _, _, line, last = lines_of(journal(tmp_path, outcomes={A: "killed"}, ending="complete"))
 
     assert (header["format"], line["verdict"], last) == (1, "killed", {"ending": "complete"})
 

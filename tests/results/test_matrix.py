@@ -27,7 +27,7 @@ def test_a_matrix_holds_what_was_caught_by_path_and_line():
     f, g = subject("def f():\n    use(1)\n    use(2, 3)", line=8), replace(subject("G = 1", line=50), path="a:b.py")
     early, late, alive, other = edit(f, "1", "0"), edit(f, "2", "0"), edit(f, "3", "0"), edit(g, "1", "0")
     outcomes = {late: result(late, "killed", killers=(0, 2, 3, -1)), early: "crashed", alive: "survived"}
-    entries = run(outcomes | {other: "timed_out"}, facts={"matrix": True}).journal
+    entries = run(outcomes | {other: "timed_out"}, facts={"matrix": True}).entries
     del entries.details[other.identification]
 
     found = matrix_of(entries)
@@ -43,7 +43,7 @@ def test_a_matrix_holds_what_was_caught_by_path_and_line():
 
 
 def test_an_ordinary_run_has_no_matrix():
-    assert matrix_of(run({}).journal) is None
+    assert matrix_of(run({}).entries) is None
 
 
 def test_what_each_test_catches():

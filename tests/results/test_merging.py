@@ -1,47 +1,50 @@
 from dataclasses import replace
 
 import pytest
-from results.support import TESTS, edit, neutral, result, run, subject
+from results.support import TESTS, edit, exported, neutral, result, run, subject, without_journal
 
 from testmettle.model.errors import UserError
 from testmettle.model.trials import Trial
-from testmettle.results.mergeable import require_mergeable
-from testmettle.results.merging import Merger, Part
+from testmettle.project.settings import Criteria
+from testmettle.results.ids import new_session_id
+from testmettle.results.merge.checks import require_mergeable
+from testmettle.results.merge.merger import Merger, Part
 from testmettle.results.review import Review
 from testmettle.results.sampling import Sample
-from testmettle.results.tally import untried
 
 F = subject("def f():\n    use(1, 2, 3, 4)")
 A, B, C, D = (edit(F, str(number), "0") for number in range(1, 5))
+ID = new_session_id()
 
 
 def part(outcomes, shard=None, *, name="one.json", split="s", journal=True, facts=None, **more):
     if shard:
         facts = {**(facts or {}), "shard": {"number": shard[0], "of": shard[1], "split": split}}
     review = run(outcomes, facts=facts, **more)
-    return Part(name, review.session, review.journal if journal else None)
+    return Part(name, (review if journal else without_journal(review)).entries)
 
 
 def merged(*parts):
-    return Review(Merger(parts).session("id", 7))
+    return Review(Merger(parts).entries(ID, 7))
 
 
 def test_shards_make_the_session_of_one_run():
     early, other = edit(subject("E = 1", line=9), "1", "0"), edit(subject("G = 1", line=50, path="a.py"), "1", "0")
     first = part({C: "killed", A: "survived", other: "unreached"}, (1, 2), runtime=9.0)
-    second = part({B: "timed_out", early: "killed"}, (2, 2), runtime=4.0, ruby_version="newer")
-    whole = run({other: "unreached", early: "killed", A: "survived", B: "timed_out", C: "killed"}).session
+    second = part({B: "timed_out", early: "killed"}, (2, 2), runtime=4.0, language="newer")
+    whole = exported(run({other: "unreached", early: "killed", A: "survived", B: "timed_out", C: "killed"}))
 
-    session = merged(second, first).session
+    session = exported(merged(second, first))
 
     assert session.subject_results == whole.subject_results
-    assert (session.session_id, session.pid, session.ruby_version) == ("id", 7, "newer")
+    assert (session.session_id, session.pid, session.ruby_version) == (ID, 7, "newer")
     assert (session.runtime, session.killtime) == (9, 8)
 
 
 def test_the_order_is_kept_where_it_is_known_or_cannot_be():
-    alone = part({B: "killed", A: "survived"})
-    ruby = [part({mutation: verdict}, mutant_version="0.16") for mutation, verdict in [(B, "killed"), (A, "survived")]]
+    alone = part({A: "survived", B: "killed"}, journal=False)
+    alone.entries.results = dict(reversed(alone.entries.results.items()))
+    ruby = [part({one: end}, tool="0.16", journal=False) for one, end in [(B, "killed"), (A, "survived")]]
 
     for review in (merged(alone), merged(*ruby)):
         assert [one.verdict for one in review.mutants] == ["killed", "survived"]
@@ -77,53 +80,60 @@ def test_a_failed_control_always_stands(controls):
 )
 def test_what_is_untried_is_counted_once(parts, left):
     review = merged(*(part(outcomes, shard, controls=controls) for outcomes, shard, controls in parts))
-    [done] = review.session.subject_results
+    [done] = exported(review).subject_results
 
-    assert (untried(done), done.amount_mutations) == (left, len(done.coverage_results) + left)
+    assert (review.untried, done.amount_mutations) == (left, len(done.coverage_results) + left)
 
 
 def test_tests_are_numbered_anew():
-    trial = Trial("warm", failed=("new",), culprit=0, culprits=(1, 5))
+    trial = Trial("warm", failed=("new",), killer=0, tolerated=(1, 5))
     first = part({A: "survived"}, reach=[1])
     second = part({B: result(B, "killed", trial=trial, killers=(0, 1))}, tests=["new", TESTS[0]], reach=[1])
-    merger = Merger([first, second, part({C: "killed"}, journal=False, tests=["a stranger", TESTS[1]])])
+    third = part({C: "killed"}, journal=False, tests=["a stranger", TESTS[1]])
 
-    lines = {one.code: (one, details) for one, details in merger.journal_lines()}
+    review = merged(first, second, third)
 
-    assert merger.tests == [*TESTS, "new"]
-    assert merger.session("id", 7).subject_results[0].tests == [*TESTS, "new", "a stranger"]
-    assert list(lines) == [A.code, B.code]
-    assert (lines[A.code][0], lines[A.code][1].reached_by) == (result(A, "survived"), (1,))
-    assert lines[B.code][0] == result(B, "killed", trial=replace(trial, culprit=3, culprits=(0,)), killers=(3, 0))
-    assert lines[B.code][1].reached_by == (0,)
+    results, details = review.entries.results, review.entries.details
+    assert review.entries.tests == [*TESTS, "new"]
+    assert review.subjects[0].tests == [*TESTS, "new", "a stranger"]
+    assert (results[A.identification], details[A.identification].reached_by) == (result(A, "survived"), (1,))
+    moved = replace(trial, killer=3, tolerated=(0,))
+    assert results[B.identification] == result(B, "killed", trial=moved, killers=(3, 0))
+    assert details[B.identification].reached_by == (0,)
 
 
 def test_what_a_journal_does_not_know_stays_unknown():
-    lines = list(Merger([part({A: "unreached"})]).journal_lines())
+    entries = merged(part({A: "unreached"})).entries
 
-    assert [one for one, _ in lines] == [neutral(F), result(A, "unreached")]
-    assert (lines[0][1], lines[1][1].reached_by) == (None, None)
+    assert list(entries.results.values()) == [neutral(F), result(A, "unreached")]
+    assert [details.reached_by for details in entries.details.values()] == [None]
+
+
+def test_a_catch_counts_only_if_it_does_in_every_part():
+    strict, lenient = part({A: "timed_out"}, criteria=Criteria(timeout=False)), part({B: "timed_out", C: "crashed"})
+
+    assert [one.verdict for one in merged(strict, lenient).mutants] == ["survived", "survived", "crashed"]
 
 
 def test_only_facts_that_all_share_are_kept():
     parts = [part({}, (1, 1), facts={"matrix": True, "hash_seed": seed}) for seed in (1, 1, 2)]
 
-    assert Merger([*parts, part({}, journal=False)]).facts() == {"matrix": True}
-    assert Merger([part({}, journal=False)]).facts() == {}
+    assert merged(*parts, part({}, journal=False)).facts == {"matrix": True}
+    assert merged(part({}, journal=False)).facts == {}
 
 
 def test_samples_are_kept_only_if_they_account_for_all_that_is_untried():
     def sampled(outcomes, shard):
         made = part(outcomes, shard)
-        made.journal.samples = [Sample((str(shard),), 1)]
+        made.entries.samples = [Sample((str(shard),), 1)]
         return made
 
     one, two, finished = sampled({A: None}, (1, 3)), sampled({B: None}, (2, 3)), part({C: "killed"}, (3, 3))
 
-    assert Merger([one, two, finished]).samples() == one.journal.samples + two.journal.samples
-    assert Merger([one, part({B: None}, (2, 3))]).samples() == []
-    assert Merger([one, part({B: None}, journal=False)]).samples() == []
-    assert Merger([one, sampled({A: None}, (1, 3))]).samples() == []
+    assert merged(one, two, finished).entries.samples == one.entries.samples + two.entries.samples
+    assert merged(one, part({B: None}, (2, 3))).entries.samples == []
+    assert merged(one, part({B: None}, journal=False)).entries.samples == []
+    assert merged(one, sampled({A: None}, (1, 3))).entries.samples == []
 
 
 @pytest.mark.parametrize("shard", [(0, 2), (3, 2), (1, 10**6), ("1", 2)])
@@ -179,7 +189,7 @@ def test_shards_of_one_split_are_known_to_share_their_source():
 
 
 def test_ruby_sessions_merge_with_their_like_only():
-    ruby = [replace(holding(FUNCTION, line, mutant_version="0.16"), name="ruby.json") for line in (10, 11)]
+    ruby = [replace(holding(FUNCTION, line, tool="0.16"), name="ruby.json") for line in (10, 11)]
 
     assert require_mergeable(ruby) is None
     with pytest.raises(UserError, match=r"one.json was written by mettle and ruby.json by mutant.* Merge each tool's"):

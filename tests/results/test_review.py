@@ -2,13 +2,13 @@ from dataclasses import replace
 
 import msgspec
 import pytest
-from results.support import TESTS, TRIALS, edit, result, run, subject
+from results.support import TESTS, TRIALS, edit, exported, result, review_of, run, subject, without_journal
 
-from testmettle.model.suspects import Control
+from testmettle.model.flaky import Control
 from testmettle.model.trials import Trial
 from testmettle.project.settings import Criteria
 from testmettle.results.accepted import Acceptance
-from testmettle.results.review import Change, Review
+from testmettle.results.changes import Change
 from testmettle.results.sampling import Sample
 
 F = subject("def f(age):\n    use('é', age >= 18)\n    return limit + 1")
@@ -23,16 +23,12 @@ def acceptance(mutation):
     return Acceptance(subject=mutant.expression, path=mutant.path, reason="fine", identity=mutant.identity)
 
 
-def without_journal(review):
-    return Review(review.session)
-
-
 def test_a_mutant_joins_the_session_and_the_journal():
     review = run({BOUNDARY: "survived"}, reach=[2, 0, 3, -1], facts={"sources": {"shop.py": "d1"}})
     [one] = review.mutants
 
     assert (one.line, one.operator, one.code, one.file_digest) == (11, "shift_boundary", BOUNDARY.code, "d1")
-    assert (one.tests, one.session_id) == ([TESTS[2], TESTS[0]], review.session.session_id)
+    assert (one.tests, one.session_id) == ([TESTS[2], TESTS[0]], review.session_id)
     assert one.change == Change((11, 13), (11, 22), "age >= 18", "age > 18")
     assert one.explanation == "No test has `age` equal to 18 and checks the outcome."
     assert "\n+    use('é', age > 18)\n" in one.diff
@@ -45,7 +41,7 @@ def test_without_a_journal_the_session_tells_what_it_can():
 
     assert (one.line, one.tests, one.controls) == (12, TESTS, ())
     assert [one.operator, one.killer, one.killers, one.file_digest, review.estimate] == [None] * 5
-    assert (review.facts, review.is_retry, review.tests_at([0])) == ({}, False, [])
+    assert (review.facts, review.is_retry) == ({}, False)
 
 
 @pytest.mark.parametrize(
@@ -90,28 +86,32 @@ def test_a_span_may_be_the_whole_subject():
 
 
 def test_a_ruby_session_knows_only_the_subjects_line():
-    [one] = without_journal(run({SUM: "unreached"}, mutant_version="0.16.3")).mutants
+    [one] = without_journal(run({SUM: "unreached"}, tool="0.16.3")).mutants
 
     assert (one.line, one.change, one.explanation) == (10, None, "No test notices this change.")
 
 
 @pytest.mark.parametrize("ending", ["", "x", "1234567890"])
 def test_a_subject_may_have_no_line(ending):
-    session = run({SUM: "survived"}).session
+    session = exported(run({SUM: "survived"}))
     session.subject_results[0] = msgspec.structs.replace(session.subject_results[0], identification=f"a:b:{ending}")
 
-    assert [(one.line, one.change) for one in Review(session).open] == [(None, None)]
+    assert [(one.line, one.change) for one in review_of(session).open] == [(None, None)]
 
 
 def test_a_diff_is_made_where_the_session_has_none():
-    [one] = run({SUM: "survived"}).mutants
-    stored, one.record = one.diff, msgspec.structs.replace(one.record, mutation_diff=None)
+    review = run({SUM: "survived"}, controls=[])
 
-    assert one.diff == stored
-    one.record = msgspec.structs.replace(one.record, mutation_source=F.source)
-    assert one.diff == ""
-    one.record = msgspec.structs.replace(one.record, mutation_diff="mutant's own")
-    assert one.diff == "mutant's own"
+    def diff(**changes):
+        session = exported(review)
+        records = session.subject_results[0].coverage_results
+        mutation = msgspec.structs.replace(records[0].mutation_result, **changes)
+        records[0] = msgspec.structs.replace(records[0], mutation_result=mutation)
+        return review_of(session).mutants[0].diff
+
+    assert diff(mutation_diff=None) == review.mutants[0].diff
+    assert diff(mutation_diff=None, mutation_source=F.source) == ""
+    assert diff(mutation_diff="mutant's own") == "mutant's own"
 
 
 @pytest.mark.parametrize(
@@ -140,7 +140,7 @@ def test_a_criterion_that_is_off_is_named(verdict, fate):
 
 
 def test_a_failure_without_a_flag_is_inconclusive(make_session):
-    [one] = Review(make_session({"voting:can_vote": ["inconclusive"]})).mutants
+    [one] = review_of(make_session({"voting:can_vote": ["inconclusive"]})).mutants
 
     assert (one.verdict, one.explanation) == ("inconclusive", "The tests that failed also fail with nothing mutated.")
 
@@ -154,8 +154,8 @@ def test_a_kill_keeps_its_evidence():
     assert (one.killer, one.killers, one.controls) == ("first", [TESTS[0], TESTS[2]], controls)
 
 
-def test_a_culprit_that_the_suite_lacks_is_no_killer():
-    assert run({SUM: result(SUM, "timed_out", trial=replace(TRIALS["timed_out"], culprit=3))}).mutants[0].killer is None
+def test_a_place_that_the_suite_lacks_names_no_killer():
+    assert run({SUM: result(SUM, "timed_out", trial=replace(TRIALS["timed_out"], killer=3))}).mutants[0].killer is None
 
 
 def test_an_id_outlasts_a_move_unless_two_subjects_would_share_it():
@@ -181,7 +181,8 @@ def test_what_is_accepted_is_neither_open_nor_scored():
 
     review = run(outcomes, accepted=list(map(acceptance, [BOUNDARY, SUM, NUMBER])))
 
-    assert [one.accepted for one in review.mutants] == ["fine", "fine", None, None]
+    reasons = {one.code: one.accepted for one in review.mutants}
+    assert [reasons[one.code] for one in outcomes] == ["fine", "fine", None, None]
     assert [one.operator for one in review.open] == ["remove_call"]
     sums = review.tally
     assert (sums.accepted, sums.accepted_inconclusive, sums.open, sums.scored, sums.score) == (1, 1, 1, 2, 50)
@@ -218,7 +219,7 @@ def test_new_mutations_are_those_that_the_base_caught_or_lacked():
 def test_an_estimate_counts_only_what_is_scored():
     outcomes = {BOUNDARY: "survived", SUM: "inconclusive", NUMBER: "killed", CALL: "timed_out"}
     review, finished = run(outcomes, accepted=[acceptance(BOUNDARY)]), run(outcomes)
-    review.journal.samples = [Sample(tuple(one.identification for one in outcomes), 8)]
+    review.entries.samples = [Sample(tuple(one.identification for one in outcomes), 8)]
 
     assert (review.estimate.score, review.estimate.untried, finished.estimate) == (100, 8, None)
 

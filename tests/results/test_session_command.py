@@ -2,9 +2,11 @@ import csv
 import json
 import shutil
 
+import msgspec
 import pytest
+from results.support import saved
 
-from testmettle.results.files import encode_session, new_session_id, write_session
+from testmettle.results.ids import new_session_id
 
 
 @pytest.fixture
@@ -41,7 +43,7 @@ def test_mutants_own_sessions_are_counted_as_it_counts_them(project, results, sh
 
 def test_an_old_ruby_session_is_read(project, results, make_session):
     session = make_session({"Tiny.adult?": ["failed_neutral", "survived", "timed_out"]}, tool="0.15.0", untried=2)
-    old = json.dumps(json.loads(encode_session(session), object_hook=with_plain_logs))
+    old = json.dumps(json.loads(msgspec.json.encode(session), object_hook=with_plain_logs))
     old = old.replace('"exitstatus": 137', '"exitstatus": null').replace('"killtime": 0.0', '"killtime": 0')
     (results / f"{session.session_id}.json").write_text(old)
 
@@ -58,8 +60,8 @@ def test_show_gives_the_newest_session_or_the_one_asked_for(project, results, ma
         make_session({"voting:a": ["neutral", "killed", "unreached"]}),
         make_session({"voting:b": ["survived"]}),
     )
-    write_session(results, newer)
-    write_session(results, older)
+    saved(results, newer)
+    saved(results, older)
 
     newest = project.mettle("session", "show", cwd="src")
     asked = project.mettle("session", "show", "--session-id", older.session_id[:30].upper(), "--json").json
@@ -75,7 +77,7 @@ def test_show_gives_the_newest_session_or_the_one_asked_for(project, results, ma
 
 def test_subjects_are_listed_most_alive_first_and_can_be_picked(project, results, make_session):
     subjects = {"voting:Poll.open": ["killed"], "voting:Poll.close": ["survived"] * 2, "voting:Poller": ["survived"]}
-    write_session(results, make_session(subjects))
+    saved(results, make_session(subjects))
 
     table = project.mettle("session", "subject").stdout.splitlines()[4:]
     picked = project.mettle("session", "subject", "voting:Poll", "--json", "--verbose").json
@@ -92,7 +94,7 @@ def test_subjects_are_listed_most_alive_first_and_can_be_picked(project, results
 
 
 def test_damaged_files_are_named_and_skipped_and_never_deleted(project, results, make_session):
-    good = write_session(results, make_session({"voting:a": ["survived"]}))
+    good = saved(results, make_session({"voting:a": ["survived"]}))
     whole = good.read_bytes()
     contents = [
         *(whole[:-20], b"", b"[]", b"\xff\xfe", b'{"x":' + b"[" * 200_000),
@@ -115,7 +117,7 @@ def test_damaged_files_are_named_and_skipped_and_never_deleted(project, results,
 
 
 def test_gc_keeps_the_newest_with_their_journals(project, results, make_session):
-    paths = [write_session(results, make_session({})) for _ in range(102)]
+    paths = [saved(results, make_session({})) for _ in range(102)]
     ids = [path.stem for path in paths]
     project.write({f".mettle/sessions/{each}.jsonl": "" for each in ids})
     shutil.copyfile(paths[0], results / "release.json")
@@ -149,7 +151,7 @@ def test_without_sessions_nothing_is_made(project):
     ],
 )
 def test_bad_arguments_are_refused(project, results, make_session, arguments, message):
-    paths = {write_session(results, make_session({})) for _ in range(2)}
+    paths = {saved(results, make_session({})) for _ in range(2)}
 
     result = project.mettle("session", *arguments)
 
@@ -160,7 +162,7 @@ def test_bad_arguments_are_refused(project, results, make_session, arguments, me
 
 def test_text_from_a_session_cannot_command_the_terminal(make_project, make_session):
     project = make_project({"pyproject.toml": '[tool.mettle]\nresults-dir = "out"', "out/README": ""})
-    write_session(project.root / "out", make_session({"voting:\x1b[2J[red]": ["survived"]}, log=b"\x1b]0;title\x07"))
+    saved(project.root / "out", make_session({"voting:\x1b[2J[red]": ["survived"]}, log=b"\x1b]0;title\x07"))
 
     output = project.mettle("session", "subject", "--verbose").stdout
 

@@ -4,40 +4,59 @@ import time
 import uuid
 
 import pytest
+from results.support import edit, exported, result, review_of, run, saved, subject
 
 from testmettle.model.errors import UserError
+from testmettle.model.trials import Trial
 from testmettle.project.settings import Settings
-from testmettle.results import files
 from testmettle.results.diffs import find_hunk, unified_diff
-from testmettle.results.files import (
-    encode_session,
-    new_session_id,
-    read_session,
-    read_sessions,
-    results_folder,
-    session_files,
-    write_session,
-)
-from testmettle.results.ids import started_at
+from testmettle.results.files import results_folder, session_files
+from testmettle.results.ids import new_session_id, started_at
+from testmettle.results.session_file import importer
+from testmettle.results.session_file.exporter import session_pieces, write_session
+from testmettle.results.session_file.importer import import_session, read_session
+from testmettle.results.store import past_sessions
 
 EVERY_KIND = ["neutral", "killed", "timed_out", "crashed", "survived", "unreached", "inconclusive", "harness_error"]
 
 
-def test_a_session_is_read_back_as_written_with_floats_for_integers(make_session, tmp_path):
-    session = make_session({"voting:can_vote": EVERY_KIND})
+def test_a_session_that_is_imported_and_exported_again_is_the_same(make_session, tmp_path):
+    session = make_session({"voting:can_vote": EVERY_KIND, "voting:a": []}, untried=2, log=b"\xff")
 
-    path = write_session(tmp_path, session)
+    path = write_session(tmp_path, import_session(session))
 
     assert os.listdir(tmp_path) == [f"{session.session_id}.json"]
     assert read_session(path) == session
-    for field in ('"killtime":0.0', '"runtime":3.0', '"timeout":2.0', '"runtime":1.0'):
-        assert field in path.read_text()
 
 
-def test_half_a_surrogate_pair_does_not_lose_the_session(make_session, tmp_path):
-    path = write_session(tmp_path, make_session({"voting:caf\udce9": ["killed"]}))
+def test_floats_are_written_for_integers():
+    hung, slow = (edit(subject("n = 1"), "1", new) for new in "23")
+    outcomes = {
+        hung: result(hung, "timed_out", trial=Trial("warm", exceeded="wall", limit=2), runtime=4),
+        slow: result(slow, "survived", trial=Trial("warm", status=0, runtime=5)),
+    }
 
-    assert read_session(path).subject_results[0].expression_syntax == "voting:caf?"
+    text = b"".join(session_pieces(run(outcomes, runtime=3, killtime=0).entries)).decode()
+
+    for field in ('"killtime":0.0', '"runtime":3.0', '"timeout":2.0', '"runtime":4.0', '"runtime":5.0'):
+        assert field in text
+
+
+def test_half_a_surrogate_pair_does_not_lose_the_session():
+    review = run({edit(subject("n = 1", "caf\udce9"), "1", "2"): "killed"})
+
+    assert exported(review).subject_results[0].expression_syntax == "shop:caf?"
+
+
+def test_mutations_and_subjects_that_share_a_name_are_all_kept(make_session):
+    session = make_session({"Voting#can_vote": ["survived"]}, tool="0.16.3")
+    session.subject_results[0].coverage_results.extend(session.subject_results[0].coverage_results * 2)
+    session.subject_results.extend(session.subject_results)
+
+    review = review_of(session)
+
+    assert [one.identification for one in review.open] == ["evil:Voting#can_vote:voting.py:10:00000"] * 6
+    assert exported(review) == session
 
 
 def test_a_full_disk_leaves_nothing_behind(make_session, tmp_path, monkeypatch):
@@ -47,7 +66,7 @@ def test_a_full_disk_leaves_nothing_behind(make_session, tmp_path, monkeypatch):
     monkeypatch.setattr(os, "fsync", no_space)
 
     with pytest.raises(UserError, match=r"No space left on device\. Free some disk space"):
-        write_session(tmp_path, make_session({}))
+        write_session(tmp_path, import_session(make_session({})))
     assert os.listdir(tmp_path) == []
 
 
@@ -126,12 +145,11 @@ def test_an_id_holds_the_clocks_time_and_differs_from_another_machines(monkeypat
     assert made[0] != made[1]
 
 
-def test_a_session_is_encoded_as_it_is_written(make_session, tmp_path):
+def test_a_session_is_utf_8_with_or_without_a_mark(make_session, tmp_path):
     session = make_session({"voting:é": ["killed"], "voting:b": [], "voting:c": []})
 
-    path = write_session(tmp_path, session)
+    path = write_session(tmp_path, import_session(session))
 
-    assert path.read_bytes() == encode_session(session)
     assert "voting:é" in path.read_text("utf-8")
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes())
     assert read_session(path) == session
@@ -152,7 +170,7 @@ def test_a_session_is_encoded_as_it_is_written(make_session, tmp_path):
     ],
 )
 def test_a_session_that_cannot_be_read_is_explained(make_session, tmp_path, old, new, message):
-    path = write_session(tmp_path, make_session({"voting:a": ["killed"]}))
+    path = saved(tmp_path, make_session({"voting:a": ["killed"]}))
     path.write_bytes(path.read_bytes().replace(old, new))
 
     with pytest.raises(UserError, match=message):
@@ -162,12 +180,12 @@ def test_a_session_that_cannot_be_read_is_explained(make_session, tmp_path, old,
 def test_a_later_versions_session_is_read_if_it_fits_the_schema(make_session, tmp_path):
     session = make_session({}, tool="testmettle 100.0")
 
-    assert read_session(write_session(tmp_path, session)) == session
+    assert read_session(saved(tmp_path, session)) == session
 
 
 def test_only_a_regular_file_of_a_sane_size_is_opened(make_session, tmp_path, monkeypatch):
-    path = write_session(tmp_path, make_session({}))
-    monkeypatch.setattr(files, "LARGEST_FILE", path.stat().st_size - 1)
+    path = saved(tmp_path, make_session({}))
+    monkeypatch.setattr(importer, "LARGEST_FILE", path.stat().st_size - 1)
 
     with pytest.raises(UserError, match="larger than the limit"):
         read_session(path)
@@ -177,19 +195,19 @@ def test_only_a_regular_file_of_a_sane_size_is_opened(make_session, tmp_path, mo
 
 def test_sessions_are_found_newest_first_whatever_their_names(make_session, tmp_path):
     sessions = [make_session({}) for _ in range(3)]
-    old, middle, new = (write_session(tmp_path, session) for session in sessions)
+    old, middle, new = (saved(tmp_path, session) for session in sessions)
     renamed, upper = old.rename(tmp_path / "release.json"), new.rename(new.with_stem(new.stem.upper()))
     torn = tmp_path / f"{new_session_id()}.json"
     for path in (torn, tmp_path / "notes.json", tmp_path / ".hidden.json", tmp_path / "README"):
         path.write_text("{")
     damages = []
 
-    found = list(read_sessions(tmp_path, damages.append))
+    found = list(past_sessions(tmp_path, Settings(results_dir="."), damages.append))
 
-    assert [(file.path, file.is_renamed) for file, _ in found] == [(upper, False), (middle, False), (renamed, True)]
-    assert [session for _, session in found] == sessions[::-1]
+    assert [entries.session_id for entries in found] == [session.session_id for session in sessions[::-1]]
     assert [damage.problem.partition(" is not")[0] for damage in damages] == [str(tmp_path / "notes.json"), str(torn)]
-    assert session_files(tmp_path, damages.append)[0].path == torn
+    files = [(file.path, file.is_renamed) for file in session_files(tmp_path, damages.append)]
+    assert files == [(torn, False), (upper, False), (middle, False), (renamed, True)]
 
 
 def test_a_results_folder_may_be_missing_but_not_a_file(tmp_path):

@@ -5,12 +5,13 @@ import jsonschema
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from results.support import TRIALS, edit, result, run, subject
 
-from testmettle.results.diffs import unified_diff
-from testmettle.results.files import write_session
-from testmettle.results.schema import LogCapture
+from testmettle.model.trials import Trial
+from testmettle.results.diffs import find_hunk, unified_diff
+from testmettle.results.session_file.exporter import write_session
+from testmettle.results.session_file.schema import LogCapture
 
-EVERY_KIND = ["neutral", "killed", "timed_out", "crashed", "survived", "unreached", "inconclusive", "harness_error"]
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 
 
@@ -26,9 +27,11 @@ def strict(node):
     return {"anyOf": [{"type": "null"}, result]} if node.get("nullable") else result
 
 
-def test_a_written_session_fits_the_schema(make_session, tmp_path, shared):
+def test_a_written_session_fits_the_schema(tmp_path, shared):
     components = yaml.safe_load((shared / "formats/session-json-schema.yml").read_text())["components"]
-    path = write_session(tmp_path, make_session({"voting:can_vote": EVERY_KIND}, log=b"\xff"))
+    *edits, last = (edit(subject("n = 1"), "1", str(number)) for number in range(2, 3 + len(TRIALS)))
+    binary = result(last, "killed", trial=Trial("warm", failed=("t",), log="\xff"))
+    path = write_session(tmp_path, run(dict(zip(edits, TRIALS, strict=True)) | {last: binary}).entries)
 
     validator = jsonschema.Draft7Validator({"$ref": "#/components/schemas/Session", "components": strict(components)})
 
@@ -59,3 +62,23 @@ def test_applying_a_diff_gives_the_mutation(old, new):
 
     assert [line[1:] for line in lines if line[0] != "+"] == old[start - 1 : start - 1 + length]
     assert old[: start - 1] + [line[1:] for line in lines if line[0] != "-"] + old[start - 1 + length :] == new
+
+
+def same_at_the_start(old, new):
+    return max(count for count in range(min(len(old), len(new)) + 1) if old[:count] == new[:count])
+
+
+@quick
+@given(texts, texts, texts, texts, st.integers(0, 3))
+def test_a_hunk_starts_at_the_first_line_that_differs_and_has_its_context(before, old, new, after, context):
+    old, new = before + old + after, before + new + after
+    hunk = find_hunk("\n".join(old), "\n".join(new), context)
+    if old == new:
+        assert hunk is None
+        return
+    head = same_at_the_start(old, new)
+    tail = same_at_the_start(old[head:][::-1], new[head:][::-1])
+
+    assert (hunk.start, hunk.first_change) == (max(head - context, 0), min(head, len(old) - 1))
+    assert [line[1:] for line in hunk.lines if line[0] != "+"] == old[hunk.start : len(old) - tail + context]
+    assert [line[1:] for line in hunk.lines if line[0] != "-"] == new[hunk.start : len(new) - tail + context]

@@ -6,7 +6,7 @@ from dataclasses import astuple, replace
 
 import pytest
 
-from testmettle.model.subjects import Mutation, Subject
+from testmettle.model.subjects import Edit, Mutation, Subject
 from testmettle.results.sampling import Sample, estimate, spread
 from testmettle.results.shards import Shard
 
@@ -14,7 +14,9 @@ from testmettle.results.shards import Shard
 def mutations(*sizes, is_function=True, name="f"):
     subjects = [Subject("a.py", "a", f"{name}{line}", line, "", is_function) for line in range(len(sizes))]
     pairs = zip(subjects, sizes, strict=True)
-    return [Mutation(one, "", "", str(code), (1, 0), (1, 0), 1) for one, size in pairs for code in range(size)]
+    return [
+        Mutation(one, "", Edit(0, 0, ""), str(code), (1, 0), (1, 0), 1) for one, size in pairs for code in range(size)
+    ]
 
 
 @pytest.mark.parametrize(("text", "shard"), [("1/1", Shard(1, 1)), (" 2 / 14 ", Shard(2, 14))])

@@ -7,7 +7,7 @@ import pytest
 from verdicts import PADDING, results
 
 from testmettle.engine.budget import parse_time
-from testmettle.model.subjects import Mutation, Subject
+from testmettle.model.subjects import Edit, Mutation, Subject
 from testmettle.results.sampling import Sample, estimate, spread
 from testmettle.results.shards import Shard
 
@@ -72,7 +72,7 @@ def population(chance):
     for line in range(40):
         subject, quality = Subject("a.py", "a", f"f{line}", line, "", True), chance.choice([0.2, 0.9, 1])
         for code in range(chance.choice([1, 3, 10, 40])):
-            is_caught[Mutation(subject, "", "", str(code), (1, 0), (1, 0), 1)] = chance.random() < quality
+            is_caught[Mutation(subject, "", Edit(0, 0, ""), str(code), (1, 0), (1, 0), 1)] = chance.random() < quality
     return is_caught
 
 

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from verdicts import newest_session, verdict
 
-from testmettle.model.subjects import Mutation, Subject
+from testmettle.model.subjects import Edit, Mutation, Subject
 from testmettle.results.journal import read_journal
 from testmettle.results.shards import Shard
 
@@ -198,7 +198,9 @@ def test_a_shard_must_be_one_of_its_number(text):
 @given(st.lists(st.tuples(st.integers(1, 30), st.booleans()), max_size=12), st.integers(1, 9))
 def test_shards_cover_every_mutation_once_and_evenly(subjects, count):
     mutations = [
-        Mutation(Subject("a.py", "a", f"f{line}", line, "", is_function), "", "", str(code), (1, 0), (1, 0), 1)
+        Mutation(
+            Subject("a.py", "a", f"f{line}", line, "", is_function), "", Edit(0, 0, ""), str(code), (1, 0), (1, 0), 1
+        )
         for line, (size, is_function) in enumerate(subjects)
         for code in range(size)
     ]

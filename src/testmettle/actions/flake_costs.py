@@ -18,7 +18,7 @@ from testmettle.model.errors import UserError
 from testmettle.model.wording import counted
 from testmettle.results.ids import started_at
 from testmettle.results.matrix import Catch, Loss, Matrix, loss_without
-from testmettle.results.past_matrices import latest_matrix
+from testmettle.results.store import latest_matrix
 
 
 def cost_of(root: Path, entry: Entry, may_try: bool, tell: Callable[[str], None], **flags: Any) -> Loss | None:

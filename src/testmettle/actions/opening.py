@@ -61,7 +61,7 @@ def open_project(cwd: Path, targets: Sequence[str], pytest_args: Sequence[str] =
     selection = parse_selection(targets, root, cwd) if targets else _from_setting("match", settings.match, root)
     selection = replace(selection, ignored=_from_setting("ignore", settings.ignore, root).terms)
     if any(SHORT_ID.fullmatch(target) or MUTATION_ID.fullmatch(target) for target in targets):
-        from testmettle.results.recalling import with_recalled_mutations
+        from testmettle.results.lookup import with_recalled_mutations
 
         selection, operators = with_recalled_mutations(root, settings, selection)
         if operators and "operators" not in given:

@@ -54,7 +54,7 @@ class Reuse:
         fresh = [result for name, result in results.items() if self._recalled.get(name) is not result]
         unvetted = set() if is_vetted else set(self.unvetted)
         for result in sorted(fresh, key=lambda result: result.kind == "evil"):
-            mutation, killer = mutations.get(result.identification), result.trial.culprit if result.trial else None
+            mutation, killer = mutations.get(result.identification), result.trial.killer if result.trial else None
             if not is_vetted and killer in doubted and not result.controls:
                 continue
             self._verdicts.keep(
@@ -78,6 +78,6 @@ def _catcher(result: Result, survey: Survey) -> str | None:
     """A test's key; or the file that could not be collected; or `*` where no test is to blame."""
     if not (result.trial and result.verdict.is_caught):
         return None
-    if result.trial.culprit is not None:
-        return survey.tests[result.trial.culprit].key
+    if result.trial.killer is not None:
+        return survey.tests[result.trial.killer].key
     return next(iter(result.trial.failed), "*")

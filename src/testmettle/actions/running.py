@@ -1,14 +1,12 @@
 """`mettle run`: survey, plan, trials, and the session."""
 
 import math
-import os
 import random
 import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from importlib.metadata import version
 from pathlib import Path
 from typing import Protocol
 
@@ -33,13 +31,14 @@ from testmettle.model.results import Result
 from testmettle.model.trials import Route, Verdict
 from testmettle.project.base import Base, find_base
 from testmettle.report.mutation.runs import Disagreement, Outlook, since_line
-from testmettle.results.accepting import acceptance_test
-from testmettle.results.files import new_session_id, results_folder, write_session
+from testmettle.results.entries import Entries
+from testmettle.results.files import results_folder
+from testmettle.results.ids import new_session_id
 from testmettle.results.journal import Journal, unfinished_results
-from testmettle.results.recording import subject_results
 from testmettle.results.sampling import Sample, spread
-from testmettle.results.schema import OUR_TOOL, Session, SubjectResult
+from testmettle.results.session_file.exporter import export_session
 from testmettle.results.shards import Shard
+from testmettle.results.triage import acceptance_test
 
 ALIVE = (Verdict.SURVIVED, Verdict.UNREACHED)
 
@@ -67,7 +66,7 @@ class Wishes:
 
 @dataclass
 class Outcome:
-    session: Session
+    entries: Entries
     path: Path
     ending: str
     reused: int
@@ -103,7 +102,7 @@ def _run(copies: Copied, wishes: Wishes, listener: Listener, base: Base | None, 
             attempt = Run(copies, wishes, listener, base)
         except NothingToDo as excuse:
             copies.memory.save()
-            return _idle(project, _session(copies, new_session_id(), [], time.monotonic() - started), excuse)
+            return _idle(project, copies.version, time.monotonic() - started, excuse)
         except Closed as closed:
             raise UserError(
                 "The budget ran out before the first trial, so nothing was measured.",
@@ -119,14 +118,14 @@ def _run(copies: Copied, wishes: Wishes, listener: Listener, base: Base | None, 
         except KeyboardInterrupt:
             ending = "interrupted"
         account = {"trials_from": trials_began, "trials_until": time.time(), "trials": attempt.judge.bench.account()}
-        session = _session(copies, attempt.journal.entries.session_id, attempt.subjects(), time.monotonic() - started)
-        path = write_session(folder, session)
+        entries, criteria = attempt.journal.entries, project.settings.coverage_criteria
+        path = export_session(folder, entries, criteria, copies.version, time.monotonic() - started)
         attempt.journal.end(ending, [attempt.sample()] if ending == "out of time" else [], account)
         attempt.remember()
     results = attempt.evil_results()
     routes = Counter(result.trial.route for result in results if result.trial)
     return Outcome(
-        session,
+        entries,
         path,
         ending,
         attempt.reused,
@@ -139,26 +138,15 @@ def _run(copies: Copied, wishes: Wishes, listener: Listener, base: Base | None, 
     )
 
 
-def _idle(project: Project, session: Session, excuse: NothingToDo) -> Outcome:
+def _idle(project: Project, python: str, runtime: float, excuse: NothingToDo) -> Outcome:
     """An empty session is still written, since a later step of CI will look for it."""
-    path = write_session(results_folder(project.root, project.settings), session)
-    Journal(project.root, session.session_id, "", [], **excuse.facts).end("complete")
+    journal = Journal(project.root, new_session_id(), "", [], **excuse.facts)
+    folder = results_folder(project.root, project.settings)
+    path = export_session(folder, journal.entries, project.settings.coverage_criteria, python, runtime)
+    journal.end("complete")
     facts = {name: fact for name, fact in excuse.facts.items() if name in ("hash_seed", "since")}
     return Outcome(
-        session, path, "complete", 0, Counter(), Counter(), 0, [], [str(excuse)], facts, had_nothing_to_do=True
-    )
-
-
-def _session(copies: Copied, session_id: str, subjects: list[SubjectResult], runtime: float) -> Session:
-    values = (one.mutation_result.isolation_result.value for done in subjects for one in done.coverage_results)
-    return Session(
-        killtime=sum(value.runtime for value in values if value),
-        mutant_version=f"{OUR_TOOL} {version('testmettle')}",
-        pid=os.getpid(),
-        ruby_version=f"python {copies.version}",
-        runtime=runtime,
-        session_id=session_id,
-        subject_results=subjects,
+        journal.entries, path, "complete", 0, Counter(), Counter(), 0, [], [str(excuse)], facts, had_nothing_to_do=True
     )
 
 
@@ -194,6 +182,8 @@ class Run:
         self._pass_on_what_is_known()
 
         self.journal = Journal(project.root, new_session_id(), fingerprint, [test.id for test in survey.tests], **facts)
+        for subject, mutations in self.judge.mutations.items():
+            self.journal.add_subject(subject, len(mutations), self._planner.tests_of(mutations))
         earlier, self._results = self._results, self.journal.entries.results
         for result in earlier.values():
             self._record(result)
@@ -283,7 +273,7 @@ class Run:
         sound = {one.subject for one in earlier.values() if one.kind == "neutral" and one.verdict is Verdict.SURVIVED}
         for name, result in earlier.items():
             if result.subject in sound and (result.kind == "neutral" or name in self._mutations):
-                killer = result.trial.culprit if result.trial else None
+                killer = result.trial.killer if result.trial else None
                 if killer is None or result.controls or not self._reuse.suspects(self._survey.tests[killer].id):
                     self._results.setdefault(name, result)
                     self._reuse.unvetted.update([] if killer is None else [killer])
@@ -334,8 +324,8 @@ class Run:
     def doubt_unreviewed_kills(self) -> None:
         """There is no time left to judge again what a test killed before it proved unreliable."""
         for result in self.evil_results():
-            if result.trial and result.trial.culprit in self.judge.bench.shaky and not result.controls:
-                self._record(replace(result, trusted=False))
+            if result.trial and result.trial.killer in self.judge.bench.shaky and not result.controls:
+                self._record(replace(result, verdict=Verdict.INCONCLUSIVE))
 
     def sample(self) -> Sample:
         return Sample(tuple(name for name in self._estimates if name in self._results), len(self._untried()))
@@ -358,11 +348,3 @@ class Run:
             if replay.verdict is Verdict.INCONCLUSIVE or replay.verdict.is_caught != first.is_caught:
                 self.disagreements.append(Disagreement(name, first, replay.verdict))
                 self._record(replay)
-
-    def subjects(self) -> list[SubjectResult]:
-        ids = [test.id for test in self._survey.tests]
-        tests = {
-            subject: ids if (places := self._planner.tests_of(mutations)) is None else [ids[place] for place in places]
-            for subject, mutations in self.judge.mutations.items()
-        }
-        return subject_results(self.judge.mutations, tests, self._results.values(), self._criteria)

@@ -11,7 +11,7 @@ import msgspec
 
 from testmettle.actions.opening import Project
 from testmettle.model.errors import UserError
-from testmettle.model.suspects import Suspects
+from testmettle.model.flaky import FlakyTests
 from testmettle.model.test_ids import node_ending
 from testmettle.model.trials import TestId
 from testmettle.project.root import hidden_folder, may_have_history
@@ -28,7 +28,7 @@ class _Remembered(msgspec.Struct):
     known: Known
 
 
-def known_suspects(project: Project) -> Suspects:
+def known_suspects(project: Project) -> FlakyTests:
     known = _from_history(project)
     entries = []
     if os.path.lexists(project.root / "mettle-quarantine.toml"):

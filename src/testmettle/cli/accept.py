@@ -5,15 +5,15 @@ from pathlib import Path
 import click
 
 from testmettle.cli.completion import complete_mutation
-from testmettle.cli.memory import open_memory, session_id_option
+from testmettle.cli.lookup import open_sessions, session_id_option
 from testmettle.cli.output import say, tell, warn
 from testmettle.model.wording import counted, one_line
 from testmettle.report.mutation.sessions import place
-from testmettle.results import accepting
+from testmettle.results import triage
 from testmettle.results.accepted import FILE_NAME
-from testmettle.results.review import change_text
+from testmettle.results.mutants import change_text
 
-NAMED = 10
+NAMED = 10  # Past this many, a count reads better than a list.
 
 
 @click.command("accept")
@@ -35,21 +35,21 @@ def command(
         raise click.UsageError("Give the mutations to accept, or `--all`.")
     if (mutations or takes_all) and not (reason or "").strip():
         raise click.UsageError("Say why with `--reason TEXT`: the next reader of the list will want to know.")
-    memory = open_memory(session_id)
+    past = open_sessions(session_id)
     if mutations or takes_all:
-        chosen = accepting.choose_all(memory) if takes_all else accepting.choose(memory, mutations, Path.cwd())
-        standing = accepting.partly_accepted(memory, chosen.mutants)
-        accepting.accept(memory.root, chosen.mutants, reason or "")
+        chosen = triage.choose_all(past) if takes_all else triage.choose(past, mutations, Path.cwd())
+        standing = triage.partly_accepted(past, chosen.mutants)
+        triage.accept(past.root, chosen.mutants, reason or "")
         _report(chosen)
         for finding, count in standing[:NAMED]:
             where = place(finding.lead.path, finding.first_line, finding.last_line)
             tell(one_line(f"Still open at {where}: {count:,}. Give that place for an id to accept all of them."))
     if prune:
-        pruned = accepting.prune(memory)
+        pruned = triage.prune(past)
         say(f"Removed {counted(len(pruned), 'stale mutation')} from {FILE_NAME}.")
 
 
-def _report(chosen: accepting.Chosen) -> None:
+def _report(chosen: triage.Chosen) -> None:
     if not chosen.mutants:
         say("Nothing is left to accept.")
     else:

@@ -5,13 +5,13 @@ from pathlib import Path
 import click
 
 from testmettle.cli.completion import complete_mutation
-from testmettle.cli.memory import open_memory, session_id_option
+from testmettle.cli.lookup import open_sessions, session_id_option
 from testmettle.cli.output import say, tell
 from testmettle.model.errors import UserError
 from testmettle.report.mutation.sessions import place
-from testmettle.results.applying import applied_mutations, apply, revert
-from testmettle.results.recalling import Memory
-from testmettle.results.review import change_text
+from testmettle.results.apply import applied_mutations, apply, revert
+from testmettle.results.lookup import PastSessions
+from testmettle.results.mutants import change_text
 
 
 @click.command("apply")
@@ -23,27 +23,27 @@ def command(mutation: str | None, is_revert: bool, session_id: str | None) -> No
 
     A file that has changed since the run is refused. This is the only command that edits your source.
     """
-    memory = open_memory(session_id)
+    past = open_sessions(session_id)
     if is_revert:
-        _revert(memory, mutation)
+        _revert(past, mutation)
         return
     if mutation is None:
         raise click.UsageError("Give the id of a mutation, or `--revert`.")
-    mutants, is_id = memory.find(mutation, Path.cwd())
+    mutants, is_id = past.find(mutation, Path.cwd())
     if not is_id:
         raise UserError(
             f"`{mutation}` is not the id of one mutation.", f"`mettle show {mutation}` lists the ids there."
         )
-    record = apply(memory.root, mutants[0])
+    record = apply(past.root, mutants[0])
     say(f"Applied {record.id} to {place(record.path, record.line)}: {change_text(mutants[0])}")
     tell("`mettle apply --revert` takes it out again.")
 
 
-def _revert(memory: Memory, mutation: str | None) -> None:
-    records = applied_mutations(memory.root)
+def _revert(past: PastSessions, mutation: str | None) -> None:
+    records = applied_mutations(past.root)
     if mutation is not None:  # The session may be gone by now.
         named = [record for record in records if mutation in (record.id, record.identification)]
-        mutant = None if named or not mutation else memory.by_id(mutation)
+        mutant = None if named or not mutation else past.by_id(mutation)
         records = named or [record for record in records if mutant and record.identification == mutant.identification]
     if not records:
         raise UserError(
@@ -51,5 +51,5 @@ def _revert(memory: Memory, mutation: str | None) -> None:
             "Nothing was changed.",
         )
     for record in records:
-        revert(memory.root, record)
+        revert(past.root, record)
         say(f"Reverted {record.id} in {place(record.path, record.line)}.")

@@ -11,9 +11,9 @@ from testmettle.model.errors import UserError
 from testmettle.model.wording import printable
 
 if TYPE_CHECKING:
-    from testmettle.results.review import Mutant
+    from testmettle.results.mutants import Mutant
 
-MOST_OFFERED = 200
+MOST_OFFERED = 200  # Nobody reads a longer list, and a shell is slow to draw it.
 
 
 @click.command("completion")
@@ -32,7 +32,7 @@ def complete_mutation(context: click.Context, parameter: click.Parameter, start:
 
 
 def complete_target(context: click.Context, parameter: click.Parameter, start: str) -> list[CompletionItem]:
-    """Modules and ids from the newest run; where none fits, the shell's own files."""
+    """Offer modules and ids from the newest run; where none fits, the shell's own files."""
     names = {name for one in _latest() for name in _names(one, start) if name.startswith(start)} if start else set()
     offered = [CompletionItem(name) for name in sorted(names)[:MOST_OFFERED] if name.isprintable()]
     return offered or [CompletionItem(start, type="file")]
@@ -53,10 +53,10 @@ def _names(mutant: "Mutant", start: str) -> Iterator[str]:
 def _latest() -> "list[Mutant]":
     from testmettle.project.root import find_root
     from testmettle.project.settings import load_settings
-    from testmettle.results.recalling import Memory
+    from testmettle.results.lookup import PastSessions
 
     try:
         root = find_root(Path.cwd())
-        return Memory(root, load_settings(root), lambda damage: None).latest(lambda mutant: True)
+        return PastSessions(root, load_settings(root), lambda damage: None).latest(lambda mutant: True)
     except UserError:  # An error would land in the middle of the user's line.
         return []

@@ -12,22 +12,22 @@ from testmettle.report.mutation.matrix import matrix_json, matrix_lines
 from testmettle.report.mutation.runs import route_counts
 from testmettle.report.mutation.session_data import counts_data
 from testmettle.report.mutation.sessions import BLANK, Line, findings, percent, place, summary
-from testmettle.results.accepting import still_open
-from testmettle.results.applying import applied_mutations
+from testmettle.results.apply import applied_mutations
 from testmettle.results.findings import by_telling
+from testmettle.results.lookup import PastSessions
 from testmettle.results.matrix import Matrix, matrix_of
-from testmettle.results.recalling import Memory
 from testmettle.results.review import Review
-from testmettle.results.reviewing import review_of
 from testmettle.results.sampling import Estimate
+from testmettle.results.store import review_of
 from testmettle.results.tally import Tally
+from testmettle.results.triage import still_open
 
 RETRIES_NAMED = 10
 
 
 def end_run(project: Project, outcome: Outcome, as_json: bool) -> ExitCode:
-    review, fail_under = review_of(project.root, outcome.session), project.settings.fail_under
-    matrix = matrix_of(review.journal) if review.journal else None
+    review, fail_under = review_of(project.root, outcome.entries), project.settings.fail_under
+    matrix = matrix_of(review.entries)
     estimate = review.estimate
     if as_json:
         say_json(_as_json(outcome, review) | ({"matrix": matrix_json(matrix)} if matrix else {}))
@@ -47,7 +47,7 @@ def end_run(project: Project, outcome: Outcome, as_json: bool) -> ExitCode:
 def _suggest_next(project: Project, review: Review) -> None:
     left = review.open
     if review.is_retry and not left:  # Whoever works through a run's survivors wants the next of those.
-        left = still_open(Memory(project.root, project.settings, lambda damage: None))
+        left = still_open(PastSessions(project.root, project.settings, lambda damage: None))
         if left:
             tell(f"Still open from the run before: {len(left):,}.")
     if left:
@@ -61,7 +61,7 @@ def _report(review: Review, matrix: Matrix | None) -> Iterator[Line]:
     for mutant in review.mutants[:RETRIES_NAMED] if review.is_retry else ():
         if not mutant.is_open:
             fate = f"accepted: {mutant.accepted}" if mutant.accepted else mutant.killer and f"by {mutant.killer}"
-            words = [place(mutant.path, mutant.line), mutant.verdict.replace("_", " "), mutant.id, fate]
+            words = [place(mutant.path, mutant.line), mutant.verdict.value, mutant.id, fate]
             yield one_line("  ".join(filter(None, words))), "green"
     if matrix:
         yield from matrix_lines(matrix)

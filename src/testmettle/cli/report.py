@@ -2,11 +2,11 @@
 
 import click
 
-from testmettle.cli.memory import find_project, name_damage, session_id_option
+from testmettle.cli.lookup import find_project, name_damage, session_id_option
 from testmettle.cli.output import json_option, say_json, tell, warn
-from testmettle.report.mutation.exporting import append_extras, render_report, save_report
 from testmettle.report.mutation.formats import format_names
-from testmettle.results.reviewing import load_review
+from testmettle.report.mutation.render import append_extras, render_report, save_report
+from testmettle.results.store import load_review
 
 
 @click.command("report")
@@ -37,9 +37,10 @@ def command(name: str, output: str | None, session_id: str | None, base: str | N
     path = None if output == "-" else save_report(root, settings, rendered, output, filter(None, (session_id, base)))
     append_extras(rendered)
     if as_json:
-        where = {"path": str(path.absolute())} if path else {"path": None, "content": rendered.text}
-        say_json({"session_id": review.session.session_id, "format": name, **where})
+        where = {"path": str(path.absolute())} if path else {"path": None, "content": "".join(rendered.pieces)}
+        say_json({"session_id": review.session_id, "format": name, **where})
     elif path:
         tell(f"Wrote {path}.")
     else:
-        click.echo(rendered.text.encode(errors="backslashreplace"), nl=False)  # UTF-8, whatever the locale.
+        for piece in rendered.pieces:
+            click.echo(piece.encode(errors="backslashreplace"), nl=False)  # UTF-8, whatever the locale.

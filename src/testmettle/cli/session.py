@@ -1,4 +1,4 @@
-"""`mettle session`: past past_sessions."""
+"""`mettle session`: past sessions."""
 
 import os
 from collections.abc import Iterable
@@ -7,18 +7,18 @@ from pathlib import Path
 
 import click
 
-from testmettle.cli.memory import find_project, name_damage, session_id_option
+from testmettle.cli.lookup import find_project, name_damage, session_id_option
 from testmettle.cli.output import json_option, say, say_json, tell, warn
 from testmettle.model.wording import counted
 from testmettle.report.mutation import session_tables
 from testmettle.report.mutation.session_data import counts_data, findings_data, session_data, subjects_data
 from testmettle.report.mutation.sessions import Line, summary
-from testmettle.results import past_sessions
 from testmettle.results.accepted import read_accepted
 from testmettle.results.files import results_path
-from testmettle.results.merge_files import merge_sessions
+from testmettle.results.merge.files import merge_sessions
 from testmettle.results.review import Review
-from testmettle.results.reviewing import load_review
+from testmettle.results.store import collect_garbage, load_review, past_sessions
+from testmettle.results.subset import narrowed
 
 verbose_option = click.option("--verbose", is_flag=True, help="Add each finding's logs, and shorten nothing.")
 
@@ -37,8 +37,8 @@ def list_sessions(as_json: bool) -> None:
     """
     root, settings = find_project()
     accepted = read_accepted(root)
-    past = past_sessions.past_sessions(root, settings, name_damage)
-    rows = [session_data(Review(session, None, accepted)) for session in past]
+    past = past_sessions(root, settings, name_damage)
+    rows = [session_data(Review(replace(entries, samples=[]), accepted)) for entries in past]
     if as_json:
         say_json(rows)
     elif rows:
@@ -72,8 +72,7 @@ def subject(expression: str | None, session_id: str | None, verbose: bool, as_js
     """
     review = load_review(*find_project(), session_id, name_damage)
     if expression is not None:
-        journal = review.journal and replace(review.journal, samples=[])  # They stand for the whole session only.
-        review = Review(past_sessions.narrowed(review.session, expression), journal, review.accepted)
+        review = Review(narrowed(review.entries, expression), review.accepted)
     if as_json:
         say_json(subjects_data(review, verbose=verbose))
     elif expression is None:
@@ -88,11 +87,11 @@ def subject(expression: str | None, session_id: str | None, verbose: bool, as_js
 )
 @json_option
 def gc(keep: int, as_json: bool) -> None:
-    """Delete all but the newest past_sessions.
+    """Delete all but the newest sessions.
 
     A file that cannot be read as a session is neither counted nor deleted.
     """
-    collected = past_sessions.collect_garbage(*find_project(), keep, name_damage)
+    collected = collect_garbage(*find_project(), keep, name_damage)
     if as_json:
         say_json({"kept": collected.kept, "deleted": collected.deleted})
     else:

@@ -5,15 +5,15 @@ from pathlib import Path
 import click
 
 from testmettle.cli.completion import complete_mutation
-from testmettle.cli.memory import open_memory, session_id_option
+from testmettle.cli.lookup import open_sessions, session_id_option
 from testmettle.cli.output import json_option, say, say_json, tell, warn
 from testmettle.model.wording import one_line
 from testmettle.report.mutation.mutants import shown_data, shown_lines
-from testmettle.results.applying import applied_mutations, has_changed
+from testmettle.results.apply import applied_mutations, has_changed
 from testmettle.results.findings import by_telling
-from testmettle.results.review import change_text
+from testmettle.results.mutants import change_text
 
-OTHERS_SHOWN = 30
+OTHERS_SHOWN = 30  # About a screen. `--verbose` lists them all.
 
 
 @click.command("show")
@@ -27,8 +27,8 @@ def command(mutation: str, session_id: str | None, verbose: bool, as_json: bool)
     MUTATION is an id that `mettle run` printed, or its first four characters or more. Given a place (`cart.py:12`) or a
     subject instead, this shows the most telling survivor there, and lists the rest.
     """
-    memory = open_memory(session_id)
-    mutant, *others = by_telling(memory.find(mutation, Path.cwd())[0])
+    past = open_sessions(session_id)
+    mutant, *others = by_telling(past.find(mutation, Path.cwd())[0])
     if as_json:
         say_json(shown_data(mutant))
         return
@@ -37,13 +37,13 @@ def command(mutation: str, session_id: str | None, verbose: bool, as_json: bool)
     if others:
         say(f"\nAlso at {mutation}:")
     for other in others if verbose else others[:OTHERS_SHOWN]:
-        verdict = "accepted" if other.accepted else other.verdict.replace("_", " ")
+        verdict = "accepted" if other.accepted else other.verdict.value
         say(one_line(f"  {other.id}  {verdict:<9}  line {other.line}  {change_text(other)}"))
     if len(others) > OTHERS_SHOWN and not verbose:
         say(f"  and {len(others) - OTHERS_SHOWN:,} more; `--verbose` lists them")
-    if mutant.change is None or any(record.path == mutant.path for record in applied_mutations(memory.root)):
+    if not mutant.is_placed or any(record.path == mutant.path for record in applied_mutations(past.root)):
         return
-    if has_changed(memory.root, mutant):
+    if has_changed(past.root, mutant):
         warn(f"{mutant.path} has changed since this was tried.")
     if mutant.is_open:
         tell(f"\nAdd a test, then `mettle run {mutant.id}`. Or `mettle accept {mutant.id} --reason TEXT`.")

@@ -74,7 +74,7 @@ class Bench:
             outcomes, seconds = list[bool](), 0.0
             while test not in self._looked_at and test not in self.suspects:
                 trial = self.run(worker, order, alone=True)
-                outcomes.append(trial.culprit == test)
+                outcomes.append(trial.killer == test)
                 seconds += trial.runtime
                 if len(set(outcomes)) > 1:
                     self.suspects[test] = "both passed and failed in this run, with nothing mutated"
@@ -89,18 +89,16 @@ class Bench:
         # Only a warm neutral does anything that another subject's would not: on disk it leaves the same bytes.
         key = route, None if tests is None else tuple(tests), edit if route == "warm" else None
         with self._checking[key]:
-            if key in self._controls and not afresh and self._controls[key].culprit not in self.suspects:
+            if key in self._controls and not afresh and self._controls[key].killer not in self.suspects:
                 return self._controls[key]
             order = Order(route, None if tests is None else list(tests), edit, purpose="control")
             trial = self.run(worker, order)
             if not holds(trial) and not trial.refusal:
-                culprit, trial = trial.culprit, self.run(worker, order, alone=True)
+                culprit, trial = trial.killer, self.run(worker, order, alone=True)
                 if holds(trial) and culprit is not None:
                     self.shaky.add(culprit)
                     self.look_for_wavering(worker, route, culprit)
-                while (
-                    trial.failed and trial.culprit is not None and self.look_for_wavering(worker, route, trial.culprit)
-                ):
+                while trial.failed and trial.killer is not None and self.look_for_wavering(worker, route, trial.killer):
                     trial = self.run(worker, order, alone=True)
             if not trial.refusal:
                 self._controls[key] = trial
@@ -148,5 +146,5 @@ def _trial(worker: Worker, order: Order) -> tuple[Trial, list[int] | None]:
     except WorkerFailed as failure:
         return Trial(order.route, worker.number, error=failure.error), []
     error, strays = fields["error"] and HarnessError(**fields["error"]), fields.pop("strays")
-    fields |= {"failed": tuple(fields["failed"]), "culprits": tuple(fields["culprits"]), "error": error}
+    fields |= {"failed": tuple(fields["failed"]), "tolerated": tuple(fields["tolerated"]), "error": error}
     return Trial(**fields), strays

@@ -4,7 +4,7 @@ import math
 import secrets
 from collections.abc import Callable
 
-from testmettle.model.suspects import Control
+from testmettle.model.flaky import Control
 from testmettle.model.trials import TestId
 
 # For a test that ignores the mutation, a coin decides which run of a pair gets a lone failure. So whatever its rate

@@ -12,8 +12,8 @@ from testmettle.engine.matrix import failing
 from testmettle.engine.plan import Plan, Planner, slower
 from testmettle.engine.survey import Survey
 from testmettle.engine.workers import Worker
+from testmettle.model.flaky import Control
 from testmettle.model.subjects import Mutation
-from testmettle.model.suspects import Control
 from testmettle.model.trials import Route, Trial, Verdict, judge
 from testmettle.worker.messages import Edit, Order
 
@@ -56,7 +56,7 @@ class Decision:
     def by(self, route: Route) -> tuple[Trial, bool]:
         """The deciding trial, and whether its tests pass unmutated. Suspects have the last say."""
         while not (trial := self._by_steady_tests(route)).passed:
-            if trial.culprit not in self.bench.suspects:  # It may have become one meanwhile.
+            if trial.killer not in self.bench.suspects:  # It may have become one meanwhile.
                 self.killers.note_outcome(self.mutation, survived=False)
                 return trial, True
         self.killers.note_outcome(self.mutation, survived=True)
@@ -71,14 +71,14 @@ class Decision:
     def all_killers(self, deciding: Trial) -> tuple[int, ...]:
         """Of a caught mutation."""
         plan, route = self.plan, slower(deciding.route, self.plan.whole or "warm")
-        if deciding.culprit is None:
+        if deciding.killer is None:
             return ()
 
         def failures(route: Route, tests: Sequence[int], edit: Edit | None) -> set[int]:
             order = Order(route, None, edit, True, plan.database, purpose="matrix")
             return failing(tests, lambda rest: self.bench.run(self.worker, replace(order, tests=rest, tolerated=rest)))
 
-        found = {deciding.culprit}
+        found = {deciding.killer}
         everything = range(len(self.survey.tests)) if plan.whole else plan.tests
         for its_route, tests in ((route, everything), (slower(route, "cold"), plan.readers)):
             failed = failures(its_route, tests, self.edit) - found
@@ -100,8 +100,8 @@ class Decision:
             trial = self.bench.run(self.worker, replace(order, tolerated=others, fresh_chance=True, purpose="suspect"))
             if trial.refusal or trial.error:
                 raise Unsound(trial)
-            failures.extend([trial] if mutated and trial.culprit == test else [])
-            return trial.culprit == test if mutated else not holds(trial)
+            failures.extend([trial] if mutated and trial.killer == test else [])
+            return trial.killer == test if mutated else not holds(trial)
 
         contexts = [self.planner.prepared([test])]
         if (test in self.survey.order_bound or not self.plan.is_stateless) and len(contexts[0]) <= test:
@@ -125,7 +125,7 @@ class Decision:
         elif route == "cold" and self.planner.fastest == "warm" and self.mutation.subject.is_function and hint is None:
             with suppress(Unsound):  # What ran at import was not mutated, so this kill is only a hint.
                 kill, ranked = self._scout(ranked)
-                hint = kill.culprit if kill else None
+                hint = kill.killer if kill else None
         try:
             for stage_route, tests, is_guess in self._stages(route, ranked, hint):
                 if (trial := self._search(stage_route, tests, is_guess)) and not trial.passed:
@@ -150,12 +150,12 @@ class Decision:
         trial = self.bench.run(self.worker, Order("warm", tests, self.edit, hasty=True, tolerated=[], scouts=True))
         if trial.refusal or trial.error:
             raise Unsound(trial)
-        if trial.failed and trial.culprit is not None:
-            self.killers.learn(self.mutation, trial.culprit)
+        if trial.failed and trial.killer is not None:
+            self.killers.learn(self.mutation, trial.killer)
             return trial, ranked
         self._step_aside_if_waiting(trial)
-        if trial.culprit is not None:
-            self._put_off.add(trial.culprit)
+        if trial.killer is not None:
+            self._put_off.add(trial.killer)
         passed = set(tests) if trial.started == len(tests) else set()
         return None, [test for test in ranked if test not in passed]
 
@@ -212,12 +212,12 @@ class Decision:
             trial = self._run(route, remaining, hasty=True)
             self._step_aside_if_waiting(trial)
             is_hang = trial.exceeded in ("cpu", "wall") and not trial.failed
-            is_dear = is_hang or (not trial.passed and trial.culprit in self.survey.sensitive)
-            if is_dear and trial.culprit in remaining:
+            is_dear = is_hang or (not trial.passed and trial.killer in self.survey.sensitive)
+            if is_dear and trial.killer in remaining:
                 # That takes a long wait or the whole suite to confirm, and another test may simply fail.
-                self._put_off.add(trial.culprit)
+                self._put_off.add(trial.killer)
                 self._is_in_doubt |= not is_hang
-                remaining = remaining[remaining.index(trial.culprit) + 1 :]
+                remaining = remaining[remaining.index(trial.killer) + 1 :]
             elif trial.passed and not self._put_off.isdisjoint(tests):
                 break
             else:
@@ -230,7 +230,7 @@ class Decision:
         """A killer must pass unmutated when run as the trial ran it."""
         if holds(trial):
             return trial
-        culprit = trial.culprit
+        culprit = trial.killer
         # Leaving early with status 0 is a pass to plain pytest, unless an earlier test fails first.
         if trial.passed or (culprit in self.survey.sensitive and not trial.exceeded):
             raise Doubt
@@ -267,15 +267,15 @@ class Decision:
 
     def _passes_unmutated(self, route: Route, tests: Tests, trial: Trial) -> bool:
         # What lies outside the sandbox may have been spoilt since the last check.
-        is_exposed = trial.culprit is not None and self.survey.tests[trial.culprit].exclusive
+        is_exposed = trial.killer is not None and self.survey.tests[trial.killer].exclusive
         return holds(self.bench.control(self.worker, route, tests, afresh=is_exposed))
 
     def _repeated(self, route: Route, tests: Tests, trial: Trial) -> Trial:
         """Something other than the mutant may have killed the process, or upset a test that shares a resource."""
-        if trial.culprit in self.bench.shaky or judge(trial) is Verdict.CRASHED:
-            trial = self._run(route, tests, alone=trial.culprit in self.bench.shaky)
-        if trial.failed and trial.culprit is not None:
-            self.killers.learn(self.mutation, trial.culprit)
+        if trial.killer in self.bench.shaky or judge(trial) is Verdict.CRASHED:
+            trial = self._run(route, tests, alone=trial.killer in self.bench.shaky)
+        if trial.failed and trial.killer is not None:
+            self.killers.learn(self.mutation, trial.killer)
         return trial
 
     def _run(self, route: Route, tests: Tests, hasty: bool = False, alone: bool = False) -> Trial:
@@ -284,9 +284,9 @@ class Decision:
         trial = self.bench.run(self.worker, order, alone)
         if trial.refusal or trial.error:
             raise Unsound(trial)
-        self._failed_suspects.update(dict.fromkeys(trial.culprits, route))
-        if trial.culprit is not None and trial.culprit in self.bench.suspects:  # It hung or crashed.
-            self._failed_suspects[trial.culprit] = route
+        self._failed_suspects.update(dict.fromkeys(trial.tolerated, route))
+        if trial.killer is not None and trial.killer in self.bench.suspects:  # It hung or crashed.
+            self._failed_suspects[trial.killer] = route
             everything = range(len(self.survey.tests)) if tests is None else tests
-            return self._run(route, [test for test in everything if test != trial.culprit], hasty, alone)
+            return self._run(route, [test for test in everything if test != trial.killer], hasty, alone)
         return trial

@@ -7,7 +7,7 @@ from typing import Any
 from testmettle.engine.cache.listings import Listings
 from testmettle.engine.workers import Worker, share_out
 from testmettle.model.errors import UserError
-from testmettle.model.subjects import Mutation, Subject
+from testmettle.model.subjects import Edit, Mutation, Subject
 from testmettle.project.selection import Selection
 
 LINES_PER_REQUEST = 200
@@ -97,7 +97,7 @@ def add_mutations(
 
 def _mutation(subject: Subject, fields: dict[str, Any]) -> Mutation:
     start, end = tuple(fields["start"]), tuple(fields["end"])
-    return Mutation(subject, fields["operator"], fields["source"], fields["code"], start, end, fields["line"])
+    return Mutation(subject, fields["operator"], Edit(*fields["edit"]), fields["code"], start, end, fields["line"])
 
 
 def _batches(subjects: Sequence[Subject]) -> list[list[Subject]]:

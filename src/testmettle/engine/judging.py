@@ -18,10 +18,10 @@ from testmettle.engine.spares import Spares, Waits
 from testmettle.engine.survey import Survey
 from testmettle.engine.vetting import vet
 from testmettle.engine.workers import Worker
+from testmettle.model.flaky import FlakyTests
 from testmettle.model.results import Result
 from testmettle.model.subjects import Mutation, Subject
-from testmettle.model.suspects import Suspects
-from testmettle.model.trials import ROUTES, Route, TestId, Trial
+from testmettle.model.trials import ROUTES, Route, TestId, Trial, Verdict, judge
 from testmettle.worker.messages import Edit, Order
 
 NAMED_SUSPECTS = 5
@@ -29,7 +29,7 @@ NAMED_SUSPECTS = 5
 
 class Judge:
     def __init__(
-        self, survey: Survey, inventory: Inventory, planner: Planner, bench: Bench, suspects: Suspects, matrix: bool
+        self, survey: Survey, inventory: Inventory, planner: Planner, bench: Bench, suspects: FlakyTests, matrix: bool
     ) -> None:
         self._survey, self._inventory, self._planner, self.bench = survey, inventory, planner, bench
         self._killers, self._suspects, self._matrix = Killers(survey), suspects, matrix
@@ -56,7 +56,7 @@ class Judge:
         if is_first:
             yield from self._controls(worker, mutation.subject)
         if not (plan := self._plan(mutation)):
-            yield Result("evil", mutation.subject.identification, mutation.code, None)
+            yield Result("evil", mutation.subject.identification, mutation.code, Verdict.UNREACHED, None)
             return
         try:
             yield self._decide(worker, mutation, plan, may_step_aside=True)
@@ -105,7 +105,7 @@ class Judge:
             vet(unvetted, self._survey, bench, workers, self._planner.fastest)
         new = (bench.shaky - self._reviewed) | (bench.suspects.keys() - self._were_suspects)
         self._reviewed, self._were_suspects = set(bench.shaky), set(bench.suspects)
-        return [one for one in results if not new.isdisjoint((one.trial and one.trial.culprit, *(one.killers or ())))]
+        return [one for one in results if not new.isdisjoint((one.trial and one.trial.killer, *(one.killers or ())))]
 
     def suspects(self) -> dict[TestId, str]:
         """With the reason for each."""
@@ -135,13 +135,14 @@ class Judge:
             self.detours[trial.refusal or f"the {route} route failed its check"] += 1
         killers: tuple[int, ...] | None = None
         if self._matrix:
-            killers = () if trial.culprit is None or not trusted else (trial.culprit,)
+            killers = () if trial.killer is None or not trusted else (trial.killer,)
             with suppress(Unsound):
                 killers = killers and decision.all_killers(trial)
         runtime, strays = time.monotonic() - started, self.bench.take_strays(edit)
         self.strays[mutation] = None if strays is None else tuple(strays)
+        verdict = judge(trial) if trusted else Verdict.INCONCLUSIVE
         return Result(
-            "evil", subject.identification, mutation.code, trial, trusted, runtime, killers, tuple(decision.controls)
+            "evil", subject.identification, mutation.code, verdict, trial, runtime, killers, tuple(decision.controls)
         )
 
     def _controls(self, worker: Worker, subject: Subject) -> Iterator[Result]:
@@ -151,10 +152,10 @@ class Judge:
         for route in ROUTES[first:]:
             if holds(neutral := self._neutral(worker, subject, route)):
                 break
-        yield Result("neutral", subject.identification, code, neutral, runtime=neutral.runtime)
+        yield Result("neutral", subject.identification, code, judge(neutral), neutral, runtime=neutral.runtime)
         if not holds(neutral):
             noop = self.bench.noop(worker)
-            yield Result("noop", subject.identification, code, noop, runtime=noop.runtime)
+            yield Result("noop", subject.identification, code, judge(noop), noop, runtime=noop.runtime)
 
     def _neutral(self, worker: Worker, subject: Subject, route: Route) -> Trial:
         if (subject, route) not in self._neutrals:
@@ -197,6 +198,6 @@ class Judge:
 
 
 def suspect_remarks(suspects: dict[TestId, str]) -> list[str]:
-    named = [f"Suspect: {test} {reason}." for test, reason in list(suspects.items())[:NAMED_SUSPECTS]]
+    named = [f"Flaky test: {test} {reason}." for test, reason in list(suspects.items())[:NAMED_SUSPECTS]]
     named += [f"And {len(suspects) - NAMED_SUSPECTS:,} more."] if len(suspects) > NAMED_SUSPECTS else []
-    return named and [*named, "A suspect's kill counted only once repeats put luck at under 1 in a million."]
+    return named and [*named, "A flaky test's kill counted only once repeats put luck at under 1 in a million."]

@@ -10,9 +10,9 @@ def failing(tests: Sequence[int], run: Callable[[list[int]], Trial]) -> set[int]
     found, pending = set[int](), list(tests)
     while pending:
         trial = run(pending)
-        found.update(trial.culprits)
-        if trial.culprit not in pending:
+        found.update(trial.tolerated)
+        if trial.killer not in pending:
             break
-        found.add(trial.culprit)
-        pending = pending[pending.index(trial.culprit) + 1 :]
+        found.add(trial.killer)
+        pending = pending[pending.index(trial.killer) + 1 :]
     return found

@@ -9,7 +9,7 @@ from pathlib import Path
 from testmettle.engine.baseline import is_sound, ran_to_the_end, require_own_source, why_unsound
 from testmettle.engine.survey import Surveyed, failures, notes, of_kind
 from testmettle.engine.workers import Worker, on_each
-from testmettle.model.suspects import Suspects
+from testmettle.model.flaky import FlakyTests
 from testmettle.model.trials import TestId
 from testmettle.worker.messages import Pass, Record
 
@@ -24,7 +24,7 @@ class Surveyor:
     probed: Sequence[str]
     modules: Mapping[str, str]
     folder: Path
-    suspects: Suspects
+    suspects: FlakyTests
     skip_failing: bool = False
     is_command: bool = False
     serial_tests: list[TestId] = field(default_factory=list)

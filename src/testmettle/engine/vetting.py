@@ -26,10 +26,10 @@ def vet(killers: Collection[int], survey: Survey, bench: Bench, workers: Sequenc
             order = Order(route, tests, hasty=True, tolerated=tests, fresh_chance=True, purpose="vetting")
             trial = bench.run(worker, order)
             # Failing every time, or every time but the first, is a need for another order or for a fresh process.
-            for test, failures in Counter(trial.culprits).items():
+            for test, failures in Counter(trial.tolerated).items():
                 if test in pending and failures < max(2, repeats[test] - 1):
                     bench.look_for_wavering(worker, route, test)
-            pending = [test for test in pending if trial.culprit is not None and test > trial.culprit]
+            pending = [test for test in pending if trial.killer is not None and test > trial.killer]
 
     on_each(workers, repeat)
 

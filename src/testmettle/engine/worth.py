@@ -45,7 +45,7 @@ def at_stake(
         if _may_catch(tests, worker, mutation, inventory, planner, quick):
             # Suspects go last, so one of them decides only what no other test catches.
             trial = evil(quick, worker, mutation).trial
-            if trial and trial.culprit is not None and quick.is_suspect(trial.culprit):
+            if trial and trial.killer is not None and quick.is_suspect(trial.killer):
                 yield evil(thorough, worker, mutation)
 
     by_name = {mutation.identification: mutation for mutation in mutations}

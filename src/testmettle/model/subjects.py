@@ -31,16 +31,34 @@ class Subject:
 
 
 @dataclass(frozen=True)
+class Edit:
+    """One stretch of a subject's source, and what takes its place. It counts in characters."""
+
+    offset: int
+    removed: int
+    inserted: str
+
+    def applied(self, source: str) -> str:
+        """Return the source with this edit made."""
+        return source[: self.offset] + self.inserted + source[self.offset + self.removed :]
+
+
+@dataclass(frozen=True)
 class Mutation:
     """One small edit of a subject."""
 
     subject: Subject
     operator: str
-    source: str  # The subject's lines with the edit made.
+    edit: Edit
     code: str  # Depends only on the subject's text and the edit; unique within the subject.
     start: Position  # The node that the operator changed, in the original file.
     end: Position
     line: int  # Where the first changed character stands.
+
+    @property
+    def source(self) -> str:
+        """The subject's lines with the edit made. Not kept: a long subject has thousands of mutations."""
+        return self.edit.applied(self.subject.source)
 
     @property
     def identification(self) -> str:

@@ -37,8 +37,8 @@ class Trial:
     finished: bool = False  # Pytest got to its end.
     started: int = 0  # How many tests began.
     failed: tuple[TestId, ...] = ()
-    culprit: int | None = None  # The place in the suite of the test that failed, or that never ended.
-    culprits: tuple[int, ...] = ()  # The places of all that failed and did not end the trial: see `Order.tolerated`.
+    killer: int | None = None  # The place in the suite of the test that failed, or that never ended.
+    tolerated: tuple[int, ...] = ()  # The places of all that failed and did not end the trial.
     exceeded: Literal["cpu", "wall", "spin", "deadlock"] | None = None  # The last two would have, for certain.
     limit: float | None = None
     runtime: float = 0.0
@@ -65,11 +65,11 @@ class Verdict(str, Enum):
         return self in (Verdict.KILLED, Verdict.TIMED_OUT, Verdict.CRASHED)
 
 
-def judge(trial: Trial | None, trusted: bool = True) -> Verdict:
-    """`trusted` says that the same tests, run the same way, pass unmutated."""
+def judge(trial: Trial | None) -> Verdict:
+    """Give the verdict of one trial, provided that its tests pass unmutated."""
     if trial is None:
         return Verdict.UNREACHED
-    if trial.error or trial.refusal or not trusted:
+    if trial.error or trial.refusal:
         return Verdict.INCONCLUSIVE
     if trial.failed:
         return Verdict.KILLED

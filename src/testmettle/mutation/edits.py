@@ -7,12 +7,13 @@ import ast
 import re
 from typing import Any, NamedTuple
 
+from ..model.subjects import Edit
 from .nodes import Written, changed
 from .places import Place
 from .precedence import Binding, binding, is_parenthesised, needed
 from .removals import Splice, cut_case, cut_decorator, cut_item, cut_slice_part, is_bare
 from .source import compile_quietly
-from .text import Text
+from .text import Text, shared_length
 
 _SYMBOLS: dict[type, str] = {
     ast.Add: "+",
@@ -44,47 +45,50 @@ _SYMBOLS: dict[type, str] = {
 _BASES = {"0x": "x", "0o": "o", "0b": "b"}
 
 
-class Edit(NamedTuple):
+class Rewrite(NamedTuple):
+    """What to cut and to write, at offsets in the file."""
+
     site: ast.AST  # The node whose evaluation changes.
     splices: list[Splice]
 
 
-def edit_for(place: Place, new: Any, text: Text) -> Edit:
+def rewrite_for(place: Place, new: Any, text: Text) -> Rewrite:
+    """Find the splices that put `new` in the place of a node."""
     old: Any = place.node
     if isinstance(new, Written):
-        return Edit(old, [Splice(text.start(old), text.end(old), _fitted(place, new, text))])
+        return Rewrite(old, [Splice(text.start(old), text.end(old), _fitted(place, new, text))])
     if hasattr(new, "lineno"):
-        return Edit(old, [_hoisted(place, new, text)])
+        return Rewrite(old, [_hoisted(place, new, text)])
     if isinstance(old, ast.AugAssign) and isinstance(new, ast.Assign):
-        return Edit(old, [_symbol(old.target, old.value, "=", text)])
+        return Rewrite(old, [_symbol(old.target, old.value, "=", text)])
     if isinstance(old, ast.With | ast.AsyncWith) and isinstance(new, ast.If):
-        return Edit(old, [_without_context(old, new, text)])
+        return Rewrite(old, [_without_context(old, new, text)])
     if _is_leaf(new):
-        return Edit(old, [Splice(text.start(old), text.end(old), _spelled(new, text.of(old)))])
+        return Rewrite(old, [Splice(text.start(old), text.end(old), _spelled(new, text.of(old)))])
     if type(new) is not type(old) or (isinstance(old, ast.UnaryOp) and new.op is not old.op):
-        return edit_for(place, Written(_unparsed(new, old), new), text)
+        return rewrite_for(place, Written(_unparsed(new, old), new), text)
 
     field = [name for name, value in ast.iter_fields(old) if getattr(new, name) != value][-1]
     before, after = getattr(old, field), getattr(new, field)
     if field in ("op", "ops"):
-        return Edit(old, _swapped_operator(place, new, text))
+        return Rewrite(old, _swapped_operator(place, new, text))
     if field == "attr":
         name = re.search(r"\w+$", text.of(old))
-        return Edit(old, [Splice(text.end(old) - len(name[0] if name else before), text.end(old), after)])
+        return Rewrite(old, [Splice(text.end(old) - len(name[0] if name else before), text.end(old), after)])
     if isinstance(old, ast.FormattedValue):
-        return Edit(old, [_without_format(old, text)])
+        return Rewrite(old, [_without_format(old, text)])
     if after is None:
         return _without_part(old, field, text)
     if not isinstance(before, list):
-        return edit_for(place.child(before, field), after, text)
+        return rewrite_for(place.child(before, field), after, text)
     index = next((n for n, item in enumerate(after) if item is not before[n]), len(after))
     if len(after) == len(before):
-        return edit_for(place.child(before[index], field), after[index], text)
+        return rewrite_for(place.child(before[index], field), after[index], text)
     if field == "decorator_list":
-        return Edit(before[index], [cut_decorator(old, before, before[index], text)])
+        return Rewrite(before[index], [cut_decorator(old, before, before[index], text)])
     if isinstance(old, ast.Match):
-        return Edit(old, [cut_case(old, before[index], text)])
-    return Edit(old, cut_item(old, before[index], text))
+        return Rewrite(old, [cut_case(old, before[index], text)])
+    return Rewrite(old, cut_item(old, before[index], text))
 
 
 def applied(splices: list[Splice], source: str, offset: int) -> str:
@@ -96,6 +100,20 @@ def applied(splices: list[Splice], source: str, offset: int) -> str:
             left = left.removesuffix("\n")
         source = _joined(_joined(left, written), right)
     return source
+
+
+def as_edit(splices: list[Splice], source: str, offset: int) -> Edit:
+    """Join splices into one edit of a subject that starts at `offset`. Reads only the text around them."""
+    first = min(splices)
+    # One more character on each side, since `applied` looks at a splice's neighbours.
+    start = max(first.start - offset - 1, 0)
+    end = max(splice.end for splice in splices) - offset + 1
+    old = source[start:end]
+    new = applied(splices, old, offset + start)
+    # A cut stays where it was made, even if the text after it starts the same way.
+    head = min(shared_length(old, new), first.start - offset - start + len(first.text))
+    tail = shared_length(old[head:][::-1], new[head:][::-1])
+    return Edit(start + head, len(old) - head - tail, new[head : len(new) - tail])
 
 
 def _unparsed(new: ast.AST, old: ast.AST) -> str:
@@ -187,13 +205,13 @@ def _without_format(old: ast.FormattedValue, text: Text) -> Splice:
     return Splice(next(marks, closing), closing)
 
 
-def _without_part(old: Any, field: str, text: Text) -> Edit:
+def _without_part(old: Any, field: str, text: Text) -> Rewrite:
     if isinstance(old, ast.Slice):
-        return Edit(old, [cut_slice_part(old, field, text)])
+        return Rewrite(old, [cut_slice_part(old, field, text)])
     # What is left is the cause of a `raise`.
     tokens = text.between(old.exc, old.cause)
     closers = [token.end for token in tokens if token.text == ")"]
-    return Edit(old, [Splice(max([text.end(old.exc), *closers]), text.end(old))])
+    return Rewrite(old, [Splice(max([text.end(old.exc), *closers]), text.end(old))])
 
 
 def _spelled(new: ast.AST, old: str) -> str:

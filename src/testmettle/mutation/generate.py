@@ -1,22 +1,22 @@
 """Applies operators to subjects, and keeps the edits that make a difference."""
 
 import ast
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ..model.subjects import Mutation, Subject
-from .edits import Edit, applied, edit_for
+from .codes import Codes
+from .edits import Rewrite, as_edit, rewrite_for
 from .nodes import in_scope
 from .operators import OPERATORS, Operator, require_operators
+from .order import first_change
 from .places import Place, places_in
 from .screening import Screen
 from .source import SourceFile
-from .subjects import Region, outline
+from .subjects import Outline, Region, outline
 from .tables import sample
-
-_CODE_LENGTH = 8
+from .text import Text
 
 
 class Candidate(NamedTuple):
@@ -68,31 +68,39 @@ def candidates_in(
 def screened(
     file: SourceFile, tree: ast.Module, subject: Subject, candidates: Sequence[Candidate]
 ) -> list[tuple[Mutation, Candidate]]:
+    """Make mutations of the candidates that no pragma protects and that change what the code does."""
     if not candidates:
         return []
-    text, marked = file.layout, outline(file, tree)
-    protected_from: dict[str, frozenset[int]] = defaultdict(lambda: marked.protected)
-    for protection in marked.protections:
-        for name in protection.operators:
-            protected_from[name] = protected_from[name].union(protection.lines)
-    offset, screen = text.offset(subject.first_line), Screen(file, tree, subject)
-    codes: set[str] = set()
+    text, protected = file.layout, _protected_lines(outline(file, tree))
+    offset = text.offset(subject.first_line)
+    screen, codes = Screen(file, tree, subject), Codes(subject.source)
     kept = []
     for candidate in candidates:
-        edit, protected = edit_for(candidate.place, candidate.new, text), protected_from[candidate.operator.name]
-        lines = (range(text.line_at(start), text.line_at(max(start, end - 1)) + 1) for start, end, _ in edit.splices)
-        if (protected and not all(map(protected.isdisjoint, lines))) or _ends_generator(candidate):
+        rewrite = rewrite_for(candidate.place, candidate.new, text)
+        if _touches(rewrite, protected[candidate.operator.name], text) or _ends_generator(candidate):
             continue
-        source = applied(edit.splices, subject.source, offset)
-        if screen.admits(candidate.place, edit, source):
-            at = _first_change(edit, subject.source, source, offset)
-            site: Any = edit.site
+        edit = as_edit(rewrite.splices, subject.source, offset)
+        digest = codes.digest_if_new(edit)
+        if digest and screen.admits(candidate.place, rewrite, edit):
+            site: Any = rewrite.site
             span = (site.lineno, site.col_offset), (site.end_lineno, site.end_col_offset)
-            code = _code(subject.source, source, codes)
-            kept.append(
-                (at, Mutation(subject, candidate.operator.name, source, code, *span, text.line_at(at)), candidate)
-            )
-    return [(mutation, candidate) for _, mutation, candidate in sorted(kept, key=lambda entry: entry[0])]
+            line = text.line_at(offset + first_change(subject.source, edit))
+            kept.append((Mutation(subject, candidate.operator.name, edit, codes.take(digest), *span, line), candidate))
+    return sorted(kept, key=lambda pair: first_change(subject.source, pair[0].edit))
+
+
+def _protected_lines(marked: Outline) -> dict[str, frozenset[int]]:
+    """Map the name of any operator to the lines that pragmas keep it from."""
+    protected: dict[str, frozenset[int]] = defaultdict(lambda: marked.protected)
+    for protection in marked.protections:
+        for name in protection.operators:
+            protected[name] = protected[name].union(protection.lines)
+    return protected
+
+
+def _touches(rewrite: Rewrite, lines: frozenset[int], text: Text) -> bool:
+    edited = (range(text.line_at(start), text.line_at(max(start, end - 1)) + 1) for start, end, _ in rewrite.splices)
+    return bool(lines) and not all(map(lines.isdisjoint, edited))
 
 
 def _in_body(place: Place) -> bool:
@@ -114,18 +122,3 @@ def _ends_generator(candidate: Candidate) -> bool:
 
 def _yields(node: ast.AST) -> int:
     return sum(isinstance(part, ast.Yield | ast.YieldFrom) for part in [node, *in_scope(node)])
-
-
-def _first_change(edit: Edit, original: str, mutated: str, offset: int) -> int:
-    start, _, written = min(edit.splices)
-    at = start - offset
-    while at < start - offset + len(written) and original[at : at + 1] == mutated[at : at + 1]:
-        at += 1
-    return offset + at + original.startswith("\n", at)  # A line end goes with the line after it.
-
-
-def _code(original: str, mutated: str, taken: set[str]) -> str:
-    digest = hashlib.sha256(f"{original}\0{mutated}".encode()).hexdigest()
-    code = digest if digest[:_CODE_LENGTH] in taken else digest[:_CODE_LENGTH]
-    taken.add(code)
-    return code

@@ -4,9 +4,9 @@ import ast
 import re
 from collections.abc import Hashable, Sequence
 
-from ..model.subjects import Subject
+from ..model.subjects import Edit, Subject
 from .compiling import Unit, signature
-from .edits import Edit, applied
+from .edits import Rewrite, applied
 from .nodes import Definition
 from .places import Place
 from .source import SourceFile, compile_quietly
@@ -15,58 +15,64 @@ from .subjects import outline
 # Compiling a subject once for each of its edits costs the square of its length. Past this many characters of
 # code, only the expression around the edit is compiled.
 LONG_SUBJECT = 3000
+# Characters of that expression: nearly every whole statement fits, and compiles in a tenth of a millisecond.
 _WINDOW = 500
 _NEEDS_CONTEXT = (ast.Slice, ast.Starred, ast.FormattedValue)
 
 
 class Screen:
     def __init__(self, file: SourceFile, tree: ast.Module, subject: Subject) -> None:
-        self._text = file.layout
+        self._text, self._source = file.layout, subject.source
         self._unit = Unit(file, tree, subject)
-        self._sources = {subject.source}
-        self._effects = {self._effect(subject.source)}
+        unchanged = Edit(0, 0, "")
+        # By the hash of their effect, which itself is as large as the subject.
+        self._admitted = {hash(self._effect(unchanged)): [unchanged]}
         statements = outline(file, tree).regions[subject.first_line].statements
         self._is_long = len(subject.source) - _docstring_length(statements) > LONG_SUBJECT
         self._nonlocals = _nonlocals(statements) if self._is_long and "nonlocal" in subject.source else set()
         self._windows: dict[ast.AST, set[Hashable]] = {}
 
-    def admits(self, place: Place, edit: Edit, source: str) -> bool:
-        if source in self._sources:
+    def admits(self, place: Place, rewrite: Rewrite, edit: Edit) -> bool:
+        """Tell whether an edit compiles to something new, and if so remember it."""
+        if self._is_long and not self._reaches_far(place, rewrite):
+            return self._admits_in_window(place, rewrite)
+        if (effect := self._effect(edit)) is None:
             return False
-        self._sources.add(source)
-        if self._is_long and not self._reaches_far(place, edit):
-            return self._admits_in_window(place, edit)
-        return _is_new(self._effect(source), self._effects)
+        alike = self._admitted.setdefault(hash(effect), [])
+        if effect in map(self._effect, alike):
+            return False
+        alike.append(edit)
+        return True
 
-    def _reaches_far(self, place: Place, edit: Edit) -> bool:
+    def _reaches_far(self, place: Place, rewrite: Rewrite) -> bool:
         """Whether an edit might take away what a `nonlocal` names, or give a mapping pattern the same key twice."""
-        cut = (self._text.text[start:end] for start, end, _ in edit.splices)
-        if self._nonlocals.intersection(re.findall(r"\w+", " ".join(cut))):
+        cut = (self._text.text[start:end] for start, end, _ in rewrite.splices)
+        if self._nonlocals and self._nonlocals.intersection(re.findall(r"\w+", " ".join(cut))):
             return True
         outer = place
         while outer.parent and isinstance(outer.node, ast.expr) and outer.field != "keys":
             outer = outer.parent
         return isinstance(outer.owner, ast.MatchMapping)
 
-    def _effect(self, source: str) -> Hashable:
+    def _effect(self, edit: Edit) -> Hashable:
         try:
-            return signature(self._unit.compile(source, "<mutation>"))
+            return signature(self._unit.compile(edit.applied(self._source), "<mutation>"))
         except (SyntaxError, RecursionError, MemoryError):
             return None
 
-    def _admits_in_window(self, place: Place, edit: Edit) -> bool:
+    def _admits_in_window(self, place: Place, rewrite: Rewrite) -> bool:
         window = self._window(place)
         if window is None:
             return True
         start, end = self._text.start(window), self._text.end(window)
-        if not all(start <= splice.start and splice.end <= end for splice in edit.splices):
+        if not all(start <= splice.start and splice.end <= end for splice in rewrite.splices):
             return True
         original = self._text.of(window)
         if window not in self._windows:
             self._windows[window] = {_expression_effect(original)}
         if None in self._windows[window]:
             return True
-        mutated = applied(edit.splices, original, start)
+        mutated = applied(rewrite.splices, original, start)
         return _is_new(_expression_effect(mutated), self._windows[window])
 
     def _window(self, place: Place) -> ast.AST | None:

@@ -3,11 +3,11 @@
 import ast
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from ..model.subjects import Position
+from ..model.subjects import Edit, Position
 
 # Between two nodes there is no string, so a `#` there always starts a comment.
 _TOKEN = re.compile(r"#[^\n]*|(\w+|[()\[\]{},]|[^\w\s()\[\]{},#\\]+)")
@@ -76,19 +76,37 @@ class Text:
 
 
 def shared_length(old: Sequence[str], new: Sequence[str]) -> int:
-    """How many lines, or characters, are the same at the start."""
-    differing = (index for index, (one, other) in enumerate(zip(old, new, strict=False)) if one != other)
-    return next(differing, min(len(old), len(new)))
+    """Count the lines, or characters, that are the same at the start."""
+    return _longest(min(len(old), len(new)), lambda low, high: old[low:high] == new[low:high])
 
 
 def shared_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
-    """How many are the same at the start, and how many of the rest at the end."""
+    """Count the items that are the same at the start, and those of the rest that are at the end."""
     head = shared_length(old, new)
-    return head, shared_length(old[head:][::-1], new[head:][::-1])
+    rest = min(len(old), len(new)) - head
+    return head, _longest(rest, lambda low, high: old[-high : -low or None] == new[-high : -low or None])
+
+
+def _longest(most: int, is_same: Callable[[int, int], bool]) -> int:
+    """Find by halves how far two sequences agree. Comparing slices is many times quicker than a loop over items."""
+    same = 0
+    while same < most:
+        middle = (same + most + 1) // 2
+        if is_same(same, middle):
+            same = middle
+        else:
+            most = middle - 1
+    return same
+
+
+def edit_between(source: str, edited: str) -> Edit:
+    """Find the shortest edit that turns one text into the other."""
+    head, tail = shared_ends(source, edited)
+    return Edit(head, len(source) - head - tail, edited[head : len(edited) - tail])
 
 
 def differing_lines(source: str, edited: str) -> tuple[int, list[str], list[str]]:
-    """How many lines at the start are the same, and the lines of each between those and a common end."""
+    """Return how many lines at the start are the same, and the lines of each from there to their common end."""
     old, new = source.split("\n"), edited.split("\n")
     head, tail = shared_ends(old, new)
     return head, old[head : len(old) - tail], new[head : len(new) - tail]

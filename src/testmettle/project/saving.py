@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from testmettle.model.errors import UserError
+from testmettle.project.writing import replacing
 
 
 def place_for(output: str, name: str, inputs: Iterable[str | Path]) -> Path:
-    """`output` is a file, or a folder that exists or ends in a slash. It may not be one of `inputs`, or source."""
+    """Choose the file for `output`, which may name a folder. Refuse one of `inputs`, and source."""
     path = Path(os.path.expanduser(output))
     if output.endswith(("/", os.sep)) or os.path.isdir(path):
         path /= name
@@ -19,20 +20,13 @@ def place_for(output: str, name: str, inputs: Iterable[str | Path]) -> Path:
 
 
 def save(pieces: Iterable[str], path: Path) -> None:
-    """An earlier file stays whole until the new one is."""
+    """Write text to a file. An earlier one stays whole until the new one is."""
     is_special = path.exists() and not path.is_file()  # Such as /dev/stdout, which must not be replaced.
-    target = path if is_special else path.resolve()
-    draft = target if is_special else target.with_name(f".{target.name}.{os.getpid()}")
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-                file.writelines(pieces)
-            if not is_special:
-                draft.replace(target)
-        finally:
-            if not is_special:
-                draft.unlink(missing_ok=True)
+        if not is_special:
+            path.resolve().parent.mkdir(parents=True, exist_ok=True)
+        with path.open("wb") if is_special else replacing(path) as file:
+            file.writelines(piece.encode(errors="backslashreplace") for piece in pieces)
     except OSError as error:
         raise UserError(
             f"Cannot write {path}: {error.strerror}.", "Choose another path, or free some space."

@@ -1,1 +1,1 @@
-"""The session file, the journal and past sessions."""
+"""The results of mutation runs. The journal is the model; a session file is exported from it, or imported."""

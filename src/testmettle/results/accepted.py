@@ -12,7 +12,7 @@ import msgspec
 
 from testmettle.model.errors import UserError
 from testmettle.project.writing import replace_file
-from testmettle.results.formats import NewerFormat
+from testmettle.results.versions import NewerFormat
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -47,7 +47,7 @@ def read_accepted(root: Path) -> list[Acceptance]:
 
 
 def update_accepted(root: Path, add: Iterable[Acceptance] = (), remove: Collection[str] = ()) -> None:
-    """`remove` holds identities. Entries are kept in order of subject, so that two branches seldom add at one place."""
+    """Add entries, and remove those with these identities. They stay sorted, so that two branches seldom collide."""
     path = root / FILE_NAME
     text = _text(path)
     entries, added = _parse(text, path), {entry.identity: entry for entry in add}
@@ -68,7 +68,7 @@ def update_accepted(root: Path, add: Iterable[Acceptance] = (), remove: Collecti
 
 
 def _pieces(text: str) -> list[str]:
-    """The heading, then each entry with the comments right above its header."""
+    """Split the file into its heading, then each entry with the comments right above its header."""
     lines, starts, start = text.split("\n"), [0], 0
     for number, line in enumerate(lines):
         if ENTRY_HEADER.match(line):

@@ -4,7 +4,6 @@ import difflib
 from dataclasses import dataclass
 
 from testmettle.mutation.text import shared_ends
-from testmettle.mutation.text import shared_length as shared_length
 
 LONGEST_ALIGNED = 200  # Aligning takes quadratic time, so a longer change is shown as a block out and a block in.
 
@@ -17,10 +16,10 @@ class Hunk:
 
 
 def find_hunk(source: str, mutated: str, context: int) -> Hunk | None:
+    """Find the lines that differ, with `context` lines on each side. Give None if there are none."""
     if source == mutated:
         return None
-    # Not `splitlines`, which also breaks at form feeds and other characters that do not end a line of Python.
-    old, new = source.split("\n"), mutated.split("\n")
+    skipped, old, new = _lines_around(source, mutated, margin=context + 1)
     head, tail = shared_ends(old, new)
     start, old_end, new_end = max(head - context, 0), len(old) - tail, len(new) - tail
     lines = [
@@ -28,11 +27,11 @@ def find_hunk(source: str, mutated: str, context: int) -> Hunk | None:
         *_changed(old[head:old_end], new[head:new_end]),
         *_marked(" ", old[old_end : old_end + context]),
     ]
-    return Hunk(start, min(head, len(old) - 1), lines)
+    return Hunk(skipped + start, skipped + min(head, len(old) - 1), lines)
 
 
 def unified_diff(source: str, mutated: str) -> str | None:
-    """Lines are numbered from the subject's first, as mutant numbers them. None when nothing differs."""
+    """Write a diff whose lines are numbered from the subject's first, as mutant's are. Give None if nothing differs."""
     hunk = find_hunk(source, mutated, context=3)
     if hunk is None:
         return None
@@ -40,6 +39,18 @@ def unified_diff(source: str, mutated: str) -> str | None:
     new_length = sum(not line.startswith("-") for line in hunk.lines)
     header = f"@@ -{hunk.start + 1},{old_length} +{hunk.start + 1},{new_length} @@"
     return "\n".join([header, *hunk.lines, ""])
+
+
+def _lines_around(source: str, mutated: str, margin: int) -> tuple[int, list[str], list[str]]:
+    """Split only the part of a long subject that matters. Return how many lines precede it, and each text's lines."""
+    head, tail = shared_ends(source, mutated)
+    start, end = head + 1, len(source) - tail - 1
+    for _ in range(margin + 1):
+        start = source.rfind("\n", 0, max(start - 1, 0)) + 1
+        end = found if (found := source.find("\n", end + 1)) >= 0 else len(source)
+    old, new = source[start:end], mutated[start : end + len(mutated) - len(source)]
+    # Not `splitlines`, which also breaks at form feeds and other characters that do not end a line of Python.
+    return source.count("\n", 0, start), old.split("\n"), new.split("\n")
 
 
 def _changed(old: list[str], new: list[str]) -> list[str]:

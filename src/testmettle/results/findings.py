@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from testmettle.model.trials import Verdict
 from testmettle.mutation.statements import Statement, statements_in
-from testmettle.results.review import Mutant, Review
+from testmettle.results.mutants import Mutant
+from testmettle.results.review import Review
 
 # The widest gap first: a test that notices a line's absence tends to notice its smaller faults too.
 # Of the edits that remain, those whose sentence names the very case to test come before the rest.
@@ -39,9 +41,9 @@ class Finding:
 
 
 def findings_of(review: Review, only: Iterable[Mutant] | None = None) -> list[Finding]:
-    """By path and line. `only` narrows them to some of the review's open mutations."""
+    """Gather the findings, by path and line. `only` narrows them to some of the review's open mutations."""
     wanted = set(review.open if only is None else only)
-    if not review.session.is_ours:  # There the lines are not known.
+    if not review.run.is_ours:  # There the lines are not known.
         return [Finding(one, (), one.line, one.line) for one in review.open if one in wanted]
     found: list[Finding] = []
     for _, group in groupby(review.mutants, key=lambda mutant: mutant.subject.identification):
@@ -51,9 +53,11 @@ def findings_of(review: Review, only: Iterable[Mutant] | None = None) -> list[Fi
 
 
 def by_telling(mutants: Iterable[Mutant]) -> list[Mutant]:
+    """Sort mutations so that the one that says most about the missing test comes first."""
+
     def rank(mutant: Mutant) -> tuple[bool, bool, int]:
         place = MOST_TELLING.index(mutant.operator) if mutant.operator in MOST_TELLING else len(MOST_TELLING)
-        return not mutant.is_open, mutant.verdict != "survived", place
+        return not mutant.is_open, mutant.verdict is not Verdict.SURVIVED, place
 
     return sorted(mutants, key=rank)
 
@@ -64,9 +68,9 @@ def _in_subject(mutants: list[Mutant], wanted: set[Mutant]) -> Iterator[Finding]
         by_line[mutant.line or 0].append(mutant)
     subject = mutants[0].subject
     start = subject.first_line or 0
-    has_unreached = any(mutant.verdict == "unreached" for mutant in mutants)
+    has_unreached = any(mutant.verdict is Verdict.UNREACHED for mutant in mutants)
     statements = _by_line(subject.source, start) if has_unreached else {}
-    reached = {statements.get(line) for line, here in by_line.items() if any(m.verdict != "unreached" for m in here)}
+    reached = {statements.get(one.line or 0) for one in mutants if one.verdict is not Verdict.UNREACHED}
     blocks: list[list[int]] = [[]]
     for line, here in sorted(by_line.items()):
         if line in statements and statements[line] not in reached:

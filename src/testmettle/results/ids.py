@@ -14,7 +14,7 @@ _last_tick = 0
 
 
 def new_session_id() -> str:
-    """Sorts after every id that this process has made, even if the clock stands still or steps back."""
+    """Make an id that sorts after all that this process has made, even if the clock stands still or steps back."""
     global _last_tick
     with _lock:
         _last_tick = max(_last_tick + 1, time.time_ns() * TICKS_PER_MILLISECOND // 1_000_000)
@@ -23,7 +23,7 @@ def new_session_id() -> str:
 
 
 def started_at(session_id: str) -> datetime | None:
-    """None for an id that holds no time."""
+    """Read the time in an id. Give None for one that holds no time."""
     parsed = uuid.UUID(session_id)
     try:
         return EPOCH + timedelta(milliseconds=parsed.int >> 80) if parsed.version == 7 else None

@@ -1,160 +1,211 @@
-"""A run's journal: a line of JSON for each result, written as it arrives. Resuming and the session file use it."""
+"""A run's journal: a line of JSON for each result, written as it arrives. All else is made from it."""
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from io import FileIO
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any
 
 import msgspec
 
 from testmettle.model.errors import UserError
 from testmettle.model.results import Result
-from testmettle.model.subjects import Mutation, Position
+from testmettle.model.subjects import Edit, Mutation, Subject
 from testmettle.model.trials import TestId, Verdict
 from testmettle.project.root import hidden_folder
-from testmettle.results.formats import NewerFormat
+from testmettle.results.entries import NO_DETAILS, NO_EDIT, Details, Entries, SubjectEntry
+from testmettle.results.journal_lines import FORMAT, Header, Line, StoredExport, StoredResult, StoredSubject
 from testmettle.results.sampling import Sample
+from testmettle.results.versions import NewerFormat
 
-FORMAT = 1
+Places = Sequence[int]
+"""Of tests, in the suite."""
 
-
-@dataclass(frozen=True)
-class Details:
-    """What a session file has no key for, about an evil mutation."""
-
-    operator: str
-    line: int
-    span: tuple[Position, Position]  # Of the node that the operator changed.
-    reached_by: Sequence[int] | None = None  # The places of the tests that run it. None is all, or not known.
+_ENCODER = json.JSONEncoder(separators=(",", ":"))  # Unlike msgspec's, it can write half a surrogate pair.
+_DECODER = msgspec.json.Decoder(Line)
 
 
-@dataclass
-class Entries:
-    """What a journal holds."""
-
-    session_id: str
-    fingerprint: str  # Of all that verdicts depend on.
-    results: dict[str, Result] = field(default_factory=dict)  # By identification. A later line replaces an earlier.
-    details: dict[str, Details] = field(default_factory=dict)  # By identification.
-    tests: list[TestId] = field(default_factory=list)  # The suite in its order: a place is an index here.
-    facts: dict[str, Any] = field(default_factory=dict)  # About the run as a whole, such as its hash seed.
-    samples: list[Sample] = field(default_factory=list)  # If a budget left mutations untried: one for each shard.
-    ending: str | None = None  # "complete", "stopped", "out of time" or "interrupted"; None until then.
-
-
-class _Facts(TypedDict, total=False):
-    """Those whose shape a reader relies on. There may be others."""
-
-    sources: dict[str, str]
-    gone: list[str]
-
-
-class _Header(msgspec.Struct):
-    session_id: str
-    fingerprint: str
-    facts: dict[str, Any] = {}
-
-    def __post_init__(self) -> None:
-        msgspec.convert(self.facts, _Facts)
+def journals_path(root: Path) -> Path:
+    return root / ".mettle" / "sessions"
 
 
 class Journal:
-    def __init__(self, root: Path, session_id: str, fingerprint: str, tests: list[TestId], **facts: Any) -> None:
+    """Writes a journal, and keeps `entries` the same as the file. A list of places must not change once it is given."""
+
+    def __init__(self, root: Path, session_id: str, fingerprint: str, tests: Sequence[TestId], **facts: Any) -> None:
         self.path = hidden_folder(root, ".mettle", "sessions") / f"{session_id}.jsonl"
-        self.entries = Entries(session_id, fingerprint, tests=tests, facts=facts)
-        self._reaches: dict[tuple[int, ...], int] = {}
-        self._append({"format": FORMAT, "session_id": session_id, "fingerprint": fingerprint, "facts": facts})
-        self._append({"tests": tests})
+        self.entries = Entries(session_id, fingerprint, list(tests), facts, journal=self.path)
+        self._reaches: dict[tuple[int, ...], tuple[int, tuple[int, ...]]] = {}
+        self._last_given: dict[int, Places] = {}  # By reach.
+        self._by_id: dict[int, tuple[int, tuple[int, ...]]] = {}  # Of those, which spares reading a long list again.
+        with _writing(self.path):
+            self._file = FileIO(self.path, "a")
+        self._append(Header(FORMAT, session_id, fingerprint, facts))
+        self._append(Line(tests=list(tests)))
 
-    def record(self, result: Result, mutation: Mutation | None, reached_by: Sequence[int] | None = None) -> None:
-        if mutation:
-            self.add(result, Details(mutation.operator, mutation.line, (mutation.start, mutation.end), reached_by))
+    def add_subject(self, subject: Subject | SubjectEntry, mutations: int, tests: Places | None) -> None:
+        """Plan so many mutations of a subject, besides its neutral. For `tests`, None is the whole suite."""
+        stored = StoredSubject(subject.identification, subject.expression, subject.path, subject.source, mutations)
+        reach, places = self._reach(tests)
+        self._append(Line(subject=stored, reach=reach))
+        _add_subject(self.entries, stored, places)
+
+    def record(self, result: Result, mutation: Mutation | None, reached_by: Places | None = None) -> None:
+        """Store a result, in place of any earlier one for the same mutation. A control has no `mutation`."""
+        if mutation is None:
+            self.add(result, NO_DETAILS)
         else:
-            self.add(result, None)
+            span = mutation.start, mutation.end
+            self.add(result, Details(mutation.edit, mutation.operator, mutation.line, span, reached_by))
 
-    def add(self, result: Result, details: Details | None) -> None:
-        line: dict[str, Any] = {"result": msgspec.to_builtins(result), "verdict": result.verdict.value}
-        if details:
-            line |= {"operator": details.operator, "line": details.line, "span": details.span}
-            self.entries.details[result.identification] = details
-        if details and details.reached_by is not None:  # Written once for all the mutations that share it.
-            if (reach := tuple(details.reached_by)) not in self._reaches:
-                self._reaches[reach] = len(self._reaches)
-                self._append({"reach": self._reaches[reach], "places": reach})
-            line["reach"] = self._reaches[reach]
-        self.entries.results[result.identification] = result
+    def add(self, result: Result, details: Details) -> None:
+        """Store a result whose mutation is known only by its details."""
+        line = Line(result=StoredResult.of(result), verdict=result.verdict)
+        line.reach, places = self._reach(details.reached_by)
+        if details is not NO_DETAILS:
+            line.operator, line.line, line.span = details.operator, details.line, details.span
+            line.edit = details.edit.offset, details.edit.removed, details.edit.inserted
         self._append(line)
+        _add_result(self.entries, result, line, places)
 
     def end(self, ending: str, samples: Sequence[Sample] = (), account: dict[str, Any] | None = None) -> None:
-        """`account` says where the time went."""
+        """Note how the run ended, and close the file. `account` says where the time went."""
         self.entries.ending, self.entries.samples = ending, list(samples)
-        if samples:
-            self._append({"samples": list(map(asdict, samples))})
-        self._append({"ending": ending} | ({"account": account} if account else {}))
+        with self._file:
+            if samples:
+                self._append(Line(samples=list(samples)))
+            self._append(Line(ending=ending, account=account or None))
 
-    def _append(self, line: dict[str, Any]) -> None:
-        try:
-            with self.path.open("ab") as file:
-                file.write(json.dumps(line, separators=(",", ":")).encode() + b"\n")
-        except OSError as error:
-            raise UserError(
-                f"Cannot write to the journal {self.path}: {error.strerror}.",
-                "Free some disk space. The same command then carries on from the results that are stored.",
-            ) from error
+    def _reach(self, places: Places | None) -> tuple[int, tuple[int, ...]] | tuple[None, None]:
+        """Give the number and the shared copy of a list of places, and write it if it is new."""
+        if places is None:
+            return None, None
+        if id(places) not in self._by_id:
+            if (shared := tuple(places)) not in self._reaches:
+                self._append(Line(reach=len(self._reaches), places=shared))
+                self._reaches[shared] = len(self._reaches), shared
+            reach, _ = self._by_id[id(places)] = self._reaches[shared]
+            self._by_id.pop(id(self._last_given.get(reach)), None)
+            self._last_given[reach] = places
+        return self._by_id[id(places)]
+
+    def _append(self, line: Header | Line) -> None:
+        with _writing(self.path):
+            _write(self._file, line)
 
 
-def read_journal(path: Path, fingerprint: str | None = None) -> Entries | None:
-    """None if it is no journal, or not one with this fingerprint. One that a later version wrote is an error."""
-    lines = _lines(path)
-    first = next(lines, {})
-    if fingerprint not in (None, first.get("fingerprint")):
-        return None
-    if isinstance(written := first.get("format"), int) and written > FORMAT:
-        raise NewerFormat(path, written, FORMAT)
+def note_export(entries: Entries, size: int) -> None:
+    """Add to the run's journal what only its session file had, so that no reader needs that file."""
+    if entries.journal and not entries.imported:
+        with _writing(entries.journal), FileIO(entries.journal, "a") as file:
+            _write(file, Line(export=StoredExport.of(entries.run, size)))
+        entries.exported_size = size
+
+
+def _write(file: FileIO, line: Header | Line) -> None:
+    left = _ENCODER.encode(msgspec.to_builtins(line)).encode() + b"\n"
+    while left:  # A disk that is filling up takes a part, and reports the error at the next write.
+        left = left[file.write(left) :]
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
     try:
-        header = msgspec.convert(first, _Header)
-    except (msgspec.ValidationError, UnicodeError):
+        yield
+    except OSError as error:
+        raise UserError(
+            f"Cannot write to the journal {path}: {error.strerror}.",
+            "Free some disk space. The same command then carries on from the results that are stored.",
+        ) from error
+
+
+def read_header(path: Path) -> Header | None:
+    """Read only the first line. Give None if it is no journal's, and raise if a later version wrote it."""
+    try:
+        with path.open("rb") as file:
+            first = json.loads(file.readline())
+        if isinstance(written := first["format"], int) and written > FORMAT:
+            raise NewerFormat(path, written, FORMAT)
+        return msgspec.convert(first, Header) if written == FORMAT else None
+    except (OSError, ValueError, LookupError, TypeError, RecursionError, msgspec.ValidationError):
         return None
-    if written != FORMAT:
+
+
+def read_journal(path: Path) -> Entries | None:
+    """Read a journal, passing over any line that a crash or a full disk tore. Give None if it is no journal."""
+    if not (header := read_header(path)):
         return None
-    entries = Entries(header.session_id, header.fingerprint, facts=header.facts)
-    reaches: dict[int | None, list[int]] = {}
-    for line in lines:
-        with suppress(KeyError, TypeError, msgspec.ValidationError, UnicodeError):
-            if "ending" in line:
-                entries.ending = msgspec.convert(line["ending"], str)
-            elif "tests" in line:
-                entries.tests = msgspec.convert(line["tests"], list[TestId])
-            elif "samples" in line:
-                entries.samples = msgspec.convert(line["samples"], list[Sample])
-            elif "places" in line:
-                reaches[line["reach"]] = msgspec.convert(line["places"], list[int])
-            else:
-                result = msgspec.convert(line["result"], Result)
-                entries.results[result.identification] = result
-                details = msgspec.convert(line, Details)
-                entries.details[result.identification] = replace(details, reached_by=reaches.get(line.get("reach")))
+    entries = Entries(header.session_id, header.fingerprint, facts=header.facts, journal=path)
+    try:
+        with path.open("rb") as file:
+            file.readline()
+            _replay(entries, map(_decoded, file))
+    except OSError:
+        return None
     return entries
 
 
-def _lines(path: Path) -> Iterator[dict[str, Any]]:
-    """A line that a crash or a full disk tore is passed over."""
-    with suppress(OSError), path.open("rb") as file:
-        for line in file:
-            with suppress(ValueError, RecursionError):
-                if isinstance(value := json.loads(line), dict):
-                    yield value
+def _decoded(raw: bytes) -> Line | None:
+    with suppress(ValueError, RecursionError, msgspec.DecodeError):
+        return _DECODER.decode(raw)
+    with suppress(ValueError, RecursionError, msgspec.DecodeError):  # It may only hold half a surrogate pair.
+        return msgspec.convert(json.loads(raw), Line)
+    return None
+
+
+def _replay(entries: Entries, lines: Iterable[Line | None]) -> None:
+    reaches: dict[int | None, tuple[int, ...]] = {}
+    is_whole = True
+    for line in lines:
+        if line is None:
+            is_whole = False
+        elif line.result and line.verdict:
+            _add_result(entries, line.result.restored(line.verdict), line, reaches.get(line.reach))
+        elif line.subject:
+            _add_subject(entries, line.subject, reaches.get(line.reach))
+        elif line.places is not None and line.reach is not None:
+            reaches[line.reach] = line.places
+        elif line.tests is not None:
+            entries.tests = line.tests
+        elif line.export:
+            entries.run = line.export.restored()
+            entries.exported_size = line.export.size if is_whole else None
+        elif line.samples is not None:
+            entries.samples = line.samples
+        elif line.ending is not None:
+            entries.ending = line.ending
+
+
+def _add_subject(entries: Entries, stored: StoredSubject, places: Places | None) -> None:
+    tests = entries.tests if places is None else entries.tests_at(places)
+    name = stored.identification
+    entries.subjects[name] = SubjectEntry(name, stored.expression, stored.path, stored.source, tests, stored.mutations)
+
+
+def _add_result(entries: Entries, result: Result, line: Line, places: Places | None) -> None:
+    name = result.identification
+    if line.edit or line.operator:
+        edit = Edit(*line.edit) if line.edit else NO_EDIT
+        entries.details[name] = Details(edit, line.operator, line.line, line.span, places)
+    entries.results[name] = result  # Last, so that Ctrl-C cannot leave a result without its edit.
+    entries.exported_size = None
+
+
+def past_headers(root: Path) -> Iterator[tuple[Path, Header]]:
+    """Find the project's journals, newest first. One of a later version is left out: nobody asked for it."""
+    for path in sorted(journals_path(root).glob("*.jsonl"), reverse=True):
+        with suppress(NewerFormat):
+            if header := read_header(path):
+                yield path, header
 
 
 def unfinished_results(root: Path, fingerprint: str) -> dict[str, Result]:
-    """What the same command, on the same files, found since it last ran to its end."""
+    """Gather what the same command, on the same files, found since it last ran to its end."""
     results: dict[str, Result] = {}
-    for path in sorted((root / ".mettle" / "sessions").glob("*.jsonl"), reverse=True):
-        with suppress(NewerFormat):  # Nobody asked for that one, and the run can do without it.
-            if entries := read_journal(path, fingerprint):
-                if entries.ending in ("complete", "stopped"):
-                    break
-                results = entries.results | results
+    for path, header in past_headers(root):
+        if header.fingerprint == fingerprint and (entries := read_journal(path)):
+            if entries.ending in ("complete", "stopped"):
+                break
+            results = entries.results | results
     return {name: result for name, result in results.items() if result.verdict is not Verdict.INCONCLUSIVE}

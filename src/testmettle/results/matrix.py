@@ -7,7 +7,7 @@ from heapq import heapify, heappop, heappush
 
 from testmettle.model.results import Result
 from testmettle.model.trials import TestId
-from testmettle.results.journal import Entries
+from testmettle.results.entries import Entries
 
 
 @dataclass(frozen=True)
@@ -42,14 +42,14 @@ class Loss:
 
 
 def matrix_of(entries: Entries) -> Matrix | None:
-    """None for a run without `--matrix`."""
+    """Gather which tests catch each mutation. Give None for a run without `--matrix`."""
     if not entries.facts.get("matrix"):
         return None
     evil = [result for result in entries.results.values() if result.kind == "evil"]
     catches = [_catch(result, entries) for result in evil if result.verdict.is_caught]
     catches.sort(key=lambda catch: (catch.path, catch.line or 0, catch.mutation))
     tried = frozenset(result.identification for result in evil)
-    return Matrix(entries.session_id, entries.ending == "complete", entries.tests, tried, catches)
+    return Matrix(entries.session_id, entries.ending == "complete", list(entries.tests), tried, catches)
 
 
 def _catch(result: Result, entries: Entries) -> Catch:
@@ -64,7 +64,7 @@ def catch_counts(matrix: Matrix) -> Counter[TestId]:
 
 
 def sole_catches(matrix: Matrix) -> dict[TestId, list[Catch]]:
-    """The mutations that only one test catches. The test with most of them comes first."""
+    """Find the mutations that only one test catches. The test with most of them comes first."""
     found = defaultdict(list)
     for catch in matrix.catches:
         if len(catch.killers) == 1:
@@ -73,13 +73,13 @@ def sole_catches(matrix: Matrix) -> dict[TestId, list[Catch]]:
 
 
 def idle_tests(matrix: Matrix) -> list[TestId]:
-    """Those that catch nothing."""
+    """Find the tests that catch nothing."""
     counts = catch_counts(matrix)
     return [test for test in matrix.tests if not counts[test]]
 
 
 def redundant_tests(matrix: Matrix) -> dict[TestId, list[TestId]]:
-    """Tests that could all go at once and no catch be lost, each with tests that stay and catch all that it does."""
+    """Find tests that could all go with no catch lost, each with tests that stay and catch all that it does."""
     caught: dict[TestId, set[int]] = {test: set() for test in matrix.tests}
     for number, killers in enumerate(dict.fromkeys(catch.killers for catch in matrix.catches)):
         for test in killers:
@@ -91,7 +91,7 @@ def redundant_tests(matrix: Matrix) -> dict[TestId, list[TestId]]:
 
 
 def _cover(wanted: Collection[int], tests: Iterable[TestId], caught: dict[TestId, set[int]]) -> dict[TestId, None]:
-    """Few tests that catch all that is wanted, none of which could be spared. Among equals the earlier is taken."""
+    """Choose few tests that catch all that is wanted, none of which could be spared. Of equals, take the earlier."""
     left, chosen = set(wanted), dict[TestId, None]()
     queue = [(-gain, place, test) for place, test in enumerate(tests) if (gain := len(caught[test] & left))]
     heapify(queue)
@@ -111,7 +111,7 @@ def _cover(wanted: Collection[int], tests: Iterable[TestId], caught: dict[TestId
 
 
 def loss_without(catches: Iterable[Catch], tests: Collection[TestId], given_up: Collection[TestId] = ()) -> Loss:
-    """`tests` are one test, or all the cases of one."""
+    """Work out what is no longer caught without `tests`: one test, or all the cases of one."""
     own, gone = frozenset(tests), frozenset({*tests, *given_up})
     lost = [catch for catch in catches if catch.killers <= gone and not catch.killers.isdisjoint(own)]
     return Loss([catch for catch in lost if catch.killers <= own], [catch for catch in lost if catch.killers - own])

@@ -11,11 +11,11 @@ import msgspec
 
 from testmettle.model.subjects import Mutation, Subject
 
-Z_95 = 1.96
+Z_95 = 1.96  # So many standard deviations on each side hold 95% of a normal distribution.
 
 
 def spread(mutations: Sequence[Mutation], chance: random.Random) -> list[Mutation]:
-    """An order in which any stretch is a fair sample, with each subject in proportion to its size."""
+    """Shuffle mutations so that any stretch is a fair sample, with each subject in proportion to its size."""
     by_subject: defaultdict[Subject, list[Mutation]] = defaultdict(list)
     for mutation in mutations:
         by_subject[mutation.subject].append(mutation)
@@ -47,7 +47,7 @@ class Sample:
 
 
 def estimate(is_caught: Mapping[str, bool], samples: Sequence[Sample]) -> Estimate | None:
-    """`is_caught` has each mutation that counts towards the score, drawn or reused. None if it is empty."""
+    """Estimate the whole run's score. `is_caught` has each mutation that counts towards it, drawn or reused."""
     if not is_caught or not samples:
         return None
     total, caught = float(len(is_caught)), float(sum(is_caught.values()))

@@ -29,7 +29,7 @@ class Shard:
         return f"{self.number}/{self.of}"
 
     def take(self, mutations: Sequence[Mutation]) -> list[Mutation]:
-        """Nothing measured enters the choice, so machines agree. Shards differ in size by one mutation at most."""
+        """Pick this shard's even share of the mutations. Nothing measured enters the choice, so machines agree."""
         pieces = sorted(_pieces(mutations), key=_lot)
         # Import-time code is the dearest, so each shard gets its share of that and of the rest.
         cheap = [mutation for piece in pieces for mutation in piece if mutation.subject.is_function]
@@ -38,13 +38,13 @@ class Shard:
         return [mutation for mutation in mutations if mutation in ours]
 
     def _part(self, mutations: Sequence[Mutation], dealt: int) -> Sequence[Mutation]:
-        """As many as dealing them in turn would give us, after `dealt` others, but in one stretch."""
+        """Take as many as dealing them in turn would give us, after `dealt` others, but in one stretch."""
         holders = [turn % self.of + 1 for turn in range(dealt, dealt + len(mutations))]
         start = sum(holder < self.number for holder in holders)
         return mutations[start : start + holders.count(self.number)]
 
     def facts(self, mutations: Sequence[Mutation]) -> dict[str, object]:
-        """For the journal, from all the mutations. Shards belong together if their `split` and `of` are equal."""
+        """Describe this shard of all these mutations. Shards belong together if their `split` and `of` are equal."""
         return {"number": self.number, "of": self.of, "split": _digest(mutations)}
 
 
@@ -54,7 +54,7 @@ def _pieces(mutations: Sequence[Mutation]) -> list[list[Mutation]]:
 
 
 def _lot(piece: Sequence[Mutation]) -> bytes:
-    """Without line numbers, so that an edit moves few mutations away from the shard whose cache has their verdicts."""
+    """Hash a piece without its line numbers, so that an edit moves few pieces from the shard that cached them."""
     return hashlib.sha256(f"{piece[0].subject.expression}:{piece[0].code}".encode(errors="replace")).digest()
 
 

@@ -1,12 +1,13 @@
-"""What a session file says of each mutation, and the sums of that."""
+"""The sums of a session's verdicts. Pure."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
 
-from testmettle.results.schema import CoverageResult, Session, SubjectResult
-
-RecordedVerdict = Literal["killed", "timed_out", "crashed", "survived", "unreached", "inconclusive"]
+from testmettle.model.results import Result
+from testmettle.model.trials import Verdict
+from testmettle.project.settings import Criteria
+from testmettle.results.entries import Entry, Section
 
 
 @dataclass(frozen=True)
@@ -53,57 +54,33 @@ class Tally:
         return 100 * self.caught / self.scored
 
 
-def tally(session: Session) -> Tally:
-    results = [result for subject in session.subject_results for result in subject.coverage_results]
-    verdicts = Counter(verdict_of(result, session) for result in results if is_evil(result))
+def tally(sections: list[Section], criteria: Criteria) -> Tally:
+    verdicts = Counter(counted_verdict(entry.result, criteria) for section in sections for entry in section.mutations)
     return Tally(
-        killed=verdicts["killed"],
-        timed_out=verdicts["timed_out"],
-        crashed=verdicts["crashed"],
-        survived=verdicts["survived"],
-        unreached=verdicts["unreached"],
-        inconclusive=verdicts["inconclusive"],
-        failed_controls=sum(map(is_failed_control, results)),
-        complete=not any(map(untried, session.subject_results)),
+        **{verdict_key(verdict): verdicts[verdict] for verdict in Verdict},
+        failed_controls=len(failed_controls(sections)),
+        complete=not any(section.untried for section in sections),
     )
 
 
-def verdict_of(result: CoverageResult, session: Session) -> RecordedVerdict:
-    """For an evil mutation."""
-    criteria, seen = result.criteria_result, result.mutation_result.isolation_result
-    if criteria.test_result:
-        return "killed"
-    if criteria.timeout:
-        return "timed_out"
-    if criteria.process_abort:
-        return "crashed"
-    if not session.is_ours:
-        return "survived"  # Mutant calls alive whatever met none of its enabled criteria.
-    if seen.exception or (seen.value and not seen.value.passed):
-        return "inconclusive"
-    if seen.value is None and seen.timeout is None and seen.process_status is None:
-        return "unreached"
-    return "survived"
+def counted_verdict(result: Result, criteria: Criteria) -> Verdict:
+    """Give an evil mutation's verdict as it counts: a catch that the criteria do not accept leaves a survivor."""
+    return Verdict.SURVIVED if criteria.discounts(result.verdict) else result.verdict
 
 
-def is_evil(result: CoverageResult) -> bool:
-    return result.mutation_result.mutation_type == "evil"
+def verdict_key(verdict: Verdict) -> str:
+    """Spell a verdict as JSON and the API do."""
+    return verdict.value.replace(" ", "_")
 
 
-def is_failed_control(result: CoverageResult) -> bool:
-    """Stricter than mutant, which is content with a control that times out."""
-    return not is_evil(result) and not result.criteria_result.test_result
+def failed_controls(sections: Iterable[Section]) -> list[Entry]:
+    """Find the controls that did not pass. Stricter than mutant, which is content with one that times out."""
+    return [one for section in sections for one in section.controls if one.result.verdict is not Verdict.SURVIVED]
 
 
-def is_flagged(result: CoverageResult) -> bool:
-    criteria = result.criteria_result
-    return criteria.test_result or criteria.timeout or criteria.process_abort
-
-
-def unflagged(subject: SubjectResult) -> int:
-    """What mutant counts as alive: failed controls and inconclusive mutations too."""
-    return sum(not is_flagged(result) for result in subject.coverage_results)
-
-
-def untried(subject: SubjectResult) -> int:
-    return max(subject.amount_mutations - len(subject.coverage_results), 0)
+def alive_to_mutant(section: Section, criteria: Criteria) -> int:
+    """Count what Ruby's mutant calls alive: inconclusive mutations, and controls whose tests failed, too."""
+    mutations = sum(not counted_verdict(entry.result, criteria).is_caught for entry in section.mutations)
+    verdicts = (entry.result.verdict for entry in failed_controls([section]))
+    excuses = {Verdict.TIMED_OUT: criteria.timeout, Verdict.CRASHED: criteria.process_abort}
+    return mutations + sum(not excuses.get(verdict) for verdict in verdicts)

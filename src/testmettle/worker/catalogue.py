@@ -55,6 +55,7 @@ class Module:
         place_of = {self.subjects[place]: place for place in places}
         return [
             vars(mutation)
+            | {"edit": [mutation.edit.offset, mutation.edit.removed, mutation.edit.inserted]}
             | {"subject": place_of[mutation.subject], "sites": self._sites_of(mutation)}
             | {"in_uncounted_loop": any(start <= mutation.start < end for start, end in self._uncounted_loops)}
             for mutation in mutations_in(

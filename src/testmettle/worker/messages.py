@@ -86,7 +86,7 @@ class Order:
     hasty: bool = False  # Give up on a test soon: the engine will come back to it.
     database: Literal["template", "check", "migrate"] = "template"
     cpu_share: float = 1  # Of the usual allowance.
-    tolerated: list[int] | None = None  # Their failures only go into `Trial.culprits`, and the trial goes on.
+    tolerated: list[int] | None = None  # Their failures only go into `Trial.tolerated`, and the trial goes on.
     fresh_chance: bool = False  # Seed `random` afresh, and not by the test's name.
     environment: dict[str, str] | None = None  # Variables to set. Only a fresh interpreter can have them.
     scouts: bool = False  # Let a scout look for a kill. Tests that are unfit for that are left out.

@@ -104,7 +104,7 @@ class Routes:
 
     def strays(self, trial: Trial) -> list[int] | None:
         """Of the last trial, if they are known."""
-        return [] if trial.refusal else self._wiring.strays(trial.culprit) if self._is_wired else None
+        return [] if trial.refusal else self._wiring.strays(trial.killer) if self._is_wired else None
 
     def refusal(self, route: Route) -> str:
         """Why no trial can take this route. Starts its host if need be."""
@@ -189,12 +189,12 @@ class Routes:
                 scouts.end()
             if not answer:
                 is_slow = trial.exceeded == "wall" or (not trial.exceeded and trial.runtime > HASTY_CPU_LIMIT)
-                return replace(nothing, exceeded=trial.exceeded or "cpu", culprit=trial.culprit) if is_slow else nothing
+                return replace(nothing, exceeded=trial.exceeded or "cpu", killer=trial.killer) if is_slow else nothing
             if (killer := answer.get("killer")) is not None:
                 test = self._briefing.tests[killer].id
                 output = f"FAILED {test}\n{answer['message']}\n"
                 facts = {"status": 1, "started": answer["passed"] + 1, "runtime": trial.runtime}
-                return replace(nothing, failed=(test,), culprit=killer, output=output, **facts)
+                return replace(nothing, failed=(test,), killer=killer, output=output, **facts)
             if "unfit" not in answer:
                 return replace(nothing, started=answer["passed"], runtime=trial.runtime, refusal=answer["refusal"])
         return nothing
@@ -218,8 +218,8 @@ class Routes:
             finished=progress.finished and not doubted,
             started=progress.started,
             failed=tuple(test for _, test, _ in failures),
-            culprit=failures[0][0] if failures else progress.place,
-            culprits=tuple(progress.tolerated),
+            killer=failures[0][0] if failures else progress.place,
+            tolerated=tuple(progress.tolerated),
             exceeded="spin" if progress.spun else exceeded,
             limit=exceeded and self._briefing.limits(progress.place, is_early, order.cpu_share)[exceeded != "cpu"],
             runtime=runtime,

@@ -128,7 +128,7 @@ class Verdicts:
         if trial and not trial.passed and not self._kill_stands(entry, trial, tests, younger, stale):
             return Recalled()
         if trial and entry.culprit:
-            trial = replace(trial, culprit=self._places[entry.culprit])
+            trial = replace(trial, killer=self._places[entry.culprit])
         return Recalled(replace(entry.result, subject=mutation.subject.identification, trial=trial))
 
     def _strays_stand(self, entry: Entry) -> bool:
@@ -162,14 +162,14 @@ class Verdicts:
             entries.pop(code, None)
         else:
             tests, trial = self._survey.tests, result.trial
-            culprit = tests[trial.culprit].key if trial and trial.culprit is not None and not trial.passed else None
+            culprit = tests[trial.killer].key if trial and trial.killer is not None and not trial.passed else None
             if trial:
                 texts = {
                     "output": scrub(trial.output),
                     "log": scrub(trial.log),
                     "failed": tuple(map(scrub, trial.failed)),
                 }
-                trial = replace(trial, culprit=None, culprits=(), **texts)  # type: ignore[arg-type]
+                trial = replace(trial, killer=None, tolerated=(), **texts)  # type: ignore[arg-type]
             scope = self._scope(mutation) if mutation else Scope.REACHING
             bare = replace(result, subject="", trial=trial, killers=None)
             marks = None if strays is None else self._marks.of(strays)

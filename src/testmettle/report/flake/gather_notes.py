@@ -7,7 +7,7 @@ from testmettle.flake.quarantine.entries import today
 from testmettle.flake.quarantine.file import read_quarantine
 from testmettle.model.findings import Finding
 from testmettle.report.flake.notes import Notes
-from testmettle.results.past_matrices import latest_matrix
+from testmettle.results.store import latest_matrix
 
 
 def notes_for(root: Path, findings: Sequence[Finding]) -> Notes:

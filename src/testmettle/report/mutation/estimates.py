@@ -7,7 +7,7 @@ from testmettle.results.sampling import Estimate
 
 
 def estimate_basis(estimate: Estimate) -> str:
-    """To follow the estimated score. The interval is rounded outwards."""
+    """Say what an estimated score rests on, with its interval rounded outwards."""
     low, high = math.floor(estimate.low * 10) / 10, math.ceil(round(estimate.high * 10, 6)) / 10
     return (
         f"(95% interval {low:.1f}% to {high:.1f}%), from a sample of {counted(estimate.drawn, 'mutation')}. "

@@ -7,7 +7,7 @@ from testmettle.model.wording import counted, one_line, some
 from testmettle.report.mutation.sessions import BLANK, Line
 from testmettle.results.matrix import Catch, Loss, Matrix, idle_tests, redundant_tests, sole_catches
 
-_TESTS_SHOWN = 20
+_TESTS_SHOWN = 20  # In each list: about a screen. `--json` has them all.
 
 
 def matrix_json(matrix: Matrix) -> dict[str, object]:
@@ -62,7 +62,7 @@ def loss_lines(loss: Loss) -> Iterator[str]:
 
 
 def loss_json(loss: Loss | None) -> dict[str, object]:
-    """Null when no matrix knows the test."""
+    """List what is lost without a test, or give nulls when no matrix knows it."""
     return {
         "caught_alone": loss and [catch.mutation for catch in loss.alone],
         "caught_only_in_quarantine": loss and [catch.mutation for catch in loss.shared],

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from testmettle.model.trials import Verdict
 from testmettle.model.wording import counted, one_line
 from testmettle.report.mutation.session_data import Data, mutant_data
 from testmettle.report.mutation.sessions import BLANK, DIFF_COLOURS, Line, mishaps, notes, place
 from testmettle.results.diffs import find_hunk
-from testmettle.results.review import Mutant
-from testmettle.results.schema import log_text
+from testmettle.results.mutants import Mutant
 
+# Lines. Together they fit on one screen of a terminal, and `--verbose` has the rest.
 CONTEXT = 6
 TESTS_SHOWN = 10
 
@@ -23,7 +24,7 @@ def shown_data(mutant: Mutant) -> Data:
 
 
 def shown_lines(mutant: Mutant, *, verbose: bool) -> Iterator[Line]:
-    verdict = mutant.verdict.replace("_", " ")
+    verdict = mutant.verdict.value
     colour = "green" if not mutant.is_open else "yellow" if mutant.is_alive else "magenta"
     yield one_line(f"{place(mutant.path, mutant.line)}  {verdict}  {mutant.id}  {mutant.expression}"), colour
     yield BLANK
@@ -42,37 +43,33 @@ def shown_lines(mutant: Mutant, *, verbose: bool) -> Iterator[Line]:
 
 def _numbered_diff(mutant: Mutant, context: int) -> Iterator[Line]:
     subject = mutant.subject
-    if not (hunk := find_hunk(subject.source, mutant.record.mutation_source, context)):
+    if not (hunk := find_hunk(subject.source, mutant.source, context)):
         return
     number = (subject.first_line or 1) + hunk.start
     width = len(str(number + len(hunk.lines)))
     for text in hunk.lines:
         # A Ruby session's source is not as the file has it, so its lines have no numbers.
-        label = "" if text.startswith("+") or mutant.change is None else str(number)
+        label = "" if text.startswith("+") or not mutant.is_placed else str(number)
         yield f"{text[0]} {label:>{width}} | {text[1:]}".rstrip(), DIFF_COLOURS.get(text[0])
         number += not text.startswith("+")
 
 
 def _evidence(mutant: Mutant, verbose: bool) -> Iterator[Line]:
-    seen = mutant.record.isolation_result
-    if mutant.verdict == "survived" and seen.value and seen.value.passed:
+    seen = mutant.evidence
+    if mutant.verdict is Verdict.SURVIVED and seen.outcome and seen.outcome.passed:
         yield from _tests("ran this code and passed anyway", mutant.tests, verbose)
-    elif mutant.verdict == "unreached":
+    elif mutant.verdict is Verdict.UNREACHED:
         yield from _tests("ran other parts of this subject", mutant.subject.tests, verbose)
     elif mutant.killers:
         yield from _tests("caught it", mutant.killers, verbose)
     elif mutant.killer:
         yield one_line(f"Caught by {mutant.killer}"), None
     for control in mutant.controls:
-        counts = f"{control.failures_with} of {control.runs_with} runs with the mutation"
-        yield (
-            one_line(
-                f"{control.test} failed {counts}, and {control.failures_without} of {control.runs_without} without"
-            ),
-            None,
-        )
-    logs = [seen.value.output] if seen.value and not seen.value.passed else []
-    texts = (log_text(log).strip("\n") for log in [*logs, *([seen.log] if verbose else ())])
+        mutated = f"{control.failures_with} of {control.runs_with} runs with the mutation"
+        unmutated = f"{control.failures_without} of {control.runs_without} without"
+        yield one_line(f"{control.test} failed {mutated}, and {unmutated}"), None
+    logs = [seen.outcome.output] if seen.outcome and not seen.outcome.passed else []
+    texts = (log.strip("\n") for log in [*logs, *([seen.log] if verbose else ())])
     yield from notes([*mishaps(seen), *filter(None, texts)])
 
 

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-import msgspec
-
+from testmettle.model.trials import Verdict
+from testmettle.results.entries import Entry, SubjectEntry
+from testmettle.results.evidence import Evidence
 from testmettle.results.ids import started_at
-from testmettle.results.review import Mutant, Review
-from testmettle.results.schema import MutationResult, SubjectResult, log_text
-from testmettle.results.tally import is_failed_control, unflagged, untried
+from testmettle.results.mutants import Mutant
+from testmettle.results.review import Review
+from testmettle.results.tally import alive_to_mutant, verdict_key
 
 Data = dict[str, Any]
 
@@ -25,10 +26,10 @@ def timestamp(session_id: str) -> str | None:
 
 
 def counts_data(review: Review) -> Data:
-    """Of the evil mutations: what `run` and `session merge` both print."""
+    """Count the evil mutations: what `run` and `session merge` both print."""
     counts = review.tally
     return {
-        "session_id": review.session.session_id,
+        "session_id": review.session_id,
         "mutations": counts.mutations,
         "caught": counts.caught,
         "alive": counts.alive,
@@ -42,103 +43,100 @@ def counts_data(review: Review) -> Data:
 
 
 def session_data(review: Review) -> Data:
-    """`alive` and `mutations` count as mutant does, controls included. `verdicts` and `score` count evil mutations."""
-    session, counts = review.session, review.tally
-    subjects = session.subject_results
+    """Sum up a session. `alive` and `mutations` count as mutant does, with controls; the rest count without."""
+    run, counts, sections = review.run, review.tally, review.sections
     return {
-        "session_id": session.session_id,
-        "alive": sum(map(unflagged, subjects)),
-        "mutations": sum(subject.amount_mutations for subject in subjects),
-        "subjects": len(subjects),
-        "runtime": session.runtime,
-        "killtime": session.killtime,
-        "timestamp": timestamp(session.session_id),
-        "mutant_version": session.mutant_version,
-        "ruby_version": session.ruby_version,
+        "session_id": review.session_id,
+        "alive": sum(alive_to_mutant(section, run.criteria) for section in sections),
+        "mutations": sum(section.planned for section in sections),
+        "subjects": len(sections),
+        "runtime": run.runtime,
+        "killtime": run.killtime,
+        "timestamp": timestamp(review.session_id),
+        "mutant_version": run.tool,
+        "ruby_version": run.language,
         "complete": counts.complete,
         "failed_controls": counts.failed_controls,
         "score": counts.score,
         "estimate": estimate_data(review),
         "accepted": counts.accepted + counts.accepted_inconclusive,
-        "verdicts": {
-            "killed": counts.killed,
-            "timed_out": counts.timed_out,
-            "crashed": counts.crashed,
-            "survived": counts.survived,
-            "unreached": counts.unreached,
-            "inconclusive": counts.inconclusive,
-        },
+        "verdicts": {key: getattr(counts, key) for key in map(verdict_key, Verdict)},
     }
 
 
 def findings_data(review: Review, *, verbose: bool) -> list[Data]:
-    """Failed controls and all that was not caught, accepted or not, in the order of the source."""
+    """List failed controls and all that was not caught, accepted or not, in the order of the source."""
     found = (data for _, data in _findings(review, verbose))
     return sorted(found, key=lambda data: (data["path"], data["line"] or 0))
 
 
 def subjects_data(review: Review, *, verbose: bool | None) -> list[Data]:
-    """The most alive first. With `verbose` None, the findings are not worked out."""
+    """List the subjects, the most alive first. With `verbose` None, the findings are not worked out."""
     findings = defaultdict(list)
     for subject, data in () if verbose is None else _findings(review, verbose):
         findings[subject.identification].append(data)
-    return [
+    rows: list[Data] = [
         {
-            "expression": subject.expression_syntax,
-            "identification": subject.identification,
-            "path": subject.source_path,
-            "line": subject.first_line,
-            "alive": unflagged(subject),
-            "mutations": subject.amount_mutations,
-            "complete": not untried(subject),
-            "tests": subject.tests,
-            "findings": findings[subject.identification],
+            "expression": section.subject.expression,
+            "identification": section.subject.identification,
+            "path": section.subject.path,
+            "line": section.subject.first_line,
+            "alive": alive_to_mutant(section, review.run.criteria),
+            "mutations": section.planned,
+            "complete": not section.untried,
+            "tests": section.subject.tests,
+            "findings": findings[section.subject.identification],
         }
-        for subject in sorted(review.session.subject_results, key=unflagged, reverse=True)
+        for section in review.sections
     ]
+    return sorted(rows, key=lambda row: -row["alive"])
 
 
 def mutant_data(mutant: Mutant) -> Data:
-    return _record_data(mutant.record, mutant.subject) | {
-        "verdict": mutant.verdict,
-        "line": mutant.line,
+    return {
         "id": mutant.id,
+        "identification": mutant.identification,
+        "type": "evil",
+        "verdict": verdict_key(mutant.verdict),
+        "expression": mutant.expression,
+        "path": mutant.path,
+        "line": mutant.line,
         "operator": mutant.operator,
+        "diff": mutant.diff or None,
         "explanation": mutant.explanation,
         "accepted": mutant.accepted,
     }
 
 
-def _findings(review: Review, verbose: bool) -> Iterator[tuple[SubjectResult, Data]]:
-    for subject in review.session.subject_results:
-        for control in (one.mutation_result for one in subject.coverage_results if is_failed_control(one)):
-            yield subject, _record_data(control, subject) | (_logs_data(control) if verbose else {})
+def _findings(review: Review, verbose: bool) -> Iterator[tuple[SubjectEntry, Data]]:
+    for control in review.failed_controls:
+        yield control.subject, _control_data(control) | (_logs_data(control.evidence) if verbose else {})
     for mutant in review.mutants:
         if not mutant.is_caught:
-            yield mutant.subject, mutant_data(mutant) | (_logs_data(mutant.record) if verbose else {})
+            yield mutant.subject, mutant_data(mutant) | (_logs_data(mutant.evidence) if verbose else {})
 
 
-def _record_data(record: MutationResult, subject: SubjectResult) -> Data:
-    """As for a failed control, which has null where only an evil mutation has a value."""
+def _control_data(control: Entry) -> Data:
+    """Describe a failed control, with null where only an evil mutation has a value."""
     return {
         "id": None,
-        "identification": record.mutation_identification,
-        "type": record.mutation_type,
+        "identification": control.identification,
+        "type": control.result.kind,
         "verdict": "failed",
-        "expression": subject.expression_syntax,
-        "path": subject.source_path,
-        "line": subject.first_line,
+        "expression": control.subject.expression,
+        "path": control.subject.path,
+        "line": control.subject.first_line,
         "operator": None,
-        "diff": record.mutation_diff,
+        "diff": control.diff,
         "explanation": None,
         "accepted": None,
     }
 
 
-def _logs_data(record: MutationResult) -> Data:
-    seen = record.isolation_result
+def _logs_data(seen: Evidence) -> Data:
+    error = seen.error
     return {
-        "log": log_text(seen.log),
-        "output": seen.value and log_text(seen.value.output),
-        "exception": msgspec.to_builtins(seen.exception),
+        "log": seen.log,
+        "output": seen.outcome and seen.outcome.output,
+        "exception": error and {"backtrace": error.backtrace, "message": error.message, "original_class": error.kind},
     }

@@ -8,7 +8,6 @@ from testmettle.report.mutation.session_data import Data, subjects_data, timesta
 from testmettle.report.mutation.sessions import BLANK, Line, findings, percent, summary
 from testmettle.results.matrix import matrix_of
 from testmettle.results.review import Review
-from testmettle.results.schema import Session
 
 
 def session_table(sessions: Sequence[Data]) -> Iterator[Line]:
@@ -29,15 +28,15 @@ def session_table(sessions: Sequence[Data]) -> Iterator[Line]:
 
 
 def session_report(review: Review, *, verbose: bool) -> Iterator[Line]:
-    yield from _heading(review.session)
+    yield from _heading(review)
     yield from findings(review, verbose=verbose)
-    if review.journal and (matrix := matrix_of(review.journal)):
+    if matrix := matrix_of(review.entries):
         yield from (*matrix_lines(matrix), BLANK)
     yield from summary(review)
 
 
 def subject_table(review: Review, *, verbose: bool) -> Iterator[Line]:
-    yield from _heading(review.session)
+    yield from _heading(review)
     rows = [
         (
             str(data["alive"]),
@@ -56,9 +55,9 @@ def subject_table(review: Review, *, verbose: bool) -> Iterator[Line]:
 
 
 def subject_report(review: Review, *, verbose: bool) -> Iterator[Line]:
-    """For a session that has been narrowed to the subjects of interest."""
-    yield from _heading(review.session)
-    for subject in review.session.subject_results:
+    """Report on a session that has been narrowed to the subjects of interest."""
+    yield from _heading(review)
+    for subject in review.subjects:
         yield f"{one_line(subject.identification)}  {counted(len(subject.tests), 'test')}", None
         if verbose:
             yield from ((f"  {one_line(test)}", None) for test in subject.tests)
@@ -74,17 +73,17 @@ def _remarks(data: Data) -> Iterator[str]:
         yield counted(data["failed_controls"], "failed control")
 
 
-def _heading(session: Session) -> Iterator[Line]:
-    tool, language = session.mutant_version, session.ruby_version
-    made_by = f"{tool} on {language}" if session.is_ours else f"mutant {tool} on ruby {language}"
-    started = timestamp(session.session_id) or "at an unknown time"
-    yield f"Session {session.session_id}, by {one_line(made_by)}", None
-    yield f"Started {started}; ran for {duration(session.runtime)}, with {duration(session.killtime)} in tests", None
+def _heading(review: Review) -> Iterator[Line]:
+    run = review.run
+    made_by = f"{run.tool} on {run.language}" if run.is_ours else f"mutant {run.tool} on ruby {run.language}"
+    started = timestamp(review.session_id) or "at an unknown time"
+    yield f"Session {review.session_id}, by {one_line(made_by)}", None
+    yield f"Started {started}; ran for {duration(run.runtime)}, with {duration(run.killtime)} in tests", None
     yield BLANK
 
 
 def _table(titles: Sequence[str], rows: Sequence[Sequence[str]], numbers: int) -> Iterator[Line]:
-    """The first `numbers` columns align to the right. No cell is cut or wrapped, so ids can be copied."""
+    """Lay out a table, with the first `numbers` columns to the right. No cell is cut, so ids can be copied."""
     widths = [max(map(len, column)) for column in zip(titles, *rows, strict=True)]
     for row in (titles, *rows):
         cells = ((cell.rjust if index < numbers else cell.ljust)(widths[index]) for index, cell in enumerate(row))

@@ -4,20 +4,23 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 
+from testmettle.model.trials import Verdict
 from testmettle.model.wording import counted, one_line
 from testmettle.report.mutation.estimates import estimate_basis
 from testmettle.results.accepted import FILE_NAME
 from testmettle.results.diffs import find_hunk
+from testmettle.results.evidence import Evidence
 from testmettle.results.findings import Finding, findings_of
-from testmettle.results.review import Mutant, Review, change_text
-from testmettle.results.schema import IsolationResult, log_text
-from testmettle.results.tally import Tally, is_failed_control, untried
+from testmettle.results.mutants import Mutant, change_text
+from testmettle.results.review import Review
+from testmettle.results.tally import Tally
 
 Line = tuple[str, str | None]
 """Text and its colour."""
 
 BLANK: Line = ("", None)
 DIFF_COLOURS = {"-": "red", "+": "green"}
+# Lines. A finding should fit on one screen of a terminal, and `--verbose` has the rest.
 LONGEST_DIFF = 24
 LONGEST_LOG = 15
 LONGEST_BLOCK = 7
@@ -26,13 +29,13 @@ IDLE_CONTEXT = re.compile(r"""( \s*("{3}|'{3})?)?\s*""")  # An empty line, or th
 
 
 def findings(review: Review, *, verbose: bool = False) -> Iterator[Line]:
-    """Each ends with a blank line. `verbose` gives each mutation by itself, with its logs, and shortens nothing."""
+    """Show each finding, then a blank line. `verbose` gives each mutation by itself, whole and with its logs."""
     yield from _failed_controls(review, verbose)
     each = [Finding(one, (), one.line, one.line) for one in review.open] if verbose else findings_of(review)
     for finding in each:
         mutant = finding.lead
-        colour = "magenta" if mutant.verdict == "inconclusive" else "yellow"
-        yield one_line(_heading(finding, review.session.is_ours, verbose)), colour
+        colour = "magenta" if mutant.verdict is Verdict.INCONCLUSIVE else "yellow"
+        yield one_line(_heading(finding, review.run.is_ours, verbose)), colour
         if finding.is_block:
             yield from ((text, None) for text in _shortened(_block(finding), LONGEST_BLOCK))
         else:
@@ -40,17 +43,17 @@ def findings(review: Review, *, verbose: bool = False) -> Iterator[Line]:
             yield from (
                 (one, DIFF_COLOURS.get(one[:1])) for one in (diff if verbose else _shortened(diff, LONGEST_DIFF))
             )
-        if review.session.is_ours and mutant.is_alive:
+        if review.run.is_ours and mutant.is_alive:
             yield one_line(f"  {finding.explanation}"), "cyan"
         if not finding.is_block:
             yield from ((f"  also {one.id}  {one_line(change_text(one))}", None) for one in finding.others)
-        seen = mutant.record.isolation_result
+        seen = mutant.evidence
         yield from notes([*mishaps(seen), *(_details(seen) if verbose else ())])
         yield BLANK
 
 
 def summary(review: Review) -> Iterator[Line]:
-    counts, subjects = review.tally, review.session.subject_results
+    counts, subjects = review.tally, review.subjects
     yield from _stale(review)
     yield f"{counted(counts.mutations, 'mutation')} of {counted(len(subjects), 'subject')}: {_verdicts(counts)}", None
     if failed := counts.failed_controls:
@@ -62,7 +65,7 @@ def summary(review: Review) -> Iterator[Line]:
         yield f"Estimated score: {percent(estimate.score)} {estimate_basis(estimate)}", "yellow"
         return
     if not counts.complete:
-        missing = counted(sum(map(untried, subjects)), "planned trial")
+        missing = counted(review.untried, "planned trial")
         yield f"Incomplete: the run stopped with {missing} to go. The score covers only what was tried.", "yellow"
     if counts.score is None:
         yield "No score: no mutation was judged.", "yellow"
@@ -77,7 +80,7 @@ def summary(review: Review) -> Iterator[Line]:
 
 
 def percent(score: float) -> str:
-    """Rounded down, so that 100% is never shown beside a survivor."""
+    """Write a score, rounded down so that 100% is never shown beside a survivor."""
     return f"{math.floor(round(score * 10, 6)) / 10:.1f}%"
 
 
@@ -85,14 +88,16 @@ def place(path: str, first: int | None, last: int | None = None) -> str:
     return path + ("" if first is None else f":{first}") + ("" if last in (None, first) else f"-{last}")
 
 
-def mishaps(seen: IsolationResult) -> Iterator[str]:
-    if seen.timeout is not None:
-        yield f"Ran past the limit of {seen.timeout:g} s."
-    elif seen.value is None and seen.process_status:
-        status = seen.process_status.exitstatus
-        yield "The process was ended by a signal." if status is None else f"The process exited with status {status}."
-    if seen.exception:
-        yield f"{seen.exception.original_class}: {seen.exception.message}"
+def mishaps(seen: Evidence) -> Iterator[str]:
+    """Say how a trial ended, unless it was with a word from the tests."""
+    if seen.limit is not None:
+        yield f"Ran past the limit of {seen.limit:g} s."
+    elif seen.outcome is None and seen.is_signalled:
+        yield "The process was ended by a signal."
+    elif seen.outcome is None and seen.status is not None:
+        yield f"The process exited with status {seen.status}."
+    if seen.error:
+        yield f"{seen.error.kind}: {seen.error.message}"
 
 
 def notes(texts: Sequence[str]) -> Iterator[Line]:
@@ -105,13 +110,14 @@ def _heading(finding: Finding, is_ours: bool, verbose: bool) -> str:
     if not is_ours:
         return f"{where}  alive  {mutant.identification}"
     more = f" and {len(finding.others):,} more" if finding.is_block and finding.others else ""
-    return f"{where}  {mutant.verdict}  {mutant.id}{more}  {mutant.identification if verbose else mutant.expression}"
+    name = mutant.identification if verbose else mutant.expression
+    return f"{where}  {mutant.verdict.value}  {mutant.id}{more}  {name}"
 
 
 def _diff(mutant: Mutant) -> list[str]:
-    hunk = find_hunk(mutant.subject.source, mutant.record.mutation_source, context=1)
-    if mutant.change is None and mutant.record.mutation_diff:
-        return [text for text in mutant.diff.removesuffix("\n").split("\n") if not text.startswith("@@")]
+    if not mutant.is_placed and (diff := mutant.diff):
+        return [text for text in diff.removesuffix("\n").split("\n") if not text.startswith("@@")]
+    hunk = find_hunk(mutant.subject.source, mutant.source, context=1)
     return [text for text in hunk.lines if not IDLE_CONTEXT.fullmatch(text)] if hunk else []
 
 
@@ -122,12 +128,11 @@ def _block(finding: Finding) -> list[str]:
 
 
 def _failed_controls(review: Review, verbose: bool) -> Iterator[Line]:
-    for subject in review.session.subject_results:
-        for control in (one.mutation_result for one in subject.coverage_results if is_failed_control(one)):
-            where, seen = place(subject.source_path, subject.first_line), control.isolation_result
-            yield one_line(f"{where}  {control.mutation_type} failed  {control.mutation_identification}"), "magenta"
-            yield from notes([*mishaps(seen), *(_details(seen) if verbose else _shortened(_logs(seen), LONGEST_LOG))])
-            yield BLANK
+    for control in review.failed_controls:
+        where, seen = place(control.subject.path, control.subject.first_line), control.evidence
+        yield one_line(f"{where}  {control.result.kind} failed  {control.identification}"), "magenta"
+        yield from notes([*mishaps(seen), *(_details(seen) if verbose else _shortened(_logs(seen), LONGEST_LOG))])
+        yield BLANK
 
 
 def _stale(review: Review) -> Iterator[Line]:
@@ -154,13 +159,13 @@ def _breakdown(counts: dict[str, int]) -> str:
     return f" ({parts})" if parts else ""
 
 
-def _details(seen: IsolationResult) -> list[str]:
-    return [*(seen.exception.backtrace if seen.exception else ()), *_logs(seen)]
+def _details(seen: Evidence) -> list[str]:
+    return [*(seen.error.backtrace if seen.error else ()), *_logs(seen)]
 
 
-def _logs(seen: IsolationResult) -> list[str]:
-    logs = [seen.value.output, seen.log] if seen.value else [seen.log]
-    texts = dict.fromkeys(log_text(log).replace("\r\n", "\n").strip("\n") for log in logs)
+def _logs(seen: Evidence) -> list[str]:
+    logs = [seen.outcome.output, seen.log] if seen.outcome else [seen.log]
+    texts = dict.fromkeys(log.replace("\r\n", "\n").strip("\n") for log in logs)
     return [line for text in texts if text for line in text.split("\n")]
 
 

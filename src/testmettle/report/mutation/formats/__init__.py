@@ -1,6 +1,6 @@
 """The formats of `mettle report`. Each module here is one, named as its file is.
 
-A module has `render(report: Report) -> str`, and may have:
+A module has `render(report: Report)`, which returns the text or yields it in pieces. It may also have:
 
 - `FILE_NAME`: what the report is called in a folder that `-o` names. `{id}` stands for the session's id.
 - `APPENDS`: a mapping from the name of an environment variable to another such function. Where the variable is set,

@@ -7,15 +7,20 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from testmettle.model.trials import Verdict
 from testmettle.model.wording import printable
-from testmettle.results.diffs import shared_length
-from testmettle.results.review import Mutant, Review
+from testmettle.mutation.text import shared_length
+from testmettle.results.mutants import Mutant
+from testmettle.results.review import Review
 
-LONGEST_DIFF, LONGEST_LINE, LONGEST_SNIPPET = 20, 300, 80
+# Hosts show a message in a small box, and cap a report's size.
+LONGEST_DIFF = 20  # Lines.
+LONGEST_LINE = 300  # Characters.
+LONGEST_SNIPPET = 80
 TITLES = {
-    "survived": "Mutation survived",
-    "unreached": "Code that no test runs",
-    "inconclusive": "Inconclusive mutation",
+    Verdict.SURVIVED: "Mutation survived",
+    Verdict.UNREACHED: "Code that no test runs",
+    Verdict.INCONCLUSIVE: "Inconclusive mutation",
 }
 
 
@@ -27,7 +32,7 @@ class Report:
     read_source: Callable[[str], str | None]  # A file of the project as it is now, with `\n` line ends.
 
     def path(self, mutant: Mutant) -> str:
-        """From the repository's top, where the hosts start."""
+        """Give a mutation's path from the repository's top, where the hosts start."""
         return self.folder + mutant.path.removeprefix("./")
 
     @cached_property
@@ -36,7 +41,7 @@ class Report:
         return frozenset(self.review.new_since(self.base) if self.base else ())
 
     def fingerprinted(self) -> Iterator[tuple[Mutant, str]]:
-        """The open mutations, each with a name that is unique here and the same after its line has moved."""
+        """Give each open mutation a name that is unique here, and the same after its line has moved."""
         seen: Counter[str] = Counter()
         for mutant in self.review.open:
             name = f"{self.path(mutant)}\0{mutant.identity}"
@@ -49,7 +54,7 @@ def line_of(mutant: Mutant) -> int:
 
 
 def diff_lines(mutant: Mutant) -> list[str]:
-    """The changed lines, cut to a size that fits a message."""
+    """Cut the changed lines to a size that fits a message."""
     lines = mutant.diff.removesuffix("\n").split("\n")
     changed = [place for place, line in enumerate(lines) if line.startswith(("-", "+"))]
     lines = [shortened(line, LONGEST_LINE) for line in lines[changed[0] : changed[-1] + 1]] if changed else []
@@ -60,9 +65,9 @@ def diff_lines(mutant: Mutant) -> list[str]:
 
 
 def edit_of(mutant: Mutant) -> str:
-    """On one line."""
-    if mutant.change:
-        old, new = mutant.change.original, mutant.change.replacement
+    """Describe the edit on one line."""
+    if change := mutant.change:
+        old, new = change.original, change.replacement
     else:
         old, new = (" ".join(line[1:] for line in diff_lines(mutant) if line.startswith(mark)) for mark in "-+")
     old, new = " ".join(old.split()), " ".join(new.split())
@@ -73,7 +78,7 @@ def edit_of(mutant: Mutant) -> str:
 
 
 def message(mutant: Mutant) -> str:
-    """For an open mutation, on one line."""
+    """Describe an open mutation on one line."""
     why = shortened(" ".join(mutant.explanation.split()), LONGEST_LINE)
     return printable(f"{TITLES[mutant.verdict]}: {edit_of(mutant)}. {why} See `mettle show {mutant.id}`.")
 

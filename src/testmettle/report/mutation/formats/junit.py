@@ -5,8 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from testmettle.model.wording import printable
 from testmettle.report.mutation.formats._report import Report, diff_lines, edit_of, line_of, message
-from testmettle.results.review import Mutant
-from testmettle.results.tally import is_failed_control
+from testmettle.results.mutants import Mutant
 
 FILE_NAME = "mettle-junit.xml"
 COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
@@ -16,12 +15,11 @@ def render(report: Report) -> str:
     cases: defaultdict[str, list[Element]] = defaultdict(list)
     for mutant in report.review.mutants:
         cases[report.path(mutant)].append(_case(report, mutant))
-    for subject in report.review.session.subject_results:
-        for control in (one.mutation_result for one in subject.coverage_results if is_failed_control(one)):
-            name = _legal(control.mutation_identification)
-            case = Element("testcase", classname=_legal(subject.expression_syntax), name=name, time="0.000")
-            SubElement(case, "error", type="control", message="The tests fail with nothing mutated.")
-            cases[report.folder + subject.source_path].append(case)
+    for control in report.review.failed_controls:
+        name = _legal(control.identification)
+        case = Element("testcase", classname=_legal(control.subject.expression), name=name, time="0.000")
+        SubElement(case, "error", type="control", message="The tests fail with nothing mutated.")
+        cases[report.folder + control.subject.path].append(case)
     root = Element("testsuites", name="mettle")
     for path, members in cases.items():
         SubElement(root, "testsuite", _totals(members), name=_legal(path), file=_legal(path)).extend(members)
@@ -33,13 +31,13 @@ def render(report: Report) -> str:
 
 def _case(report: Report, mutant: Mutant) -> Element:
     # No line number in the name: hosts follow a test from run to run by it.
-    name, time = _legal(f"{edit_of(mutant)} [{mutant.id}]"), f"{mutant.record.runtime:.3f}"
+    name, time = _legal(f"{edit_of(mutant)} [{mutant.id}]"), f"{mutant.runtime:.3f}"
     case = Element("testcase", classname=_legal(mutant.expression), name=name, time=time)
     if mutant.accepted is not None:
         SubElement(case, "skipped", message=_legal(f"Accepted: {mutant.accepted}"))
     elif mutant.is_open:
         kind = "failure" if mutant.is_alive else "error"
-        outcome = SubElement(case, kind, type=mutant.verdict, message=_legal(message(mutant)))
+        outcome = SubElement(case, kind, type=mutant.verdict.value, message=_legal(message(mutant)))
         outcome.text = _legal("\n".join([f"{report.path(mutant)}:{line_of(mutant)}", *diff_lines(mutant)]))
     return case
 

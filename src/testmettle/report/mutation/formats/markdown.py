@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from testmettle.model.trials import Verdict
 from testmettle.model.wording import counted
 from testmettle.report.markdown import COMMENT_LIMIT, block, code, fitting, sentence
 from testmettle.report.mutation.changes import newly_caught
@@ -12,7 +13,7 @@ from testmettle.results.findings import Finding, findings_of
 from testmettle.results.review import Review
 
 FILE_NAME = "mettle-report.md"
-CLOSING_ROOM = 200
+CLOSING_ROOM = 200  # Bytes, for the line that says how many findings did not fit.
 
 
 def render(report: Report) -> str:
@@ -28,11 +29,11 @@ def document(report: Report, limit: int) -> str:
 
 
 def ranked_findings(report: Report) -> list[Finding]:
-    """What is new comes first, and then survivors, which only mutation testing can find."""
+    """Put what is new first, and then survivors, which only mutation testing can find."""
     review = report.review
     groups = report.new, [mutant for mutant in review.open if mutant not in report.new]
-    found = (sorted(findings_of(review, group), key=lambda one: one.lead.verdict != "survived") for group in groups)
-    return [finding for findings in found for finding in findings]
+    found = (findings_of(review, group) for group in groups)
+    return [one for some in found for one in sorted(some, key=lambda one: one.lead.verdict is not Verdict.SURVIVED)]
 
 
 def _head(report: Report) -> Iterator[str]:
@@ -74,7 +75,7 @@ def _change(report: Report, base: Review) -> str:
 
 def _is_part(review: Review, other: Review) -> bool:
     facts = review.facts
-    is_small = 2 * len(review.session.subject_results) < len(other.session.subject_results)
+    is_small = 2 * len(review.subjects) < len(other.subjects)
     return is_small or bool(facts.get("since") or facts.get("shard")) or not review.tally.complete
 
 
@@ -92,7 +93,6 @@ def _entry(report: Report, finding: Finding) -> str:
     lines = f"{first}-{finding.last_line}" if (finding.last_line or first) != first else first
     place = code(f"{shortened(report.path(lead), LONGEST_LINE)}:{lines}")
     more = f" and {len(finding.others):,} more" if finding.others else ""
-    words = (
-        f"{place} **{lead.verdict}** ({code(lead.id)}{more}). {sentence(shortened(finding.explanation, LONGEST_LINE))}"
-    )
+    why = sentence(shortened(finding.explanation, LONGEST_LINE))
+    words = f"{place} **{lead.verdict.value}** ({code(lead.id)}{more}). {why}"
     return words if finding.is_block else f"{words}\n\n{block(diff_lines(lead), 'diff')}"

@@ -5,23 +5,24 @@ from itertools import islice
 from typing import Any
 from urllib.parse import quote
 
+from testmettle.model.trials import Verdict
 from testmettle.report.mutation.formats._report import TITLES, Report, as_json, line_of, message
-from testmettle.results.review import Mutant
+from testmettle.results.mutants import Mutant
 
 FILE_NAME = "mettle.sarif"
 MOST_RESULTS = 25_000  # GitHub rejects a run with more.
 RULES = {
-    "survived": (
+    Verdict.SURVIVED: (
         "warning",
         "The tests ran this code after it was changed, and none failed.",
         "Add a test that fails with this change. If the change does no harm, record that with `mettle accept`.",
     ),
-    "unreached": (
+    Verdict.UNREACHED: (
         "warning",
         "No test runs this code, so any change to it goes unnoticed.",
         "Add a test that runs it, or delete it.",
     ),
-    "inconclusive": (
+    Verdict.INCONCLUSIVE: (
         "note",
         "The tests failed with this change, but cannot be trusted to pass without it.",
         "Run `mettle test` to see what fails unmutated.",
@@ -44,10 +45,10 @@ def render(report: Report) -> str:
     return as_json({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
 
 
-def _rule(verdict: str) -> dict[str, Any]:
+def _rule(verdict: Verdict) -> dict[str, Any]:
     level, meaning, remedy = RULES[verdict]
     return {
-        "id": verdict,
+        "id": verdict.value,
         "shortDescription": {"text": TITLES[verdict]},
         "fullDescription": {"text": meaning},
         "help": {"text": remedy},
@@ -67,7 +68,7 @@ def _result(report: Report, mutant: Mutant, fingerprint: str) -> dict[str, Any]:
         }
     artifact = {"uri": quote(report.path(mutant), errors="replace")}
     result = {
-        "ruleId": mutant.verdict,
+        "ruleId": mutant.verdict.value,
         "ruleIndex": list(RULES).index(mutant.verdict),
         "level": RULES[mutant.verdict][0],
         "message": {"text": _literal(message(mutant))},
@@ -78,6 +79,6 @@ def _result(report: Report, mutant: Mutant, fingerprint: str) -> dict[str, Any]:
 
 
 def _literal(words: str) -> str:
-    """SARIF reads `{0}` as a placeholder, and `[a](1)` as a link."""
+    """Escape `{0}`, which SARIF reads as a placeholder, and `[a](1)`, which it reads as a link."""
     words = words.replace("{", "{{").replace("}", "}}")
     return words.replace("[", "\\[").replace("]", "\\]") if "](" in words else words

@@ -5,29 +5,30 @@ from collections.abc import Iterable, Sequence
 from importlib.metadata import version
 from typing import Any
 
+from testmettle.model.trials import Verdict
+from testmettle.mutation.text import shared_ends
 from testmettle.report.mutation.formats._report import Report, as_json
-from testmettle.results.diffs import shared_length
-from testmettle.results.review import Mutant
-from testmettle.results.schema import SubjectResult
+from testmettle.results.entries import SubjectEntry
+from testmettle.results.mutants import Mutant
 
 FILE_NAME = "mutation-report.json"
 # Stryker leaves a runtime error out of the score, as we do an inconclusive mutation. A crash is a catch.
 STATUSES = {
-    "killed": "Killed",
-    "timed_out": "Timeout",
-    "crashed": "Killed",
-    "survived": "Survived",
-    "unreached": "NoCoverage",
-    "inconclusive": "RuntimeError",
+    Verdict.KILLED: "Killed",
+    Verdict.TIMED_OUT: "Timeout",
+    Verdict.CRASHED: "Killed",
+    Verdict.SURVIVED: "Survived",
+    Verdict.UNREACHED: "NoCoverage",
+    Verdict.INCONCLUSIVE: "RuntimeError",
 }
 THRESHOLDS = {"high": 80, "low": 60}  # They only choose the viewer's colours.
-LONGEST_FILE = 1_000_000  # Lines.
+LONGEST_FILE = 1_000_000  # Lines. A damaged session must not have us pad a file without end.
 
 
 class Listing:
     """A file's text, and where each subject is in it. From the session alone, if the file has changed or is absent."""
 
-    def __init__(self, subjects: Sequence[SubjectResult], current: str | None, is_ours: bool) -> None:
+    def __init__(self, subjects: Sequence[SubjectEntry], current: str | None, is_ours: bool) -> None:
         self.starts: dict[str, int] = {}
         self.lines = current.split("\n") if current is not None and is_ours else []
         if not all(self._holds(subject) for subject in subjects):
@@ -40,23 +41,19 @@ class Listing:
                 self.lines += subject.source.split("\n")
             self.starts[subject.identification] = first
 
-    def _holds(self, subject: SubjectResult) -> bool:
+    def _holds(self, subject: SubjectEntry) -> bool:
         first, lines = (subject.first_line or 1) - 1, subject.source.split("\n")
         return self.lines[first : first + len(lines)] == lines
 
     def edit(self, mutant: Mutant) -> dict[str, Any]:
-        first, old, new = (
-            self.starts[mutant.subject.identification],
-            mutant.subject.source,
-            mutant.record.mutation_source,
-        )
+        first = self.starts[mutant.subject.identification]
         if change := mutant.change:
             shift = first - (mutant.subject.first_line or 0)
             start, end = ((line + shift, column) for line, column in (change.start, change.end))
             replacement = change.replacement
         else:
-            head = shared_length(old, new)
-            tail = shared_length(old[head:][::-1], new[head:][::-1])
+            old, new = mutant.subject.source, mutant.source
+            head, tail = shared_ends(old, new)
             start, end = (
                 (first + old.count("\n", 0, at), at - old.rfind("\n", 0, at) - 1) for at in (head, len(old) - tail)
             )
@@ -64,7 +61,7 @@ class Listing:
         return {"location": {"start": self._position(*start), "end": self._position(*end)}, "replacement": replacement}
 
     def _position(self, line: int, column: int) -> dict[str, int]:
-        """The viewer counts as JavaScript does, in UTF-16 units."""
+        """Count a column as the viewer's JavaScript does, in UTF-16 units."""
         before = self.lines[line - 1][:column]
         return {"line": line, "column": len(before.encode("utf-16-le", "surrogatepass")) // 2 + 1}
 
@@ -85,15 +82,15 @@ class TestNumbers(dict[str, str]):
 
 
 def render(report: Report) -> str:
-    session, tests = report.review.session, TestNumbers()
-    subjects: defaultdict[str, list[SubjectResult]] = defaultdict(list)
-    for subject in session.subject_results:
-        subjects[subject.source_path].append(subject)
-    listings = {path: Listing(found, report.read_source(path), session.is_ours) for path, found in subjects.items()}
+    is_ours, tests = report.review.run.is_ours, TestNumbers()
+    subjects: defaultdict[str, list[SubjectEntry]] = defaultdict(list)
+    for subject in report.review.subjects:
+        subjects[subject.path].append(subject)
+    listings = {path: Listing(found, report.read_source(path), is_ours) for path, found in subjects.items()}
     mutants = defaultdict(list)
     for mutant in report.review.mutants:
         mutants[mutant.path].append(_mutant(mutant, tests) | listings[mutant.path].edit(mutant))
-    language = "python" if session.is_ours else "ruby"
+    language = "python" if is_ours else "ruby"
     files = {
         path: {"language": language, "source": "\n".join(listing.lines), "mutants": mutants[path]}
         for path, listing in listings.items()
@@ -108,7 +105,7 @@ def _mutant(mutant: Mutant, tests: TestNumbers) -> dict[str, Any]:
         "id": mutant.id,
         "mutatorName": mutant.operator or "mutation",
         "status": STATUSES[mutant.verdict] if mutant.accepted is None else "Ignored",
-        "duration": round(mutant.record.runtime * 1000),
+        "duration": round(mutant.runtime * 1000),
         "coveredBy": tests.of(mutant.tests),
     }
     if killers := mutant.killers or ([mutant.killer] if mutant.killer else []):

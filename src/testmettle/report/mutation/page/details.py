@@ -3,14 +3,16 @@
 import dataclasses
 from collections.abc import Sequence
 
-from testmettle.model.trials import TestId
+from testmettle.model.trials import TestId, Verdict
+from testmettle.mutation.text import shared_length
 from testmettle.report.mutation.page.tests import killers_of
 from testmettle.report.pages.budget import shortened
 from testmettle.report.pages.numbering import Numbering
-from testmettle.results.diffs import find_hunk, shared_length
-from testmettle.results.review import Mutant
-from testmettle.results.schema import log_text
+from testmettle.results.diffs import find_hunk
+from testmettle.results.mutants import Mutant
+from testmettle.results.tally import verdict_key
 
+# These keep a page of tens of thousands of mutations to a size that opens at once. `mettle show` has the rest.
 TESTS_SHOWN = 50
 LONGEST_OUTPUT = 2_000
 _CHARACTERS_OF_OUTPUT = 8_000_000
@@ -24,14 +26,14 @@ def details_of(mutants: Sequence[Mutant], tests: Numbering[TestId], is_ours: boo
 
 
 def _detail(mutant: Mutant, output: str, tests: Numbering[TestId], is_ours: bool) -> dict[str, object]:
-    hunk = find_hunk(mutant.subject.source, mutant.record.mutation_source, context=2)
+    hunk = find_hunk(mutant.subject.source, mutant.source, context=2)
     first = mutant.subject.first_line
     named = killers_of(mutant) if mutant.is_caught else mutant.tests
     detail = {
         "id": mutant.id,
         "subject": mutant.expression,
         "line": mutant.line,
-        "verdict": mutant.verdict,
+        "verdict": verdict_key(mutant.verdict),
         "diff": hunk and _clipped(hunk.lines),
         "diffLine": hunk and is_ours and first and first + hunk.start,
         "explanation": mutant.explanation,
@@ -39,23 +41,23 @@ def _detail(mutant: Mutant, output: str, tests: Numbering[TestId], is_ours: bool
         "tests": [tests[test] for test in named[:TESTS_SHOWN]],
         "testCount": len(named),
         "controls": [dataclasses.asdict(control) for control in mutant.controls],
-        "limit": mutant.verdict == "timed_out" and mutant.record.isolation_result.timeout,
+        "limit": mutant.verdict is Verdict.TIMED_OUT and mutant.evidence.limit,
         "output": output,
     }
     return {key: value for key, value in detail.items() if value}
 
 
 def _output(mutant: Mutant) -> str:
-    """Ruby's test runners report in the log, and ours in the value."""
+    """Give what the failing tests said. Ruby's test runners say it in the log."""
     if mutant.is_alive:
         return ""
-    seen = mutant.record.isolation_result
-    text = (log_text(seen.value.output).strip() if seen.value else "") or log_text(seen.log).strip()
+    seen = mutant.evidence
+    text = (seen.outcome.output.strip() if seen.outcome else "") or seen.log.strip()
     return text if len(text) <= LONGEST_OUTPUT else f"{text[:LONGEST_OUTPUT]}…"
 
 
 def _clipped(lines: list[str]) -> list[str]:
-    """Very long lines are cut to the part around the change, and very long blocks to their start."""
+    """Cut very long lines to the part around the change, and very long blocks to their start."""
     old, new = (next((line for line in lines if line[0] == mark), mark) for mark in "-+")
     skip = max(shared_length(old[1:], new[1:]) - _LONGEST_LINE // 4, 0) if len(old) > _LONGEST_LINE else 0
     kept, seen = [], {"-": 0, "+": 0, " ": 0}

@@ -11,42 +11,43 @@ from testmettle.project.settings import Settings
 from testmettle.report.mutation.page.build import Surroundings, mutation_page
 from testmettle.report.mutation.page.tests import FlakeNote
 from testmettle.report.mutation.page.trend import Point, point_of
-from testmettle.results.files import DamagedSession, read_session, results_path, session_files
+from testmettle.report.mutation.sources import current_source
+from testmettle.results.files import results_path, session_files
 from testmettle.results.review import Review
-from testmettle.results.reviewing import current_source
+from testmettle.results.store import load_entries
 
-EARLIER_SESSIONS = 20
+EARLIER_SESSIONS = 20  # The trend's chart has room for so many points.
 _BYTES_OF_SESSIONS = 1 << 30  # Reading the trend's sessions stops here, which takes some seconds.
 
 
 def page_of_session(
     root: Path, settings: Settings, review: Review, base: Review | None, warn: Callable[[str], None]
 ) -> str:
-    """Without `base`, what is new is told from the latest earlier session of about the same subjects."""
+    """Make the page. Without `base`, what is new is told from the latest earlier session of like subjects."""
     trend, earlier = _earlier_sessions(root, settings, review)
-    paths = {subject.source_path for subject in review.session.subject_results if review.session.is_ours}
+    paths = {subject.path for subject in review.subjects if review.run.is_ours}
     sources = {path: text for path in paths if (text := current_source(root, path)) is not None}
-    flake_notes = _flake_notes(root, settings, warn) if review.session.is_ours else {}
+    flake_notes = _flake_notes(root, settings, warn) if review.run.is_ours else {}
     return mutation_page(review, Surroundings(root.name, base or earlier, trend, sources, flake_notes))
 
 
 def _earlier_sessions(root: Path, settings: Settings, review: Review) -> tuple[list[Point], Review | None]:
-    """Oldest first, and the latest that is comparable. A damaged one only leaves a gap in the trend."""
+    """Give the trend, oldest first, and the latest comparable session. A damaged one only leaves a gap."""
     files = session_files(results_path(root, settings), lambda _: None)
-    paths = [file.path for file in files if file.session_id < review.session.session_id.lower()]
+    paths = [file.path for file in files if file.session_id < review.session_id.lower()]
     points, comparable, room = list[Point](), None, _BYTES_OF_SESSIONS
     for path in paths[:EARLIER_SESSIONS]:
-        with suppress(DamagedSession, OSError):
+        with suppress(UserError, OSError):
             if (room := room - path.stat().st_size) < 0:
                 break
-            past = Review(read_session(path), accepted=review.accepted)
+            past = Review(load_entries(root, path), review.accepted)
             points.insert(0, point_of(past, review))
             comparable = comparable or (past if points[0].is_comparable else None)
     return points, comparable
 
 
 def _flake_notes(root: Path, settings: Settings, warn: Callable[[str], None]) -> dict[str, FlakeNote]:
-    """By each ending of a test's id. The page is worth having even when the history cannot be read."""
+    """Note each test's status, by each ending of its id. The page is still made if the history cannot be read."""
     if not may_have_history(root):
         return {}
     from testmettle.flake.assessing import list_tests

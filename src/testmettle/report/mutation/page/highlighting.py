@@ -26,7 +26,7 @@ _STYLES = (
 
 
 def highlighted(text: str, is_ruby: bool) -> list[Line]:
-    """One for each of `text.split("\\n")`."""
+    """Colour the text, with one line for each of `text.split("\\n")`."""
     lines: list[Line] = [[]]
     # Unprocessed, because Pygments would otherwise change line ends, and so the numbering.
     for _, kind, piece in _lexer(is_ruby).get_tokens_unprocessed(f"{text}\n"):

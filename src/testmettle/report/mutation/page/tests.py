@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from testmettle.model.test_ids import node_ending
-from testmettle.model.trials import TestId
+from testmettle.model.trials import TestId, Verdict
 from testmettle.report.pages.numbering import Numbering
-from testmettle.results.review import Mutant
+from testmettle.results.mutants import Mutant
 
 
 @dataclass(frozen=True)
@@ -17,20 +17,20 @@ class FlakeNote:
 
 
 def killers_of(mutant: Mutant) -> Sequence[TestId]:
-    """All of them after `--matrix`. Otherwise the first, which a session file alone names only if no other ran."""
+    """Name all its killing tests after `--matrix`, else the first. A session file tells that only if no other ran."""
     if not mutant.is_caught:
         return ()
     if killers := mutant.killers:
         return killers
     if killer := mutant.killer:
         return [killer]
-    return mutant.tests if mutant.verdict == "killed" and len(mutant.tests) == 1 else ()
+    return mutant.tests if mutant.verdict is Verdict.KILLED and len(mutant.tests) == 1 else ()
 
 
 def tests_part(
     mutants: Sequence[Mutant], tests: Numbering[TestId], flake_notes: Mapping[str, FlakeNote]
 ) -> list[dict[str, object]]:
-    """Mutations are cited by their place in `mutants`."""
+    """Describe each test, citing mutations by their place in `mutants`."""
     catches = Counter[TestId]()
     alone, first = defaultdict[TestId, list[int]](list), defaultdict[TestId, list[int]](list)
     missing, survivors = dict[int, Sequence[TestId]](), Counter[int]()  # Many survivors share one list of tests.
@@ -40,7 +40,7 @@ def tests_part(
             alone[killers[0]].append(number)
         elif killers:
             first[mutant.killer or killers[0]].append(number)
-        if mutant.verdict == "survived" and mutant.is_open:
+        if mutant.verdict is Verdict.SURVIVED and mutant.is_open:
             survivors[id(missing.setdefault(id(mutant.tests), mutant.tests))] += 1
     misses = Counter[TestId]()
     for key, names in missing.items():

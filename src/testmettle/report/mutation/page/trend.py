@@ -17,10 +17,10 @@ class Point:
 
 
 def point_of(past: Review, shown: Review) -> Point:
-    """A run of one function, or one that stopped early, says little about the score of the whole project."""
-    theirs, ours = ({one.expression_syntax for one in review.session.subject_results} for review in (past, shown))
+    """Make a session's point. A run of one function, or one that stopped early, is not comparable with the whole."""
+    theirs, ours = ({one.expression for one in review.subjects} for review in (past, shown))
     is_alike = 3 * len(theirs & ours) >= 2 * max(len(theirs), len(ours))
-    start, tally = started_at(past.session.session_id), past.tally
+    start, tally = started_at(past.session_id), past.tally
     is_comparable = past is shown or (is_alike and tally.complete)
     time = start.timestamp() if start else None
-    return Point(past.session.session_id, time, tally.score, tally.mutations, is_comparable, bool(theirs & ours))
+    return Point(past.session_id, time, tally.score, tally.mutations, is_comparable, bool(theirs & ours))

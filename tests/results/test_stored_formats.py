@@ -8,10 +8,12 @@ import msgspec
 import pytest
 
 from testmettle.results.accepted import FILE_NAME, Acceptance, read_accepted
-from testmettle.results.files import read_session
 from testmettle.results.journal import read_journal
+from testmettle.results.journal_lines import StoredResult
 from testmettle.results.review import Review
 from testmettle.results.sampling import Sample
+from testmettle.results.session_file.importer import import_session, read_session
+from testmettle.results.tally import verdict_key
 
 FORMAT_1 = Path(__file__).with_name("format_1")
 [SESSION] = FORMAT_1.glob("*.json")
@@ -38,7 +40,8 @@ def test_a_journal_opens_whole(path):
 
     entries = read_journal(path)
 
-    assert holds(msgspec.to_builtins(list(entries.results.values())), [line["result"] for line in stored])
+    written_again = msgspec.to_builtins(list(map(StoredResult.of, entries.results.values())))
+    assert holds(written_again, [line["result"] for line in stored])
     assert [result.verdict.value for result in entries.results.values()] == [line["verdict"] for line in stored]
     assert (entries.facts, entries.tests, entries.ending) == (header["facts"], tests["tests"], last["ending"])
 
@@ -60,9 +63,10 @@ def test_an_accepted_list_opens_whole():
 
 
 def test_the_three_files_still_fit_together():
-    review = Review(read_session(SESSION), read_journal(JOURNAL), read_accepted(FORMAT_1))
+    review = Review(import_session(read_session(SESSION), read_journal(JOURNAL)), read_accepted(FORMAT_1))
 
-    assert [(one.line, one.operator, one.change.replacement, one.verdict, one.tests) for one in review.mutants] == [
+    found = [(m.line, m.operator, m.change.replacement, verdict_key(m.verdict), m.tests) for m in review.mutants]
+    assert found == [
         (5, "shift_boundary", "age > 18", "survived", ["test_voting.py::test_voting"]),
         (9, "shift_boundary", "age > 21", "killed", ["test_voting.py::test_standing"]),
         (13, "shift_boundary", "age > 67", "unreached", []),

@@ -11,14 +11,14 @@ from testmettle.project.saving import place_for, save
 from testmettle.project.settings import Settings
 from testmettle.report.mutation.formats import load_format
 from testmettle.report.mutation.formats._report import Report
+from testmettle.report.mutation.sources import current_source
 from testmettle.results.files import results_path
 from testmettle.results.review import Review
-from testmettle.results.reviewing import current_source
 
 
 @dataclass(frozen=True)
 class Rendered:
-    text: str
+    pieces: Iterable[str]  # May be read only once.
     file_name: str
     appendices: dict[Path, str]
 
@@ -29,13 +29,14 @@ def render_report(
     if name == "html":  # It reads more than a session: earlier sessions, and the flake history.
         from testmettle.report.mutation.page.gather import page_of_session
 
-        return Rendered(page_of_session(root, settings, review, base, warn), "mettle-report.html", {})
+        return Rendered([page_of_session(root, settings, review, base, warn)], "mettle-report.html", {})
     module = load_format(name)
     report = Report(review, base, _place_in_repository(root), partial(current_source, root))
     appends: dict[str, Callable[[Report], str]] = getattr(module, "APPENDS", {})
+    text = module.render(report)
     return Rendered(
-        module.render(report),
-        getattr(module, "FILE_NAME", f"mettle-report.{name}").format(id=review.session.session_id),
+        [text] if isinstance(text, str) else text,
+        getattr(module, "FILE_NAME", f"mettle-report.{name}").format(id=review.session_id),
         {Path(path): more(report) for key, more in appends.items() if (path := os.environ.get(key))},
     )
 
@@ -47,7 +48,7 @@ def save_report(root: Path, settings: Settings, rendered: Rendered, output: str,
             f"{path.parent} is where mettle keeps its own sessions, which a report must not replace or join.",
             "Write it elsewhere. To leave that folder to Ruby's mutant, set `results-dir` in [tool.mettle].",
         )
-    save([rendered.text], path)
+    save(rendered.pieces, path)
     return path
 
 

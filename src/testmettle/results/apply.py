@@ -13,7 +13,7 @@ from testmettle.model.subjects import Subject
 from testmettle.mutation.source import SourceFile, decode, with_subject
 from testmettle.project.root import hidden_folder
 from testmettle.project.writing import replace_file
-from testmettle.results.review import Mutant
+from testmettle.results.mutants import Mutant
 
 FORMAT = 1
 
@@ -46,7 +46,7 @@ def apply(root: Path, mutant: Mutant) -> Applied:
             raise UserError(
                 f"The mutation {other.id} is applied to {other.path} already.", "Run `mettle apply --revert` first."
             )
-    if mutant.change is None:
+    if not mutant.is_placed:
         raise UserError("That mutation is from a session of Ruby's mutant.", "Only mettle's own can be applied.")
     target = _read(root, mutant.path)
     if has_changed(root, mutant):
@@ -55,7 +55,7 @@ def apply(root: Path, mutant: Mutant) -> Applied:
             f"`mettle run {mutant.id}` makes the mutation anew, if its code is still there.",
         )
     try:
-        mutated = with_subject(target.file, _subject(mutant), mutant.record.mutation_source)
+        mutated = with_subject(target.file, _subject(mutant), mutant.source)
     except UnicodeError as error:
         raise UserError(
             f"The mutation cannot be saved in the encoding of {mutant.path}.", "Edit it by hand."
@@ -86,7 +86,7 @@ def revert(root: Path, record: Applied) -> None:
 
 
 def applied_mutations(root: Path) -> list[Applied]:
-    """Those that still stand in their files: an editor or git may have taken one out."""
+    """Find the mutations that still stand in their files: an editor or git may have taken one out."""
     found = []
     for path in sorted((root / ".mettle" / "applied").glob("*.json")):
         try:
@@ -116,7 +116,7 @@ def has_changed(root: Path, mutant: Mutant) -> bool:
 
 
 def _still_holds(now: bytes, record: Applied) -> bool:
-    """For a file that was edited after the mutation: are its changed lines still as the mutation left them?"""
+    """Tell whether a file that was edited since still has the lines that the mutation changed."""
     lines, before, after = (Counter(text.splitlines()) for text in (now, record.original, record.mutated))
     return all(lines[line] == after[line] for line in before | after if before[line] != after[line])
 
@@ -136,7 +136,7 @@ def _read(root: Path, name: str) -> _Target:
 
 
 def _write(path: Path, content: bytes) -> None:
-    """Python takes cached bytecode as good if the source has the same size and second, as a quick revert may."""
+    """Replace a source file, with a later second: Python trusts bytecode whose source has the same size and second."""
     before = path.stat().st_mtime
     if not os.access(path, os.W_OK):
         raise UserError(f"{path} is read-only.", "Make it writable.")

@@ -8,7 +8,7 @@ from testmettle.cli.output import warn
 from testmettle.model.errors import UserError
 from testmettle.project.root import find_root
 from testmettle.project.settings import Settings, load_settings
-from testmettle.results.recalling import Memory
+from testmettle.results.lookup import PastSessions
 
 session_id_option = click.option(
     "--session-id", metavar="ID", help="The session's id, its start, or its file.  [default: the newest that fits]"
@@ -24,5 +24,5 @@ def name_damage(damage: UserError) -> None:
     warn(f"{damage.problem} Skipped.")
 
 
-def open_memory(session_id: str | None) -> Memory:
-    return Memory(*find_project(), name_damage, session_id)
+def open_sessions(session_id: str | None) -> PastSessions:
+    return PastSessions(*find_project(), name_damage, session_id)

@@ -5,10 +5,9 @@ from typing import Annotated, Literal
 
 import msgspec
 
-SESSION_ID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
-OUR_TOOL = "testmettle"
+from testmettle.model.results import Kind
 
-MutationType = Literal["evil", "neutral", "noop"]
+SESSION_ID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 
 
 class LogCapture(msgspec.Struct, frozen=True, kw_only=True):
@@ -27,15 +26,15 @@ Log = LogCapture | str
 """Old versions of mutant wrote a plain string."""
 
 
-def log_text(log: Log) -> str:
+def log_bytes(log: Log) -> bytes:
     if isinstance(log, str):
-        return log
+        return log.encode()
     if log.type == "string":
-        return log.content
+        return log.content.encode()
     try:
-        return base64.b64decode(log.content).decode(errors="backslashreplace")
+        return base64.b64decode(log.content)
     except ValueError:
-        return "(This log is not valid base64.)"
+        return b"(This log is not valid base64.)"
 
 
 class ExceptionRecord(msgspec.Struct, frozen=True, kw_only=True):
@@ -70,7 +69,7 @@ class MutationResult(msgspec.Struct, frozen=True, kw_only=True):
     mutation_diff: str | None
     mutation_identification: str
     mutation_source: str
-    mutation_type: MutationType
+    mutation_type: Kind
     runtime: float
 
 
@@ -84,6 +83,10 @@ class CoverageResult(msgspec.Struct, frozen=True, kw_only=True):
     mutation_result: MutationResult
     criteria_result: CoverageCriteria
 
+    def with_source(self, source: str) -> "CoverageResult":
+        mutation = msgspec.structs.replace(self.mutation_result, mutation_source=source)
+        return msgspec.structs.replace(self, mutation_result=mutation)
+
 
 class SubjectResult(msgspec.Struct, frozen=True, kw_only=True):
     amount_mutations: Annotated[int, msgspec.Meta(ge=0)]  # As planned, controls included.
@@ -94,11 +97,6 @@ class SubjectResult(msgspec.Struct, frozen=True, kw_only=True):
     source_path: str
     tests: list[str]
 
-    @property
-    def first_line(self) -> int | None:
-        last_part = self.identification.rpartition(":")[2]
-        return int(last_part) if last_part.isdecimal() and len(last_part) < 10 else None
-
 
 class Session(msgspec.Struct, frozen=True, kw_only=True):
     killtime: float
@@ -108,8 +106,3 @@ class Session(msgspec.Struct, frozen=True, kw_only=True):
     runtime: float
     session_id: Annotated[str, msgspec.Meta(pattern=rf"\A{SESSION_ID}\Z")]
     subject_results: list[SubjectResult]
-
-    @property
-    def is_ours(self) -> bool:
-        """Whether mettle's conventions hold, such as true line numbers and the inconclusive verdict."""
-        return self.mutant_version.startswith(OUR_TOOL)

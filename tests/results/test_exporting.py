@@ -1,29 +1,32 @@
 import pytest
-from results.support import TESTS, TRIALS, edit, neutral, result, run, subject
+from results.support import TESTS, TRIALS, edit, exported, neutral, result, run, subject, without_journal
 
-from testmettle.model.suspects import Control
-from testmettle.model.trials import HarnessError, Trial
+from testmettle.model.flaky import Control
+from testmettle.model.trials import HarnessError, Trial, Verdict, judge
 from testmettle.project.settings import Criteria
-from testmettle.results.schema import LogCapture, log_text
-from testmettle.results.tally import is_failed_control, tally, unflagged, untried
+from testmettle.results.session_file.schema import LogCapture, log_bytes
+from testmettle.results.tally import alive_to_mutant, verdict_key
 
 F = subject("def f(n):\n    return n >= 1")
 EDITS = [edit(F, "1", str(number)) for number in range(2, 40)]
 ONE = EDITS[0]
 
 
-def seen(trial, **more):
-    return run({ONE: result(ONE, "killed", trial=trial, **more)}).mutants[0].record.isolation_result
+def seen(trial, verdict=None, **more):
+    review = run({ONE: result(ONE, verdict or verdict_key(judge(trial)), trial=trial, **more)}, controls=[])
+    return exported(review).subject_results[0].coverage_results[0].mutation_result.isolation_result
+
+
+def log_text(log):
+    return log_bytes(log).decode(errors="backslashreplace")
 
 
 @pytest.mark.parametrize("verdict", TRIALS)
-def test_a_verdict_is_read_back_from_the_session_alone(verdict):
-    assert run({ONE: verdict}).mutants[0].verdict == verdict
+@pytest.mark.parametrize("trial", TRIALS)
+def test_the_stored_verdict_counts_whatever_its_trial_and_the_file_alone_tells_it(verdict, trial):
+    review = run({ONE: result(ONE, verdict, trial=TRIALS[trial])})
 
-
-@pytest.mark.parametrize("verdict", ["killed", "timed_out", "crashed", "survived"])
-def test_an_untrusted_result_is_read_back_as_inconclusive(verdict):
-    assert run({ONE: result(ONE, verdict, trusted=False)}).mutants[0].verdict == "inconclusive"
+    assert review.mutants[0].verdict is without_journal(review).mutants[0].verdict is Verdict[verdict.upper()]
 
 
 @pytest.mark.parametrize(
@@ -38,13 +41,15 @@ def test_a_criterion_that_is_off_leaves_its_mutations_alive(criteria, verdicts):
 
     review = run({EDITS[0]: "timed_out", EDITS[1]: "crashed", EDITS[2]: never_reaped}, criteria=criteria)
 
-    assert [one.verdict for one in review.mutants] == verdicts
+    for read in (review, without_journal(review)):
+        assert [verdict_key(one.verdict) for one in read.mutants] == verdicts
 
 
 def test_a_subject_has_its_controls_first_and_counts_what_was_planned():
     controls = [neutral(F, "killed"), neutral(F, kind="noop")]
 
-    [done] = run({ONE: result(ONE, "killed", runtime=3.0), EDITS[1]: None}, controls=controls).session.subject_results
+    review = run({ONE: result(ONE, "killed", runtime=3.0), EDITS[1]: None}, controls=controls[::-1])
+    [done] = exported(review).subject_results
 
     records = [one.mutation_result for one in done.coverage_results]
     assert [(one.mutation_type, one.mutation_source, one.runtime) for one in records] == [
@@ -53,14 +58,16 @@ def test_a_subject_has_its_controls_first_and_counts_what_was_planned():
         ("evil", ONE.source, 3),
     ]
     assert records[2].mutation_diff == "@@ -1,2 +1,2 @@\n def f(n):\n-    return n >= 1\n+    return n >= 2\n"
-    assert list(map(is_failed_control, done.coverage_results)) == [True, False, False]
-    assert (done.amount_mutations, untried(done), done.tests, done.first_line) == (4, 1, TESTS, 10)
+    assert (done.amount_mutations, done.tests) == (4, TESTS)
+    for read in (review, without_journal(review)):
+        assert [one.result.kind for one in read.failed_controls] == ["neutral"]
+        assert (read.untried, read.subjects[0].first_line) == (1, 10)
 
 
 def test_a_control_that_has_not_run_is_still_owed():
     review = run({ONE: "killed"}, controls=[])
 
-    assert (untried(review.session.subject_results[0]), review.tally.complete) == (1, False)
+    assert (review.untried, review.tally.complete, without_journal(review).untried) == (1, False, 1)
 
 
 @pytest.mark.parametrize(
@@ -84,7 +91,7 @@ def test_a_limit_is_recorded_only_if_it_decided():
 
 
 def test_an_untrusted_failure_keeps_its_output():
-    assert log_text(seen(Trial("warm", failed=("t",), output="why"), trusted=False).value.output) == "why"
+    assert log_text(seen(Trial("warm", failed=("t",), output="why"), "inconclusive").value.output) == "why"
 
 
 @pytest.mark.parametrize(
@@ -112,12 +119,12 @@ def test_a_harness_error_is_recorded_with_its_backtrace():
 def test_an_inconclusive_result_says_why():
     controls = tuple(Control(TESTS[n], 5, 5, 20, failures, False) for n, failures in [(1, 2), (1, 3), (0, 4)])
 
-    refused, untrusted = seen(Trial("warm", refusal="a thread")), seen(TRIALS["killed"], trusted=False)
-    suspect = seen(TRIALS["killed"], trusted=False, controls=controls)
+    refused, untrusted = seen(Trial("warm", refusal="a thread")), seen(TRIALS["killed"], "inconclusive")
+    flaky = seen(TRIALS["killed"], "inconclusive", controls=controls)
 
     assert (refused.exception.message, refused.exception.original_class) == ("a thread", "testmettle.ControlFailed")
     assert untrusted.exception.message.startswith("The tests also fail")
-    assert suspect.exception.message.startswith("Only the suspect t.py::two fails, and it also failed in 3 of 20 runs")
+    assert flaky.exception.message.startswith("Only the flaky test t.py::two fails, and it also failed in 3 of 20 runs")
 
 
 def test_one_unfinished_subject_leaves_the_run_incomplete():
@@ -127,10 +134,12 @@ def test_one_unfinished_subject_leaves_the_run_incomplete():
 def test_the_sums():
     verdicts = [verdict for count, verdict in enumerate(TRIALS, 1) for _ in range(count)]
 
-    session = run(dict(zip(EDITS, verdicts, strict=False)), controls=[neutral(F, "timed_out")]).session
-    sums = tally(session)
+    review = run(dict(zip(EDITS, verdicts, strict=False)), controls=[neutral(F, "timed_out")])
+    sums = review.tally
 
     assert (sums.killed, sums.timed_out, sums.crashed, sums.survived, sums.unreached) == (1, 2, 3, 4, 5)
     assert (sums.caught, sums.alive, sums.inconclusive, sums.mutations, sums.open) == (6, 9, 6, 21, 15)
     assert (sums.score, sums.failed_controls, sums.complete) == (40, 1, True)
-    assert unflagged(session.subject_results[0]) == 15
+    assert alive_to_mutant(review.sections[0], Criteria()) == 15
+    assert alive_to_mutant(review.sections[0], Criteria(timeout=False)) == 18
+    assert without_journal(review).tally == sums

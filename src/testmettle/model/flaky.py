@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from .trials import TestId
 
-Suspects = Callable[[TestId], str | None]
-"""Why a test is a suspect, in words that follow its name. None for any other test."""
+FlakyTests = Callable[[TestId], str | None]
+"""Says why a test counts as flaky, in words that follow its name. Gives None for any other test."""
 
 
 @dataclass(frozen=True)
 class Control:
-    """How a suspect fared by itself, with a mutation and without."""
+    """How a flaky test fared by itself, with a mutation and without."""
 
     test: TestId
     runs_with: int

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from testmettle.model.errors import UserError
-from testmettle.results.schema import OUR_TOOL
 
+OUR_TOOL = "testmettle"
 UPGRADE = "Upgrade mettle."
 
 
@@ -14,12 +14,16 @@ class NewerFormat(UserError):
         super().__init__(f"{path} has format {written}, and this mettle reads format {known}.", UPGRADE)
 
 
-def later_writer(session: str) -> str | None:
-    """The later version of mettle that wrote this text of a session, if one did. A session has no format number."""
-    from importlib.metadata import version  # Slow to import, and needed only for a file that cannot be read.
+def our_version() -> str:
+    from importlib.metadata import version  # Slow to import, and most commands do not need it.
 
+    return version(OUR_TOOL)
+
+
+def later_writer(session: str) -> str | None:
+    """Find the later version of mettle that wrote a session's text, if one did. A session has no format number."""
     named = re.search(rf'"mutant_version"\s*:\s*"{OUR_TOOL} ([\w.+-]{{1,40}})"', session)
-    return named[1] if named and _release(named[1]) > _release(version(OUR_TOOL)) else None
+    return named[1] if named and _release(named[1]) > _release(our_version()) else None
 
 
 def _release(version: str) -> list[int]:

@@ -1,0 +1,1 @@
+"""`mettle session merge`: joins the sessions of a run's shards into one."""
