@@ -1,9 +1,10 @@
 import json
 
 import pytest
-from results.support import TESTS, edit, neutral, result, subject
+from results.support import TESTS, TRIALS, edit, neutral, result, subject
 
 from testmettle.model.errors import UserError
+from testmettle.model.trials import Trial
 from testmettle.results.entries import Details
 from testmettle.results.journal import Journal, read_journal, unfinished_results
 from testmettle.results.sampling import Sample
@@ -45,6 +46,56 @@ def test_all_that_is_written_is_read_back(tmp_path):
         {"samples": [{"drawn": [A.identification], "untried": 0}]},
         {"ending": "out of time", "account": {"seconds": 3}},
     ]
+
+
+def test_each_line_is_in_the_file_at_once(tmp_path):
+    written = journal(tmp_path, outcomes={A: "killed"})
+
+    assert read_journal(written.path).results == {A.identification: result(A, "killed")}
+
+
+def test_a_verdict_is_kept_though_its_trial_alone_gives_another(tmp_path):
+    written = journal(tmp_path)
+    results = [result(A, "killed", trial=TRIALS["survived"]), result(B, "survived", trial=None)]
+    for one, mutation in zip(results, (A, B), strict=True):
+        written.record(one, mutation)
+
+    assert list(read_journal(written.path).results.values()) == results
+
+
+def test_half_a_surrogate_pair_is_read_back(tmp_path):
+    written = journal(tmp_path)
+    written.record(result(A, "killed", trial=Trial("warm", failed=("caf\udce9",))), A)
+
+    assert read_journal(written.path) == written.entries
+
+
+def test_a_list_of_tests_that_many_share_is_read_and_written_once(tmp_path):
+    class Watched(list):
+        readings = 0
+
+        def __iter__(self):
+            self.readings += 1
+            return super().__iter__()
+
+    written, shared = journal(tmp_path), Watched([0, 2])
+    subjects = [subject("A = 1", line=line) for line in range(1, 4)]
+    for one in subjects:
+        written.add_subject(one, 1, shared)
+        written.record(result(A, "killed"), A, shared)
+
+    assert shared.readings == 1
+    assert [line["places"] for line in lines_of(written) if "places" in line] == [[0, 2]]
+    for entries in (written.entries, read_journal(written.path)):
+        assert [entries.subjects[one.identification].tests for one in subjects] == [[TESTS[0], TESTS[2]]] * 3
+
+
+def test_lists_that_are_made_for_one_call_are_not_confused(tmp_path):
+    written = journal(tmp_path)
+
+    for number in range(30):
+        written.record(result(A, "killed"), A, [number % 3])
+        assert written.entries.details[A.identification].reached_by == (number % 3,)
 
 
 def test_a_line_has_its_verdict_for_other_readers(tmp_path):
