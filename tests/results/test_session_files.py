@@ -76,6 +76,15 @@ def test_only_our_own_folder_is_hidden_from_git(tmp_path):
     assert list(tmp_path.rglob(".gitignore")) == [tmp_path / ".mutant/.gitignore"]
 
 
+def test_a_gitignore_that_a_full_disk_left_empty_is_written_again_and_an_edited_one_is_kept(tmp_path):
+    ignore = results_folder(tmp_path, Settings()).parent / ".gitignore"
+
+    for left, then in [("", "*\n"), ("*.json\n", "*.json\n")]:
+        ignore.write_text(left)
+        results_folder(tmp_path, Settings())
+        assert ignore.read_text() == then
+
+
 def test_ids_sort_in_order_even_if_the_clock_steps_back(monkeypatch):
     before = time.time()
     ids = [new_session_id() for _ in range(500)]

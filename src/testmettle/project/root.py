@@ -32,7 +32,8 @@ def hidden_folder(root: Path, name: str, *below: str) -> Path:
     folder = root.joinpath(name, *below)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        if not (ignore := root / name / ".gitignore").exists():
+        ignore = root / name / ".gitignore"
+        if not (ignore.exists() and ignore.stat().st_size):  # A full disk leaves it empty.
             ignore.write_text("*\n")
     except OSError as error:
         raise UserError(
