@@ -8,6 +8,7 @@ from testmettle.cli.completion import complete_mutation
 from testmettle.cli.lookup import open_sessions, session_id_option
 from testmettle.cli.output import say, tell
 from testmettle.model.errors import UserError
+from testmettle.model.wording import shell_line
 from testmettle.report.mutation.sessions import place
 from testmettle.results.apply import applied_mutations, apply, revert
 from testmettle.results.lookup import PastSessions
@@ -32,7 +33,7 @@ def command(mutation: str | None, is_revert: bool, session_id: str | None) -> No
     mutants, is_id = past.find(mutation, Path.cwd())
     if not is_id:
         raise UserError(
-            f"`{mutation}` is not the id of one mutation.", f"`mettle show {mutation}` lists the ids there."
+            f"`{mutation}` is not the id of one mutation.", f"`mettle show {shell_line(mutation)}` lists the ids there."
         )
     record = apply(past.root, mutants[0])
     say(f"Applied {record.id} to {place(record.path, record.line)}: {change_text(mutants[0])}")

@@ -59,7 +59,7 @@ EXAMPLES: dict[str, list[tuple[str, str]]] = {
 
 
 def epilog_of(name: str) -> str | None:
-    """`name` is the command's words after `mettle`."""
+    """Lay out the examples of the command whose words after `mettle` are `name`."""
     if not (examples := EXAMPLES.get(name)):
         return None
     width = max(len(line) for line, _ in examples)

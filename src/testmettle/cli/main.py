@@ -43,7 +43,7 @@ quiet_option = click.option(
 
 
 def _furnished(command: click.Command, name: str) -> click.Command:
-    """Gives a command, and those under it, what all of them have."""
+    """Give a command, and those under it, what all of them have."""
     if not any(parameter.name == "quiet" for parameter in command.params):
         quiet_option(command)
     command.short_help = command.short_help or (command.help or "").strip().partition("\n")[0]  # Or it is cut short.

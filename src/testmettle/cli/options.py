@@ -47,7 +47,7 @@ class WithPytestArgs(click.Command):
 
 @contextmanager
 def interruptible() -> Iterator[None]:
-    """SIGTERM and a closed terminal act as Ctrl-C. Later signals are ignored, so that saving is not cut short."""
+    """Make SIGTERM and a closed terminal act as Ctrl-C. Ignore later signals, so that saving is not cut short."""
     numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
     # Under `nohup` the user has chosen to carry on.
     numbers = [one for one in numbers if one.name != "SIGHUP" or signal.getsignal(one) != signal.SIG_IGN]

@@ -1,4 +1,4 @@
-"""Printing and exit statuses. Users' text goes through `printable` on its way out."""
+"""Printing and exit statuses. Nothing goes out that a terminal or a CI system would obey."""
 
 import json
 import os
@@ -7,7 +7,7 @@ from enum import IntEnum
 import click
 
 from testmettle.model.errors import UserError
-from testmettle.model.wording import printable
+from testmettle.model.wording import inert, printable
 
 QUIET = "mettle.quiet"
 
@@ -23,14 +23,14 @@ class ExitCode(IntEnum):
 
 
 def say(text: str = "", colour: str | None = None) -> None:
-    """A result, on standard output."""
-    click.secho(printable(text), fg=colour, color=_wants_colour())
+    """Print a result, on standard output."""
+    click.secho(inert(printable(text)), fg=colour, color=_wants_colour())
 
 
 def tell(text: str, colour: str | None = None) -> None:
-    """Progress or a remark, on standard error. Under `--quiet`, only one that is worth a colour."""
+    """Print progress or a remark, on standard error. Under `--quiet`, only one that is worth a colour."""
     if colour or not is_quiet():
-        click.secho(printable(text), fg=colour, err=True, color=_wants_colour())
+        click.secho(inert(printable(text)), fg=colour, err=True, color=_wants_colour())
 
 
 def is_quiet() -> bool:
@@ -39,7 +39,7 @@ def is_quiet() -> bool:
 
 
 def _wants_colour() -> bool | None:
-    """None leaves it to whether the stream is a terminal."""
+    """Read the user's wish from the environment. None leaves it to whether the stream is a terminal."""
     if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
         return False
     return True if os.environ.get("FORCE_COLOR", "0") not in ("", "0") else None
@@ -52,8 +52,8 @@ def warn(text: str) -> None:
 def complain(error: UserError) -> None:
     tell(f"Error: {error.problem}", "red")
     advice = f"\n{error.detail.rstrip()}\n\n{error.remedy}" if error.detail.strip() else error.remedy
-    click.echo(printable(advice), err=True)
+    click.echo(inert(printable(advice)), err=True)
 
 
 def say_json(value: object) -> None:
-    click.echo(json.dumps(value, indent=2))
+    click.echo(inert(json.dumps(value, indent=2)))

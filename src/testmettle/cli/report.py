@@ -4,6 +4,7 @@ import click
 
 from testmettle.cli.lookup import find_project, name_damage, session_id_option
 from testmettle.cli.output import json_option, say_json, tell, warn
+from testmettle.model.wording import inert
 from testmettle.report.mutation.formats import format_names
 from testmettle.report.mutation.render import append_extras, render_report, save_report
 from testmettle.results.store import load_review
@@ -43,4 +44,5 @@ def command(name: str, output: str | None, session_id: str | None, base: str | N
         tell(f"Wrote {path}.")
     else:
         for piece in rendered.pieces:
-            click.echo(piece.encode(errors="backslashreplace"), nl=False)  # UTF-8, whatever the locale.
+            text = piece if rendered.has_commands else inert(piece)
+            click.echo(text.encode(errors="backslashreplace"), nl=False)  # UTF-8, whatever the locale.

@@ -1,9 +1,17 @@
 """Small pieces of wording that messages and reports share."""
 
+import os
 import re
+import shlex
 from collections.abc import Sequence
 
 CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+# GitHub, Azure and TeamCity obey `##[`, `##vso[` and `##teamcity[` anywhere in a line.
+_CI_BRACKET = re.compile(r"(##\w{0,20})\[")
+# GitHub obeys `::` after any indentation, and Buildkite its headings in the first column.
+_CI_LINE_START = re.compile(r"^(?:[^\S\n]*(?=::)|(?=(?:---|\+\+\+|~~~|\^\^\^) ))", re.MULTILINE)
+_PLAIN_ON_WINDOWS = re.compile(r"[\w./\\:=+-]+")
 
 
 def printable(text: str) -> str:
@@ -11,9 +19,28 @@ def printable(text: str) -> str:
     return CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
+def inert(output: str) -> str:
+    """Escape all that a CI system would take for a command in its log. JSON keeps its meaning."""
+    return _CI_LINE_START.sub(r"\g<0>\\", _CI_BRACKET.sub(r"\1\\u005b", output))
+
+
 def one_line(text: str) -> str:
-    """A name must not be able to start a line of its own, where a CI system might take it for a command."""
+    """Spell out the line ends in a name, which could otherwise pass for lines of mettle's own."""
     return text.replace("\n", "\\n")
+
+
+def shell_line(*words: object) -> str:
+    """Join words into a command that can be copied into this system's shell."""
+    if os.name != "nt":
+        return shlex.join(map(str, words))
+    # Only double quotes are known to both cmd and PowerShell.
+    quoted = (word if _PLAIN_ON_WINDOWS.fullmatch(word) else _in_double_quotes(word) for word in map(str, words))
+    return " ".join(quoted)
+
+
+def _in_double_quotes(word: str) -> str:
+    doubled = re.sub(r'(\\+)(?="|$)', r"\1\1", word)  # A backslash before a quote would escape it.
+    return '"' + doubled.replace('"', '""') + '"'
 
 
 def counted(count: int, noun: str) -> str:

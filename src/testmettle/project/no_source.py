@@ -5,6 +5,7 @@ from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
 from testmettle.model.errors import UserError
+from testmettle.model.wording import shell_line
 from testmettle.project.globs import covers_anywhere
 from testmettle.project.layout import TOP, why_not_searched
 from testmettle.project.selection import Term, closest, did_you_mean, is_within
@@ -17,7 +18,7 @@ NAME_THE_CODE = "Name the code that they test; to choose tests, put pytest's arg
 
 def nothing_left(root: Path, settings: Settings, skipped: dict[PurePosixPath, str], has_source: bool) -> UserError:
     if skipped:
-        first = min(skipped)
+        first = shell_line(min(skipped))
         reasons = ", ".join(sorted({f"{reason}s" for reason in skipped.values()}))
         return UserError(
             f"No source to mutate in {root}: there are only {reasons}, which are skipped by default.",

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from testmettle.model.errors import UserError
 from testmettle.model.subjects import Mutation, Subject
+from testmettle.model.wording import shell_line
 from testmettle.mutation.identity import short_id
 
 IDENTIFICATION = r"(?P<module>[^:]+):(?P<name>[^:]+):(?P<path>.+\.py):(?P<line>\d{1,9})"
@@ -198,5 +199,5 @@ def _no_mutation(term: Term, mutations: Sequence[Mutation]) -> UserError:
     options = [siblings[code] for code in closest(term.code or "", siblings)]
     return UserError(
         f"No mutation matches `{term.argument}`. Its subject has changed, or its operator is not in use.",
-        f"{did_you_mean(options)}`mettle list mutations {term.subject_id}` shows the subject's mutations.",
+        f"{did_you_mean(options)}`mettle list mutations {shell_line(term.subject_id)}` shows the subject's mutations.",
     )

@@ -21,6 +21,7 @@ class Rendered:
     pieces: Iterable[str]  # May be read only once.
     file_name: str
     appendices: dict[Path, str]
+    has_commands: bool = False
 
 
 def render_report(
@@ -38,6 +39,7 @@ def render_report(
         [text] if isinstance(text, str) else text,
         getattr(module, "FILE_NAME", f"mettle-report.{name}").format(id=review.session_id),
         {Path(path): more(report) for key, more in appends.items() if (path := os.environ.get(key))},
+        getattr(module, "HAS_COMMANDS", False),
     )
 
 

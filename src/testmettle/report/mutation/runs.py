@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from testmettle.model.trials import ROUTES, Route, TestId, Verdict
-from testmettle.model.wording import counted, duration, some
+from testmettle.model.wording import counted, duration, shell_line, some
 from testmettle.project.sources import Skipped
 from testmettle.results.shards import Shard
 
@@ -41,7 +41,8 @@ def skipped_files(skipped: Sequence[Skipped]) -> Iterator[str]:
     for reason, paths in by_reason.items():
         yield f"Skipped {counted(len(paths), reason)}: {some(paths)}."
     if skipped:
-        yield f"To include one, name it (`mettle run {skipped[0].path}`) or add it to `source` in [tool.mettle]."
+        command = shell_line("mettle", "run", skipped[0].path)
+        yield f"To include one, name it (`{command}`) or add it to `source` in [tool.mettle]."
 
 
 def outlook_lines(outlook: Outlook) -> Iterator[str]:

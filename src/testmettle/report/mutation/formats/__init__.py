@@ -5,6 +5,7 @@ A module has `render(report: Report)`, which returns the text or yields it in pi
 - `FILE_NAME`: what the report is called in a folder that `-o` names. `{id}` stands for the session's id.
 - `APPENDS`: a mapping from the name of an environment variable to another such function. Where the variable is set,
   that text is appended to the file that it names.
+- `HAS_COMMANDS`: true if it is made of a CI system's commands. On standard output, any other format has those escaped.
 """
 
 import importlib

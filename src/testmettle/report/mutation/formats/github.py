@@ -1,11 +1,12 @@
 """GitHub Actions' annotations, to be printed in a step, and that step's summary."""
 
-from testmettle.model.wording import counted, printable
+from testmettle.model.wording import counted, inert, printable
 from testmettle.report.mutation.formats._report import TITLES, Report, diff_lines, line_of
 from testmettle.report.mutation.formats.markdown import document, ranked_findings
 from testmettle.results.findings import Finding
 
 FILE_NAME = "mettle-annotations.txt"
+HAS_COMMANDS = True
 MOST_ANNOTATIONS = 10  # GitHub drops a step's other warnings without a word.
 SUMMARY_LIMIT = 900_000  # Bytes, of the 1 MiB that the step may share with other commands.
 APPENDS = {"GITHUB_STEP_SUMMARY": lambda report: document(report, SUMMARY_LIMIT)}
@@ -33,7 +34,7 @@ def _annotation(report: Report, finding: Finding) -> str:
 
 
 def _data(words: str) -> str:
-    return printable(words).replace("%", "%25").replace("\n", "%0A")
+    return inert(printable(words)).replace("%", "%25").replace("\n", "%0A")
 
 
 def _property(words: str) -> str:
