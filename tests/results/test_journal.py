@@ -1,10 +1,12 @@
 import json
 
 import pytest
-from results.support import TESTS, edit, neutral, result, subject
+from results.support import TESTS, TRIALS, edit, neutral, result, subject
 
 from testmettle.model.errors import UserError
-from testmettle.results.journal import Details, Journal, read_journal, unfinished_results
+from testmettle.model.trials import Trial
+from testmettle.results.entries import Details
+from testmettle.results.journal import Journal, read_journal, unfinished_results
 from testmettle.results.sampling import Sample
 
 F = subject("def f(n):\n    return n >= 1")
@@ -13,6 +15,7 @@ A, B, C, D = (edit(F, "1", str(number)) for number in range(2, 6))
 
 def journal(root, name="1", outcomes=None, ending=None, fingerprint="same"):
     written = Journal(root, name, fingerprint, TESTS, hash_seed=7)
+    written.add_subject(F, 4, None)
     for mutation, verdict in (outcomes or {}).items():
         written.record(result(mutation, verdict), mutation)
     if ending:
@@ -37,7 +40,7 @@ def test_all_that_is_written_is_read_back(tmp_path):
     assert entries.results[neutral(F).identification] == neutral(F)
     assert (entries.ending, entries.facts, entries.tests) == ("out of time", {"hash_seed": 7}, TESTS)
     assert entries.results[A.identification] == result(A, "killed")
-    assert entries.details[C.identification] == Details("shift_boundary", 11, ((11, 16), (11, 17)), [0, 2])
+    assert entries.details[C.identification] == Details(C.edit, "shift_boundary", 11, ((11, 16), (11, 17)), (0, 2))
     assert [line["places"] for line in lines_of(written) if "places" in line] == [[0, 2], [1]]
     assert lines_of(written)[-2:] == [
         {"samples": [{"drawn": [A.identification], "untried": 0}]},
@@ -45,8 +48,58 @@ def test_all_that_is_written_is_read_back(tmp_path):
     ]
 
 
+def test_each_line_is_in_the_file_at_once(tmp_path):
+    written = journal(tmp_path, outcomes={A: "killed"})
+
+    assert read_journal(written.path).results == {A.identification: result(A, "killed")}
+
+
+def test_a_verdict_is_kept_though_its_trial_alone_gives_another(tmp_path):
+    written = journal(tmp_path)
+    results = [result(A, "killed", trial=TRIALS["survived"]), result(B, "survived", trial=None)]
+    for one, mutation in zip(results, (A, B), strict=True):
+        written.record(one, mutation)
+
+    assert list(read_journal(written.path).results.values()) == results
+
+
+def test_half_a_surrogate_pair_is_read_back(tmp_path):
+    written = journal(tmp_path)
+    written.record(result(A, "killed", trial=Trial("warm", failed=("caf\udce9",))), A)
+
+    assert read_journal(written.path) == written.entries
+
+
+def test_a_list_of_tests_that_many_share_is_read_and_written_once(tmp_path):
+    class Watched(list):
+        readings = 0
+
+        def __iter__(self):
+            self.readings += 1
+            return super().__iter__()
+
+    written, shared = journal(tmp_path), Watched([0, 2])
+    subjects = [subject("A = 1", line=line) for line in range(1, 4)]
+    for one in subjects:
+        written.add_subject(one, 1, shared)
+        written.record(result(A, "killed"), A, shared)
+
+    assert shared.readings == 1
+    assert [line["places"] for line in lines_of(written) if "places" in line] == [[0, 2]]
+    for entries in (written.entries, read_journal(written.path)):
+        assert [entries.subjects[one.identification].tests for one in subjects] == [[TESTS[0], TESTS[2]]] * 3
+
+
+def test_lists_that_are_made_for_one_call_are_not_confused(tmp_path):
+    written = journal(tmp_path)
+
+    for number in range(30):
+        written.record(result(A, "killed"), A, [number % 3])
+        assert written.entries.details[A.identification].reached_by == (number % 3,)
+
+
 def test_a_line_has_its_verdict_for_other_readers(tmp_path):
-    header, _, line, last = lines_of(journal(tmp_path, outcomes={A: "killed"}, ending="complete"))
+    header, _, _, line, last = lines_of(journal(tmp_path, outcomes={A: "killed"}, ending="complete"))
 
     assert (header["format"], line["verdict"], last) == (1, "killed", {"ending": "complete"})
 

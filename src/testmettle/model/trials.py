@@ -10,12 +10,18 @@ TestId = str
 COMMAND_TEST: TestId = "test-command"
 """The one test of a suite that a command runs."""
 
-Route = Literal["warm", "cold", "process"]
-ROUTES: tuple[Route, ...] = ("warm", "cold", "process")
+RunnerName = Literal["in place", "fork", "fresh import", "subprocess"]
+RUNNERS: tuple[RunnerName, ...] = ("in place", "fork", "fresh import", "subprocess")
 
-USAGE_ERROR, NO_TESTS = 4, 5  # Exit statuses of pytest.
-# Tests failed, collection failed, a conftest did not import, or nothing was collected.
-PYTEST_FAILURES = (1, 2, USAGE_ERROR, NO_TESTS)
+Route = Literal["warm", "cold", "process"]
+"""What reports say of a trial's process: it had collected the tests, had not imported the project, or was new."""
+ROUTES: dict[RunnerName, Route] = {"in place": "warm", "fork": "warm", "fresh import": "cold", "subprocess": "process"}
+
+Exceeded = Literal["cpu", "wall", "spin", "deadlock"]
+"""The limit that a test ran past. With the last two it had not yet, but certainly would have."""
+
+INTERNAL_ERROR, USAGE_ERROR, NO_TESTS = 3, 4, 5  # Exit statuses of pytest.
+SIGNALLED = 128  # Death by signal N is this status + N.
 
 
 @dataclass(frozen=True)
@@ -28,28 +34,64 @@ class HarnessError:
 
 
 @dataclass(frozen=True)
+class TrialRequest:
+    """A trial to run. Tests are given by their places in the suite, and the runner adds their prerequisites."""
+
+    runner: RunnerName
+    tests: tuple[int, ...] | None  # None is all that the framework collects, and its ending too.
+    is_mutated: bool = True
+    is_hasty: bool = False  # Give up soon on a test that takes long.
+    is_guess: bool = False  # Only a failure will count, so a pass needs no proof that it ran the mutation.
+    is_alone: bool = False  # Start from a state that owes nothing to earlier tests.
+    skipped: tuple[int, ...] = ()
+    tolerates_all: bool = False  # Go on after a failure, as is always done after a flaky test's.
+    judges_flaky: bool = False  # Draw fresh random numbers, and stop if one of `tests` fails, flaky or not.
+
+
+@dataclass(frozen=True)
 class Trial:
     """One run of some tests with one mutation inserted."""
 
     route: Route
     worker: int = 0
-    status: int | None = None  # Death by signal N is 128 + N.
-    finished: bool = False  # Pytest got to its end.
+    status: int | None = None
+    finished: bool = False  # The framework got to its end.
     started: int = 0  # How many tests began.
     failed: tuple[TestId, ...] = ()
-    culprit: int | None = None  # The place in the suite of the test that failed, or that never ended.
-    culprits: tuple[int, ...] = ()  # The places of all that failed and did not end the trial: see `Order.tolerated`.
-    exceeded: Literal["cpu", "wall", "spin", "deadlock"] | None = None  # The last two would have, for certain.
+    killer: int | None = None  # The place in the suite of the test that failed, or that never ended.
+    tolerated: tuple[int, ...] = ()  # The places of those that failed and did not end the trial.
+    exceeded: Exceeded | None = None
     limit: float | None = None
     runtime: float = 0.0
     output: str = ""  # What failed, and why.
     log: str = ""  # Standard output and error, one character per byte.
     error: HarnessError | None = None
-    refusal: str = ""  # Why the route would not be sound here. Nothing ran.
+    refusal: str = ""  # Why the runner would not be sound here. Nothing ran.
+
+    # These choose the next trial, and are not stored.
+    cleared: tuple[int, ...] = ()  # The requested tests that passed.
+    left_out: tuple[int, ...] = ()  # Those that the runner cannot run as they run in the suite.
+    leaves_other_state: bool = False  # A test passed, and left what it does not leave unmutated, or that is unknown.
+    pollutes: bool = False  # A test changed something that it does not touch unmutated.
+    sites: frozenset[int] | None = None  # Those that only the mutant led the tests to. None if they are not known.
+
+    @property
+    def has_run(self) -> bool:
+        return not (self.error or self.refusal)
 
     @property
     def passed(self) -> bool:
         return judge(self) is Verdict.SURVIVED
+
+    @property
+    def is_clean(self) -> bool:
+        """Every test passed, and the process did not leave early."""
+        return self.passed and self.finished
+
+    @property
+    def is_slow(self) -> bool:
+        """A test ran out of time, and might yet have passed."""
+        return self.exceeded in ("cpu", "wall") and not self.failed
 
 
 class Verdict(str, Enum):
@@ -65,11 +107,11 @@ class Verdict(str, Enum):
         return self in (Verdict.KILLED, Verdict.TIMED_OUT, Verdict.CRASHED)
 
 
-def judge(trial: Trial | None, trusted: bool = True) -> Verdict:
-    """`trusted` says that the same tests, run the same way, pass unmutated."""
+def judge(trial: Trial | None) -> Verdict:
+    """Give the verdict that one trial points to. Whether it can be trusted is for `next_step` to find out."""
     if trial is None:
         return Verdict.UNREACHED
-    if trial.error or trial.refusal or not trusted:
+    if not trial.has_run:
         return Verdict.INCONCLUSIVE
     if trial.failed:
         return Verdict.KILLED
@@ -77,4 +119,5 @@ def judge(trial: Trial | None, trusted: bool = True) -> Verdict:
         return Verdict.TIMED_OUT
     if trial.status == 0:
         return Verdict.SURVIVED
-    return Verdict.KILLED if trial.finished and trial.status in PYTEST_FAILURES else Verdict.CRASHED
+    is_frameworks_own = trial.finished and trial.status != INTERNAL_ERROR and (trial.status or 0) < SIGNALLED
+    return Verdict.KILLED if is_frameworks_own else Verdict.CRASHED
