@@ -67,8 +67,9 @@ def run(
     pytest_args: Sequence[str] = (),
 ) -> Session:
     """Do what `mettle run` does in the folder `project`, and return the session, which is stored as well."""
-    from testmettle.actions import running
-    from testmettle.actions.opening import open_project
+    from testmettle.run import pipeline
+    from testmettle.run.listener import Listener
+    from testmettle.run.project import open_project
 
     if isinstance(operators, str) or isinstance(pytest_args, str):
         raise TypeError("`operators` and `pytest_args` take a list of strings")
@@ -76,7 +77,7 @@ def run(
         raise ValueError("`jobs` must be 1 or more")
     flags = {"operators": tuple(operators), "jobs": jobs, "python": python and os.fspath(python)}
     opened = open_project(_folder(project), [os.fspath(target) for target in targets], pytest_args, **flags)
-    outcome = running.run(opened, running.Wishes(), _Silence())  # type: ignore[arg-type]
+    outcome = pipeline.run(opened, pipeline.Options(), Listener())
     if outcome.ending == "interrupted":
         raise KeyboardInterrupt
     session = _session(review_of(opened.root, outcome.entries))
@@ -108,13 +109,6 @@ def read_history(db: PathLike | None = None, *, project: PathLike = ".") -> list
         )
         for one in list_tests(workspace, with_stable=True).standings
     ]
-
-
-class _Silence:
-    """Hears all of a run's progress, and shows none."""
-
-    def __getattr__(self, event: str) -> object:
-        return lambda *details, **more: None
 
 
 def _folder(project: PathLike) -> Path:

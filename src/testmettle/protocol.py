@@ -169,6 +169,7 @@ class StartBaseline(Request[Collection | Ending]):
     is_plain: bool = False  # By the user's own command, which shows only outcomes.
     is_serial: bool = False
     saves_template: bool = True  # Of the test database.
+    keys: Sequence[str] | None = None  # Other functions need not be collected.
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import msgspec
 import pytest
 
 from testmettle.cli.main import mettle
-from testmettle.engine import interpreter
+from testmettle.pool import interpreter
 from testmettle.project.settings import Settings
 
 

@@ -4,14 +4,15 @@ import itertools
 from dataclasses import asdict, replace
 
 from testmettle.engine.bench import Bench
-from testmettle.engine.inventory import Inventory
 from testmettle.engine.plan import Planner
 from testmettle.engine.survey import Survey
+from testmettle.worker.messages import Edit, Order
+
 from testmettle.model.subjects import Edit as TextEdit
 from testmettle.model.subjects import Mutation, Subject
 from testmettle.model.trials import Trial
+from testmettle.run.inventory import Inventory
 from testmettle.worker import messages
-from testmettle.worker.messages import Edit, Order
 
 SIZE = 30  # Enough tests for the engine to choose among them.
 SUBJECT = Subject("ages.py", "ages", "is_adult", 1, "def is_adult(age):\n    return age >= 18", True)

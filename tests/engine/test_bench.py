@@ -6,11 +6,11 @@ from types import SimpleNamespace
 
 import pytest
 from engine.simulation import SUBJECT, World, at_first, in_turn
-
 from testmettle.engine.bench import holds
-from testmettle.engine.workers import WorkerFailed
-from testmettle.model.trials import HarnessError
 from testmettle.worker.messages import Edit, Order
+
+from testmettle.model.trials import HarnessError
+from testmettle.pool.workers import WorkerFailed
 
 FAULT = HarnessError("OSError", "no memory")
 NEUTRAL, OTHER_NEUTRAL = Edit("ages.py", 0, SUBJECT.source), Edit("ages.py", 1, "LIMIT = 3")

@@ -6,11 +6,11 @@ import pytest
 from engine.simulation import SIZE, SUBJECT, World, after, at_first, dawdles, in_turn, is_mutated, on
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
 from testmettle.engine.deciding import Decision, Unsound
 from testmettle.engine.killers import Killers
-from testmettle.model.trials import HarnessError, Trial, judge
 from testmettle.worker.messages import Order
+
+from testmettle.model.trials import HarnessError, Trial, judge
 
 QUICK = 0.001
 STATEMENT = replace(SUBJECT, is_function=False)

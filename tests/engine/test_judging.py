@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 from engine.simulation import SUBJECT, World, after, at_first, in_turn, is_mutated, on
-
 from testmettle.engine.judging import Judge, suspect_remarks
+
 from testmettle.model.results import Result
 from testmettle.model.trials import Trial, Verdict
 

@@ -3,7 +3,6 @@
 import ast
 
 import pytest
-
 from testmettle.worker.loops import uncounted_loops
 
 UNCOUNTED = {

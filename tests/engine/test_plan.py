@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import pytest
 from engine.simulation import SIZE, SUBJECT, World
-
 from testmettle.engine.plan import Plan, Planner, slower
 
 REACH = [0, 1, 2]

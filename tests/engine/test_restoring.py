@@ -7,7 +7,7 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from testmettle.worker.copies import Copy
+from testmettle.worker.sandbox.copies import Copy
 
 NAMES = st.sampled_from(["a", "b", "d", "d/a", "d/e", "d/e/f", "new", "new/a"])
 HARM = {

@@ -5,7 +5,7 @@ from harness import Project
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from testmettle.engine.hunt.shrinking import smallest
+from testmettle.flake.hunt.shrinking import smallest
 
 SHOP = {"pyproject.toml": '[tool.pytest.ini_options]\npythonpath = ["."]\n', "shop.py": "STOCK, HOOKS = {}, []\n"}
 SUITE = """

@@ -6,10 +6,10 @@ from collections import Counter
 import pytest
 from verdicts import PADDING, results
 
-from testmettle.engine.budget import parse_time
 from testmettle.model.subjects import Edit, Mutation, Subject
 from testmettle.results.sampling import Sample, estimate, spread
 from testmettle.results.shards import Shard
+from testmettle.run.budget import parse_time
 
 COMPARISONS = ", ".join(f"n > {step}" for step in range(100))
 FILES = PADDING | {

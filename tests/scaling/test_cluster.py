@@ -13,8 +13,8 @@ from scaling.dask_cluster import DaskCluster, until
 from verdicts import PADDING, newest_session
 
 import testmettle
-from testmettle.engine.cluster.likeness import Likeness, likeness
-from testmettle.engine.workers import LocalWorker
+from testmettle.pool.dask.likeness import Likeness, likeness
+from testmettle.pool.workers import LocalWorker
 
 MUTATIONS = 12
 FILES = PADDING | {

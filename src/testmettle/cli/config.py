@@ -7,9 +7,9 @@ import msgspec
 
 from testmettle.cli import options
 from testmettle.cli.output import json_option, say, say_json
-from testmettle.engine.interpreter import choose_python
-from testmettle.engine.workshop import usable_cores
 from testmettle.model.errors import UserError
+from testmettle.pool.interpreter import choose_python
+from testmettle.pool.pool import usable_cores
 from testmettle.project.root import find_root
 from testmettle.project.settings import Settings, load_settings, origins
 from testmettle.report.settings import all_origins, as_toml, without_secrets

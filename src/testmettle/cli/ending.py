@@ -3,8 +3,6 @@
 import os
 from collections.abc import Iterator
 
-from testmettle.actions.opening import Project
-from testmettle.actions.running import Outcome
 from testmettle.cli.output import ExitCode, say, say_json, tell, warn
 from testmettle.model.wording import counted, one_line
 from testmettle.report.mutation.estimates import what_decides
@@ -21,6 +19,8 @@ from testmettle.results.sampling import Estimate
 from testmettle.results.store import review_of
 from testmettle.results.tally import Tally
 from testmettle.results.triage import still_open
+from testmettle.run.pipeline import Outcome
+from testmettle.run.project import Project
 
 RETRIES_NAMED = 10
 
@@ -84,7 +84,7 @@ def _as_json(outcome: Outcome, review: Review) -> dict[str, object]:
 def _remarks(outcome: Outcome) -> None:
     if outcome.detours:
         reasons = "; ".join(f"{reason} ({count:,})" for reason, count in outcome.detours.most_common())
-        tell(f"Routes taken: {route_counts(dict(outcome.routes.items()))}. Some were slower than planned: {reasons}.")
+        tell(f"Routes taken: {route_counts(dict(outcome.routes.items()))}. Some trials were slower, because {reasons}.")
     for one in outcome.disagreements:
         tell(f"Disagreement: {one.mutation} was {one.verdict.value}, and is {one.reference.value} on replay.", "red")
     if outcome.disagreements:

@@ -5,15 +5,14 @@ from typing import Any
 
 import click
 
-from testmettle.actions.listing import list_mutations, list_subjects, list_tests
-from testmettle.actions.opening import Project, open_project
-from testmettle.actions.operators import list_operators
 from testmettle.cli import options
 from testmettle.cli.output import json_option, say, say_json, tell
 from testmettle.model.subjects import Mutation
 from testmettle.mutation.identity import short_id
 from testmettle.report.mutation.runs import skipped_files
 from testmettle.results.diffs import unified_diff
+from testmettle.run.listing import list_mutations, list_operators, list_subjects, list_tests
+from testmettle.run.project import Project, open_project
 
 
 @click.group("list")

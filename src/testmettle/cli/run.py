@@ -1,23 +1,26 @@
 """`mettle run`."""
 
 import math
+import os
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import click
 
-from testmettle.actions.opening import open_project
-from testmettle.actions.running import Wishes, run
 from testmettle.cli import options
 from testmettle.cli.ending import end_run
 from testmettle.cli.output import json_option, tell
 from testmettle.cli.progress import Display
-from testmettle.engine.budget import parse_time
+from testmettle.project.root import hidden_folder
 from testmettle.report.mutation.runs import skipped_files
 from testmettle.results.shards import Shard
+from testmettle.run.budget import parse_time
+from testmettle.run.pipeline import Options, run
+from testmettle.run.project import open_project
+from testmettle.worker import debug
 
-WISHES = ("fail_fast", "verify", "matrix", "budget", "shard", "scheduler", "since")
+NO_SETTINGS = ("fail_fast", "verify", "matrix", "budget", "shard", "scheduler", "since")
 
 
 @click.command("run", cls=options.WithPytestArgs)
@@ -40,16 +43,22 @@ WISHES = ("fail_fast", "verify", "matrix", "budget", "shard", "scheduler", "sinc
 @click.option("--budget", type=parse_time, metavar="TIME", help="Stop after 90s, 10m, ... and estimate the score.")
 @click.option("--shard", type=Shard.parse, metavar="K/N", help="Try only the Kth of N parts. See `session merge`.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run the trials on this Dask cluster.")
+@click.option("--verbose", is_flag=True, help="Log every message between mettle's processes to .mettle/debug.log.")
 @options.python_option
 @json_option
-def command(targets: tuple[str, ...], no_cache: bool, as_json: bool, **flags: Any) -> None:
+def command(targets: tuple[str, ...], no_cache: bool, verbose: bool, as_json: bool, **flags: Any) -> None:
     """Find the edits to your code that no test notices."""
-    wishes = Wishes(reuse=not no_cache, **{name: flags.pop(name) for name in WISHES})
+    chosen = Options(reuse=not no_cache, **{name: flags.pop(name) for name in NO_SETTINGS})
     if math.isnan(flags["fail_under"] or 0):
         raise click.BadParameter("it must be a number from 0 to 100.", param_hint="--fail-under")
     project = open_project(Path.cwd(), targets, **flags)
+    if verbose:
+        log = hidden_folder(project.root, ".mettle") / "debug.log"
+        log.unlink(missing_ok=True)
+        os.environ[debug.VARIABLE] = str(log)
+        tell(f"Logging to {os.path.relpath(log)}. Search it for a mutation's id to follow that one.")
     for line in skipped_files(project.discovery.skipped):
         tell(line)
     with options.interruptible(), closing(Display()) as display:
-        outcome = run(project, wishes, display)
+        outcome = run(project, chosen, display)
     raise SystemExit(end_run(project, outcome, as_json))

@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
-from testmettle.actions.opening import open_project
-from testmettle.actions.testing import check_suite
 from testmettle.cli import options
 from testmettle.cli.output import ExitCode, json_option, say, say_json
 from testmettle.report.mutation.checkups import checkup_lines, differences
+from testmettle.run.checkup import check_suite
+from testmettle.run.project import open_project
 
 
 @click.command("test", cls=options.WithPytestArgs)

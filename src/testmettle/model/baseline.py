@@ -77,13 +77,19 @@ class Test:
     cpu: float  # With its wide fixtures, which it pays for when it runs alone.
     wall: float
     is_writer: bool = False  # It changes something that a later test can see, so it is a prerequisite of those.
+    opens_session_fixture: bool = False
     may_run_in_place: bool = True
-    needs_disk: bool = False  # It, or a program that it starts, may read the mutated file.
+    starts_programs: bool = False
+    opens: frozenset[str] = frozenset()  # The source files that it imports or reads.
     uses_files: bool = False
     writes_outside: bool = False
     is_exclusive: bool = False  # It uses something that two workers cannot share.
     start: int = 0  # The latest test before which the state can be put back without running a fixture again.
     earliest: int = 0  # The earliest test before which its session's fixtures are all set up.
+
+    def needs_on_disk(self, path: str) -> bool:
+        """Say whether it may take a mutation of this file from the disk."""
+        return self.starts_programs or path in self.opens
 
 
 @dataclass(frozen=True)
@@ -125,6 +131,11 @@ class Baseline:
     @cached_property
     def writers(self) -> list[int]:
         return [place for place, test in enumerate(self.tests) if test.is_writer]
+
+    @cached_property
+    def preparing(self) -> list[int]:
+        """The tests that a process runs once, before it runs any test in place."""
+        return [place for place, test in enumerate(self.tests) if test.is_writer or test.opens_session_fixture]
 
     @cached_property
     def quickest(self) -> list[int]:

@@ -93,7 +93,9 @@ class Planner:
             tests = tuple(sorted(covering - baseline.opaque))
             database: DatabaseUse = "migrate" if migrates else "check"
             hints = () if tests else self._everything
-            return Plan("fresh import", tests, opaque, hints, needs_whole_suite=True, runs_at_import=True, database=database)
+            return Plan(
+                "fresh import", tests, opaque, hints, needs_whole_suite=True, runs_at_import=True, database=database
+            )
 
         readers = self._tests_noting(("read", reach.path))
         tests = tuple(sorted(self._with_followers(covering | readers) - baseline.opaque))

@@ -38,7 +38,8 @@ class Ranking:
         if tests not in self._guesses:
             self._guesses[tests] = self._guess(subject, tests)
         on_line, in_subject = self._by_line[subject.path, mutation.line], self._by_subject[subject]
-        proven = sorted({hint, *in_subject}.intersection(tests), key=lambda test: (test != hint, -on_line[test], -in_subject[test]))
+        proven = sorted(in_subject.keys() & tests, key=lambda test: (-on_line[test], -in_subject[test]))
+        proven[:0] = [hint] if hint is not None and hint in tests else []
         return list(dict.fromkeys([*proven, *self._guesses[tests]]))
 
     def _guess(self, subject: Subject, tests: Sequence[int]) -> list[int]:

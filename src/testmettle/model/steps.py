@@ -290,7 +290,7 @@ class _Ladder:
         plan, deciding = self._plan, judgement.trial
         if not judgement.verdict.is_caught or not deciding or deciding.killer is None:
             return ()
-        runner = "subprocess" if plan.opaque or plan.runner == "subprocess" else "fresh import"
+        runner: RunnerName = "subprocess" if plan.opaque or plan.runner == "subprocess" else "fresh import"
         requests = [TrialRequest(runner, None, tolerates_all=True)]
         if not (plan.opaque or self._needs_whole_suite):
             requests.insert(0, TrialRequest("fork", plan.tests, tolerates_all=True))

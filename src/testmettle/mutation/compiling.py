@@ -28,7 +28,7 @@ class Unit:
 
     def __init__(self, file: SourceFile, tree: ast.Module, subject: Subject) -> None:
         text, region = file.layout, outline(file, tree).regions[subject.first_line]
-        self._flags, imported = _imports(tree)
+        self.flags, imported = _imports(tree)
         words = re.findall(r"\w+", subject.source)
         indentation = text.indentation(subject.first_line)
 
@@ -46,9 +46,13 @@ class Unit:
         if used := imported.intersection(words):
             self._after += f"if 0: import {', '.join(sorted(used))}\n"
 
+    def text(self, source: str) -> str:
+        """Give the skeleton with the subject's lines, original or mutated, in it."""
+        return self._before + source + self._after
+
     def compile(self, source: str, filename: str) -> CodeType:
         """Compile the subject's lines, original or mutated, at their true line numbers and columns."""
-        return compile_quietly(self._before + source + self._after, filename, self._flags)
+        return compile_quietly(self.text(source), filename, self.flags)
 
 
 def signature(code: CodeType) -> Hashable:

@@ -31,7 +31,7 @@ class BaselineRun:
         job = processes.job("baseline", saves_template=request.saves_template)
         self._process: Process = processes.spawn(job, request.is_plain)
         watch = Watch()
-        collect = protocol.Collect(describes_state=True, ends_normally=True)
+        collect = protocol.Collect(request.keys, describes_state=request.keys is None, ends_normally=True)
         answer = self._process.ask(job, watch)
         answer = self._process.ask(collect, watch) if isinstance(answer, protocol.Paused) else answer
         self.collection = answer if isinstance(answer, protocol.Collection) else self._end(answer, watch, "")
@@ -91,7 +91,14 @@ def plain_pytest(sandbox: Sandbox, processes: Processes, in_users_folder: bool) 
 
 def _run_in_users_folder(sandbox: Sandbox, processes: Processes, quiet: Sequence[str]) -> int:
     layout = sandbox.layout
-    command = [sys.executable, "-c", PLAIN, *sandbox.setup.pytest_args, *quiet, f"--basetemp={layout.temporary / 'base'}"]
+    command = [
+        sys.executable,
+        "-c",
+        PLAIN,
+        *sandbox.setup.pytest_args,
+        *quiet,
+        f"--basetemp={layout.temporary / 'base'}",
+    ]
     environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "1", "HYPOTHESIS_STORAGE_DIRECTORY": str(layout.hypothesis)}
     tidy = ["--cov-reset", f"--junitxml={layout.temporary / 'junit.xml'}", f"--html={layout.temporary / 'report.html'}"]
     status = _wait(processes, [*command, *tidy], Path(sandbox.setup.root), environment)

@@ -102,18 +102,20 @@ class Module:
         site, subject, edit = self.sites.around(mutation.start, mutation.end), mutation.subject, mutation.edit
         unit, original = self.original(subject)
         sites = [site]
-        is_in_function = site and subject.is_function
-        if is_in_function and _may_reshape(self.sites[site].node, mutation):
-            if changes_shape(original, unit.compile(mutation.source, subject.path), self._global_names):
-                definition = self.sites.around((subject.first_line, 0), (subject.last_line, 0))
-                sites += [definition, *self.sites.between(subject.first_line, subject.last_line)]
+        is_doubted = site and subject.is_function and _may_reshape(self.sites[site].node, mutation)
+        if is_doubted and changes_shape(original, unit.compile(mutation.source, subject.path), self._global_names):
+            definition = self.sites.around((subject.first_line, 0), (subject.last_line, 0))
+            sites += [definition, *self.sites.between(subject.first_line, subject.last_line)]
         around = subject.source[max(edit.offset - 1, 0) : edit.offset + edit.removed + 1]
         return Reach(subject.path, tuple(sites), self._names_in(subject), bool(LITERAL.search(around + edit.inserted)))
 
     def _names_in(self, subject: Subject) -> frozenset[str]:
         if self._last_names[0] is not subject:
             codes = walk(self.original(subject)[1])
-            self._last_names = subject, frozenset(name for code in codes for name in (*code.co_names, *code.co_freevars))
+            self._last_names = (
+                subject,
+                frozenset(name for code in codes for name in (*code.co_names, *code.co_freevars)),
+            )
         return self._last_names[1]
 
 
@@ -162,7 +164,10 @@ class Catalogue:
 
     def mutations(self, request: protocol.ListMutations) -> list[tuple[Mutation, Reach]]:
         module = self[request.path]
-        subjects, operators = [module.subjects[place] for place in request.subjects], select_operators(request.operators)
+        subjects, operators = (
+            [module.subjects[place] for place in request.subjects],
+            select_operators(request.operators),
+        )
         found = mutations_in(module.file, module.tree, subjects, operators, request.functions_only, self._ignore_calls)
         return [(mutation, module.reach_of(mutation)) for mutation in found if not self._is_ignored(mutation)]
 

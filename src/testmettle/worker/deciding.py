@@ -25,7 +25,9 @@ COIN_BYTES = 128
 
 
 class Decider:
-    def __init__(self, context: Context, runners: Runners, catalogue: Catalogue, send: Callable[[object], None]) -> None:
+    def __init__(
+        self, context: Context, runners: Runners, catalogue: Catalogue, send: Callable[[object], None]
+    ) -> None:
         self._context, self._runners, self._catalogue, self._send = context, runners, catalogue, send
         self._ranking = Ranking(context.baseline)
         self._controlled: set[Subject] = set()
@@ -80,7 +82,14 @@ class Decider:
             mutated = [(request, trial) for request, trial in steps if request.is_mutated and trial.has_run]
             is_known = all(trial.sites is not None for _, trial in mutated)
             result = Result(
-                "evil", subject.identification, mutation.code, verdict, _bare(trial), runtime, judgement.killers, judgement.controls
+                "evil",
+                subject.identification,
+                mutation.code,
+                verdict,
+                _bare(trial),
+                runtime,
+                judgement.killers,
+                judgement.controls,
             )
             decided = protocol.Decided(
                 result,
@@ -92,7 +101,9 @@ class Decider:
             debug.log("decided", decided)
             self._send(decided)
 
-    def _judge(self, task: protocol.Task, finds_all_killers: bool) -> tuple[Judgement, list[tuple[TrialRequest, Trial]]]:
+    def _judge(
+        self, task: protocol.Task, finds_all_killers: bool
+    ) -> tuple[Judgement, list[tuple[TrialRequest, Trial]]]:
         """Run trials, cheapest first, until they add up to a verdict."""
         mutation, plan = task.mutation, task.plan
         mutant = self._catalogue.mutant(mutation) if plan.is_reached else None
@@ -121,7 +132,9 @@ class Decider:
 
     def _send_controls(self, subject: Subject, task: protocol.Task) -> None:
         """Report the subject's neutral mutation, and if that fails everywhere, the suite with nothing inserted."""
-        passed = (trial for name in RUNNERS if (trial := self._runners.neutrals.get((subject, name))) and trial.is_clean)
+        passed = (
+            trial for name in RUNNERS if (trial := self._runners.neutrals.get((subject, name))) and trial.is_clean
+        )
         neutral = next(passed, None) or self._control(task)
         code = hashlib.sha256(subject.source.encode(errors="replace")).hexdigest()[:6]
         self._send_control("neutral", subject, code, neutral)
@@ -138,7 +151,11 @@ class Decider:
         steady = [test for test in (*plan.tests[:1], *context.baseline.quickest[:1]) if test not in context.flaky]
         for runner in RUNNERS[RUNNERS.index(plan.runner) :]:
             tests = tuple(steady[-1:] if plan.runs_at_import else steady[:1]) if runner != "subprocess" else None
-            trial = self.check(TrialRequest(runner, tests or None, is_mutated=False)) if tests or runner in RUNNERS[2:] else None
+            trial = (
+                self.check(TrialRequest(runner, tests or None, is_mutated=False))
+                if tests or runner in RUNNERS[2:]
+                else None
+            )
             if trial and trial.is_clean and trial.started:
                 break
         assert trial
@@ -161,7 +178,7 @@ class Decider:
                 if pending:
                     request = TrialRequest(runner, pending, is_mutated=False, tolerates_all=True, judges_flaky=True)
                     trial = self.check(request)
-                    doubted.update(test for test in (*trial.tolerated, trial.killer) if test in pending)  # type: ignore[misc]
+                    doubted.update(test for test in (*trial.tolerated, trial.killer) if test in pending)
                     pending = trial.left_out if trial.has_run else pending
         for test in sorted(doubted):
             self._runners.examine(test, "fork")

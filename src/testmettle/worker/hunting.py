@@ -42,9 +42,15 @@ class Hunter:
         if request.arguments is not None:  # They choose the tests and their order.
             keys = {item: key for key, item in found}
             found = [(keys.get(item, ""), item) for item in range(len(cases))]
-        steps = [protocol.RunStep(key, (item,), is_tolerated=key not in request.stop_at) for key, item in found if item is not None]
+        steps = [
+            protocol.RunStep(key, (item,), is_tolerated=key not in request.stop_at)
+            for key, item in found
+            if item is not None
+        ]
         allowance = Allowance(request.limit, request.limit)
-        watch = Watch(lambda step: (allowance, allowance) if step >= 0 else (COLLECTING, COLLECTING), may_interrupt=False)
+        watch = Watch(
+            lambda step: (allowance, allowance) if step >= 0 else (COLLECTING, COLLECTING), may_interrupt=False
+        )
         answer = process.ask(protocol.Run(steps, streams=True, fresh_chance=True), watch)
         process.end() if process.is_forked else process.leave()
         self._sandbox.doubt_files()

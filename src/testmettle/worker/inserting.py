@@ -11,8 +11,8 @@ from types import CodeType
 from ..model.subjects import Subject
 from ..mutation.compiling import Unit, signature
 from ..mutation.source import SourceFile, with_subject
-from .probes import probe_entries, tag_of, with_tag
 from .codes import nested, walk
+from .probes import probe_entries, tag_of, with_tag
 from .shapes import hollow, replacements
 
 Swap = tuple[str, bytes, CodeType | None]
@@ -40,7 +40,11 @@ class Mutant:
     def _live(self) -> dict[int, CodeType]:
         """The probed twin of each of the subject's code objects, by the identity of that one."""
         lines = range(self.subject.first_line, self.subject.last_line + 1)
-        functions = (code for code in _outermost_functions(self._probed) if code.co_firstlineno in lines) if self._probed else ()
+        functions = (
+            (code for code in _outermost_functions(self._probed) if code.co_firstlineno in lines)
+            if self._probed
+            else ()
+        )
         return dict(_twins(walk(self._old), (code for function in functions for code in walk(function))))
 
     def swaps(self, probe_name: str | None) -> list[Swap] | None:

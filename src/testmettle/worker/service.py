@@ -12,7 +12,7 @@ from typing import Any
 
 from .. import protocol
 from ..model.errors import UserError
-from ..model.trials import HarnessError
+from ..model.trials import SIGNALLED, HarnessError
 from . import debug
 from .baseline import BaselineRun, plain_pytest
 from .catalogue import Catalogue
@@ -41,6 +41,7 @@ class Service:
         self._turn = Turn()
         self._sandbox: Sandbox | None = None
         self._catalogue: Catalogue | None = None
+        self._baseline_run: BaselineRun | None = None
 
     def answer(self, request: protocol.Request[Any]) -> object:
         if isinstance(request, protocol.Decide):  # Its threads take turns by themselves.
@@ -80,10 +81,11 @@ class Service:
                 sandbox.use_probes(first_sites, site_count)
                 catalogue.use_probes(sandbox.layout.bytecode, first_sites)
             case protocol.StartBaseline():
-                self._close_processes(sandbox)
                 self._baseline_run = BaselineRun(sandbox, self._processes, request)
                 return self._baseline_run.collection
-            case protocol.FinishBaseline():
+            case protocol.FinishBaseline() if not self._baseline_run:  # This worker replaces one that died.
+                return protocol.Ending(SIGNALLED + 9, False, "", "")
+            case protocol.FinishBaseline() if self._baseline_run:
                 return self._baseline_run.finish(request, self._channel.send)
             case protocol.RunPytest(in_users_folder):
                 self._close_processes(sandbox)
@@ -109,7 +111,7 @@ class Service:
 
     def _brief(self, request: protocol.Brief, sandbox: Sandbox, catalogue: Catalogue) -> None:
         baseline = request.baseline
-        if baseline.is_serial != sandbox.is_serial:
+        if baseline.is_serial or baseline.has_exclusive_startup:
             self._close_processes(sandbox)
         sandbox.is_serial = baseline.is_serial
         sandbox.claims = frozenset(filter(os.path.isabs, baseline.noted("claim", "made")))
@@ -184,7 +186,9 @@ def _answer(service: Service, request: protocol.Request[Any]) -> object:
         return protocol.Broke(HarnessError(type(error).__name__, str(error), backtrace), getattr(error, "errno", None))
 
 
-def _listen(channel: Channel, requests: "queue.SimpleQueue[protocol.Request[Any] | None]", stop: threading.Event) -> None:
+def _listen(
+    channel: Channel, requests: "queue.SimpleQueue[protocol.Request[Any] | None]", stop: threading.Event
+) -> None:
     """Receive apart from the work, so that a running trial ends when the coordinator goes away."""
     try:
         with suppress(EOFError):

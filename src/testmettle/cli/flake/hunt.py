@@ -51,7 +51,7 @@ def command(tests: tuple[str, ...], rounds: int | None, db: str | None, as_json:
 
     TEST is a node id, a file, a folder or an id from `flake list`. Without one, the whole suite is hunted.
     """
-    from testmettle.actions.flake_hunting import hunt
+    from testmettle.flake.hunt.hunt import hunt
 
     status = _Status()
     with options.interruptible():

@@ -105,7 +105,7 @@ def add(
 
 def _cost(workspace: "Workspace", entry: "Entry", may_try: bool, flags: dict[str, Any]) -> "Loss | None":
     """The entry is written by now, and stands whatever happens here."""
-    from testmettle.actions.flake_costs import cost_of
+    from testmettle.run.worth import cost_of
 
     try:
         with options.interruptible():

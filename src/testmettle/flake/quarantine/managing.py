@@ -22,7 +22,7 @@ from testmettle.model.test_ids import is_node, spelled_out
 from testmettle.model.wording import one_line
 from testmettle.project.root import hidden_folder
 from testmettle.project.saving import save
-from testmettle.worker.locks import wait_for_lock
+from testmettle.worker.sandbox.locks import wait_for_lock
 
 
 def resolve(workspace: Workspace, name: str) -> tuple[str, bool]:

@@ -1,63 +1,39 @@
 """What `mettle test` found, and why the engine's run differs from plain pytest's where it does."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 
-from testmettle.model.trials import Route, TestId
+from testmettle.model.trials import TestId
 from testmettle.model.wording import counted, some
+from testmettle.protocol import PlainRun
 from testmettle.report.mutation.sessions import Line
+from testmettle.run.checkup import Checkup
 
 
-@dataclass(frozen=True)
-class PlainRun:
-    status: int = 0
-    failures: Sequence[str] = ()  # Pytest's summary lines, each beginning with a node id.
-    ending: str = ""
+def _fails(run: PlainRun, test: TestId) -> bool:
+    return any(_is_about(line, test) for line in run.failures)
 
-    def fails(self, test: TestId) -> bool:
-        return any(_is_about(line, test) for line in self.failures)
 
-    def passes(self, test: TestId) -> bool:
-        return self.status in (0, 1) and not self.fails(test)  # With any other status, pytest stopped early.
+def _passes(run: PlainRun, test: TestId) -> bool:
+    return run.status in (0, 1) and not _fails(run, test)  # With any other status, pytest stopped early.
 
 
 def _is_about(line: str, test: TestId) -> bool:
     return line == test or line.startswith(f"{test} - ")
 
 
-@dataclass(frozen=True)
-class Checkup:
-    passed: int = 0
-    failing: Mapping[TestId, str] = field(default_factory=dict)
-    stopped: str = ""  # How the engine's run broke off, if it did.
-    routes: Mapping[Route, str] = field(default_factory=dict)  # With the reason against each, if any.
-    order_dependent: Sequence[TestId] = ()
-    opaque: Sequence[TestId] = ()
-    exclusive: Sequence[TestId] = ()
-    shared: Sequence[str] = ()
-    left_out: Sequence[str] = ()
-    in_copy: PlainRun = PlainRun()
-    in_place: PlainRun | None = None
-    is_command: bool = False  # Then there is no plain pytest to compare with.
-
-    @property
-    def is_fine(self) -> bool:
-        return not (self.failing or self.stopped or self.routes.get("process") or self.in_copy.failures)
-
-
 def differences(checkup: Checkup) -> Iterator[str]:
     if checkup.is_command:
         return
-    in_copy, in_place = checkup.in_copy, checkup.in_place
-    ours = [test for test in checkup.failing if not in_copy.fails(test)]
+    in_copy, at_home = checkup.in_copy, checkup.in_users_folder
+    ours = [test for test in checkup.failing if not _fails(in_copy, test)]
     if ours or (checkup.stopped and not in_copy.status):
         yield (
             f"{some(ours) or 'The suite'} passes in plain pytest, in the same copy. The engine differs in running "
-            "without coverage and without xdist, in setting METTLE_WORKER and PYTEST_XDIST_WORKER, and in fixing the "
+            "without coverage and without xdist, in setting METTLE_WORKER, and in fixing the "
             "seeds of pytest-randomly and Hypothesis. A test that passes only at times shows this way too."
         )
-    moved = [test for test in checkup.failing if in_place and in_copy.fails(test) and in_place.passes(test)]
-    if moved or (in_place and checkup.stopped and not in_place.status):
+    moved = [test for test in checkup.failing if at_home and _fails(in_copy, test) and _passes(at_home, test)]
+    if moved or (at_home and checkup.stopped and not at_home.status):
         yield (
             f"{some(moved) or 'The suite'} passes in plain pytest in the project's own folder, but not in a copy. "
             "A copy lies at another path, has its own temporary folder and interpreter path, and fixes PYTHONHASHSEED."
@@ -85,9 +61,9 @@ def checkup_lines(checkup: Checkup) -> Iterator[Line]:
     for route, reason in checkup.routes.items():
         yield f"The {route} route {f'cannot be used: {reason}' if reason else 'works'}.", "yellow" if reason else None
     if tests := checkup.order_dependent:
-        yield f"Failing in reversed order, so run with what they need: {some(tests, 10)}.", "yellow"
+        yield f"Failing in reversed order, so run after what they need: {some(tests, 10)}.", "yellow"
     if tests := checkup.opaque:
-        yield f"Run for every survivor, as probes cannot tell what they reach: {some(tests, 10)}.", "yellow"
+        yield f"Run for every survivor, as they fail with probes: {some(tests, 10)}.", "yellow"
     if tests := checkup.exclusive:
         using = f", as they use {some(checkup.shared)}" if checkup.shared else ""
         yield f"Run by one worker at a time{using}: {some(tests, 10)}.", "yellow"

@@ -2,36 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
-from testmettle.model.trials import ROUTES, Route, TestId, Verdict
+from testmettle.model.trials import ROUTES, Verdict
 from testmettle.model.wording import counted, duration, shell_line, some
 from testmettle.project.sources import Skipped
-from testmettle.results.shards import Shard
+from testmettle.run.listener import Outlook
 
-
-@dataclass(frozen=True)
-class Outlook:
-    mutations: int
-    subjects: int
-    tests: int
-    jobs: int
-    reused: int
-    cached: int  # The rest of the reused results come from an unfinished run.
-    routes: Mapping[str, int]
-    refusals: Mapping[Route, str]
-    work: float  # Estimated seconds, over all workers.
-    skipped: Sequence[TestId]
-    unfit: Mapping[int, str]  # Workers that are not used, with what fails on each.
-    serial_tests: Sequence[TestId]
-    shard: Shard | None
-
-
-@dataclass(frozen=True)
-class Disagreement:
-    mutation: str
-    verdict: Verdict
-    reference: Verdict
+# Seconds. Few would sit and watch a longer run.
+LONG_RUN = 300
 
 
 def skipped_files(skipped: Sequence[Skipped]) -> Iterator[str]:
@@ -46,10 +24,8 @@ def skipped_files(skipped: Sequence[Skipped]) -> Iterator[str]:
 
 
 def outlook_lines(outlook: Outlook) -> Iterator[str]:
-    if outlook.skipped:
-        yield f"Left out as failing before any mutation: {some(outlook.skipped, 10)}."
-    for number, test in outlook.unfit.items():
-        yield f"Worker {number} is not used: {test} fails there unmutated."
+    if outlook.left_out:
+        yield f"Left out as failing before any mutation: {some(outlook.left_out, 10)}."
     if outlook.serial_tests:
         yield f"Using one worker, since these only pass without PYTEST_XDIST_WORKER: {some(outlook.serial_tests)}."
     size = f"{counted(outlook.mutations, 'mutation')} of {counted(outlook.subjects, 'subject')}"
@@ -63,24 +39,19 @@ def outlook_lines(outlook: Outlook) -> Iterator[str]:
     )
     unreached = outlook.routes.get("unreached", 0)
     yield f"Routes: {route_counts(outlook.routes)}." + (f" No test reaches {unreached:,}." if unreached else "")
-    for route, reason in outlook.refusals.items():
-        yield f"No {route} route: {reason}."
+    if outlook.lightest and outlook.work / max(outlook.jobs, 1) > LONG_RUN:
+        yield f"To start with one module: `mettle run {outlook.lightest}`."
     if outlook.cached:
         yield f"From the cache: {counted(outlook.cached, 'verdict')}."
     if outlook.reused > outlook.cached:
         yield f"Carrying on from an unfinished run: {counted(outlook.reused - outlook.cached, 'result')} reused."
 
 
-def since_line(revision: str, base: str, changed: int, guarded: int) -> str:
-    start = f"Since {revision} ({base[:10]})"
-    if not (changed or guarded):
-        return f"{start} no line with a mutation has changed, nor a test that caught one. There is nothing to do."
-    others = f", and {guarded:,} that a changed or deleted test used to catch" if guarded else ""
-    return f"{start}: {counted(changed, 'mutation')} on changed lines{others}."
-
-
 def route_counts(routes: Mapping[str, int]) -> str:
-    return ", ".join(f"{routes[route]:,} {route}" for route in ROUTES if routes.get(route)) or "none"
+    return (
+        ", ".join(f"{routes[route]:,} {route}" for route in dict.fromkeys(ROUTES.values()) if routes.get(route))
+        or "none"
+    )
 
 
 class Pace:

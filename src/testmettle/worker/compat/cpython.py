@@ -53,7 +53,9 @@ def environment_store() -> dict[Any, Any] | None:
 def lru_entries(wrapper: Any) -> tuple[Any, ...]:
     """Give the keys and results of a `functools.lru_cache`, alternately, from the least recently used."""
     held = gc.get_referents(wrapper)
-    store = next(thing for thing in held if type(thing) is dict and thing is not vars(wrapper) and _is_store(thing, held))
+    store = next(
+        thing for thing in held if type(thing) is dict and thing is not vars(wrapper) and _is_store(thing, held)
+    )
     if wrapper.cache_info().maxsize is None:
         return tuple(part for entry in store.items() for part in entry)
     # The interpreter lists its type, then a key, a result and the type of a link for each entry.
@@ -101,7 +103,9 @@ def _call_of(key: Any, keyword_mark: object, is_typed: bool) -> tuple[tuple[Any,
 
 
 def can_refill(wrapper: Any) -> bool:
-    return type(vars(wrapper).get("__wrapped__")) is FunctionType and "cache_parameters" in vars(wrapper) and _knows_lru()
+    return (
+        type(vars(wrapper).get("__wrapped__")) is FunctionType and "cache_parameters" in vars(wrapper) and _knows_lru()
+    )
 
 
 @cache

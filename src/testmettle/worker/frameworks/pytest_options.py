@@ -71,7 +71,7 @@ class SandboxOptions:
         yield
 
     def cases_of(self, items: Sequence[pytest.Item]) -> list[Case]:
-        keys = keys_of([(item.nodeid, parameters_of(item)) for item in items], str(self.layout.folder), is_internal)
+        keys = keys_of([(item.nodeid, parameters_of(item)) for item in items], self.layout, is_internal)
         files = {path: self.file_of(path) for path in {item.path for item in items}}
         return [Case(key, self.shown(item.nodeid), files[item.path]) for key, item in zip(keys, items, strict=True)]
 

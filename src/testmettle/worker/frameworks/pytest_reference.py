@@ -74,7 +74,7 @@ class Reference(SandboxOptions):
         yield
         record = Record("test", self._step.key, self._outcome, self._message, _cpu_clock() - cpu, _wall_clock() - wall)
         self._channel.send(protocol.Recorded(record))
-        if self._outcome == "failed" and not self._step.is_tolerated:
+        if record.outcome == "failed" and not self._step.is_tolerated:
             item.session.shouldfail = "stopping after 1 failure"
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)  # Only a wrapper comes before the session's own count.

@@ -236,12 +236,17 @@ def _has_listeners(item: pytest.Item) -> bool:
     hooks = item.config.hook
     names = ("pytest_runtest_makereport", "pytest_runtest_logreport", "pytest_runtest_protocol")
     listeners = (one.function for name in names for one in getattr(hooks, name).get_hookimpls())
-    return not all(str(getattr(one, "__module__", "")).startswith(("_pytest.", "_mettle.", "_hypothesis")) for one in listeners)
+    return not all(
+        str(getattr(one, "__module__", "")).startswith(("_pytest.", "_mettle.", "_hypothesis")) for one in listeners
+    )
 
 
 def _commits_to_database(item: pytest.Item) -> bool:
     """Say whether Django runs the test outside a transaction, and empties the tables afterwards."""
-    marker, kinds = item.get_closest_marker("django_db"), {kind.__name__ for kind in getattr(getattr(item, "cls", None), "__mro__", ())}
+    marker, kinds = (
+        item.get_closest_marker("django_db"),
+        {kind.__name__ for kind in getattr(getattr(item, "cls", None), "__mro__", ())},
+    )
     is_marked = bool(marker and (marker.kwargs.get("transaction") or marker.args[:1] == (True,)))
     has_fixture = not {"transactional_db", "live_server"}.isdisjoint(getattr(item, "fixturenames", ()))
     return is_marked or has_fixture or ("TransactionTestCase" in kinds and not hasattr(item.cls, "setUpTestData"))  # type: ignore[attr-defined]

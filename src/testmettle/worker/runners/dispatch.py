@@ -46,7 +46,10 @@ class Runners:
         elif baseline.has_exclusive_startup:
             self.in_place.refusal = "importing the tests takes a port or a file that workers cannot share"
             server.refusal = self.in_place.refusal
-        elif any(is_session_fixture(key) and baseline.shared & {*one.noted("claim")} for key, one in baseline.fixtures.items()):
+        elif any(
+            is_session_fixture(key) and baseline.shared & {*one.noted("claim")}
+            for key, one in baseline.fixtures.items()
+        ):
             self.in_place.refusal = "a session's fixture takes a port, a file or a database that workers cannot share"
         self.neutrals: dict[tuple[Subject, RunnerName], Trial] = {}
         self._controls: dict[Any, Trial] = {}
@@ -74,11 +77,17 @@ class Runners:
         if request.runner not in ("in place", "fork") or (request.is_guess and insertion.runs_at_import):
             return None
         neutral = replace(insertion, mutant=insertion.mutant.neutral())
-        for test in () if key in self.neutrals else (test for test in request.tests or () if test not in self._context.flaky):
+        for test in (
+            () if key in self.neutrals else (test for test in request.tests or () if test not in self._context.flaky)
+        ):
             trial = self._once(TrialRequest(request.runner, (test,)), neutral, "control")
             if trial.started or not trial.is_clean:
                 # A test that fails without it too says nothing about the swap.
-                if trial.is_clean or trial.refusal or self._control(TrialRequest(request.runner, (test,), False), insertion).is_clean:
+                if (
+                    trial.is_clean
+                    or trial.refusal
+                    or self._control(TrialRequest(request.runner, (test,), False), insertion).is_clean
+                ):
                     self.neutrals[key] = trial
                 break
         if (known := self.neutrals.get(key)) is None or known.is_clean:

@@ -24,7 +24,9 @@ class ForkRunner(NewProcessRunner):
         if (swaps := context.swaps(insertion, seen.counts_calls) if mutant else b"") is None:
             seen.refusal = "the mutated function cannot be found"
             return Started()
-        needs_disk = any(test.needs_disk for test in tests)
+        needs_disk = any(
+            test.needs_on_disk(insertion.mutant.subject.path if insertion.mutant else "") for test in tests
+        )
         context.sandbox.watch("guard", has_probes=True)
         child = self._server.fork(context.confinement(order, insertion), shares_counters=needs_disk)
         if isinstance(child, str):

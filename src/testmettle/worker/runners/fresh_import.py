@@ -37,7 +37,9 @@ class FreshImportRunner(NewProcessRunner):
         if not process:
             job = context.processes.job("trial", confinement=confinement)
             process = context.processes.spawn(job)
-            if not isinstance(context.observe(process, job, context.watch((), may_interrupt=False), seen), protocol.Paused):
+            if not isinstance(
+                context.observe(process, job, context.watch((), may_interrupt=False), seen), protocol.Paused
+            ):
                 return Started(process, route="process")
         items = self.collect(process, request, order, seen, tracks_state=not insertion.runs_at_import)
         return Started(process, items, route="cold" if is_forked else "process")
@@ -83,7 +85,9 @@ class FreshImportRunner(NewProcessRunner):
             self._late[1].end()
         self._late = path, None
         context.sandbox.reset(early.files)
-        server = context.processes.fork(early, protocol.Confinement(claims=context.sandbox.claims), shares_counters=True)
+        server = context.processes.fork(
+            early, protocol.Confinement(claims=context.sandbox.claims), shares_counters=True
+        )
         if isinstance(server, Process):
             paused = server.ask(protocol.PauseBefore(path), context.watch((), may_interrupt=False))
             context.sandbox.doubt_files()

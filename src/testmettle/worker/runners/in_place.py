@@ -22,7 +22,9 @@ class InPlaceRunner:
         self._process: Process | None = None
         self._tests_run = 0
         self._unfit: set[int] = set()
-        self._effects: dict[int, Effect | None] = {}  # Of repeatable tests that leave another state than the baseline's.
+        self._effects: dict[
+            int, Effect | None
+        ] = {}  # Of repeatable tests that leave another state than the baseline's.
         self._hidden: dict[int, set[int]] = {}  # The sites that a test only runs the first time, for no visible reason.
         self.refusal = ""
 
@@ -118,7 +120,7 @@ class InPlaceRunner:
                 protocol.RunStep(
                     test.case.key,
                     self._items.of(step.test),
-                    state=None if step.state is None else bisect_left(baseline.writers, step.state),
+                    state=None if step.state is None else bisect_left(baseline.preparing, step.state),
                     closes_fixtures=bool(following and following.state is not None and any(one.effect for one in wide)),
                     is_tolerated=self._context.tolerated(request, step.test),
                 )
@@ -129,7 +131,7 @@ class InPlaceRunner:
         """Give the process, which has run each test that changes state once, and can replay what that left."""
         if self._process or self.refusal:
             return self._process
-        context, writers = self._context, self._baseline.writers
+        context, writers = self._context, self._baseline.preparing
         confinement = context.confinement(writers, Insertion())
         child = self._server.fork(confinement, shares_counters=True)
         process = child if isinstance(child, Process) else self._server.spawn(confinement, "in place")

@@ -108,7 +108,8 @@ class NewProcessRunner(ABC):
         run = protocol.Run(
             seen.steps,
             started.swaps,
-            streams=request.tolerates_all or any(step.is_tolerated for step in seen.steps),  # They must outlast a crash.
+            streams=request.tolerates_all
+            or any(step.is_tolerated for step in seen.steps),  # They must outlast a crash.
             fresh_chance=request.judges_flaky,
             database=insertion.database,
             edited=str(context.sandbox.layout.project / path),
@@ -121,7 +122,9 @@ class NewProcessRunner(ABC):
                 has_parked = True
                 context.turn.give_up()
 
-        watch = context.watch(seen.order, is_hasty=request.is_hasty, may_interrupt=self.has_probes, on_waiting=on_waiting)
+        watch = context.watch(
+            seen.order, is_hasty=request.is_hasty, may_interrupt=self.has_probes, on_waiting=on_waiting
+        )
         try:
             ran = context.observe(process, run, watch, seen)
         finally:
@@ -129,7 +132,10 @@ class NewProcessRunner(ABC):
         if isinstance(ran, protocol.Ran) and request.tests is not None and not has_parked:
             context.sandbox.doubt_files()
             seen.changed_files = context.sandbox.changed_files()
-        has_failed = any(record.outcome == "failed" and not step.is_tolerated for record, step in zip(seen.tests, seen.steps, strict=False))
+        has_failed = any(
+            record.outcome == "failed" and not step.is_tolerated
+            for record, step in zip(seen.tests, seen.steps, strict=False)
+        )
         if isinstance(ran, protocol.Ran) and (request.tests is None or not self.has_probes) and not has_failed:
             context.observe(process, protocol.End(), context.watch((), may_interrupt=False), seen)
 
@@ -144,5 +150,7 @@ class NewProcessRunner(ABC):
         collection = self.context.observe(process, collect, watch, seen)
         if not isinstance(collection, protocol.Collection):
             return None
-        has_failed = any(record.kind == "collector" and record.key not in self.baseline.left_out for record in seen.records)
+        has_failed = any(
+            record.kind == "collector" and record.key not in self.baseline.left_out for record in seen.records
+        )
         return None if has_failed else Items(self.baseline, collection.cases)

@@ -63,7 +63,9 @@ class Observation:
         return [record for record in self.records if record.kind == "test"]
 
 
-def trial_from(baseline: Baseline, request: TrialRequest, sites: frozenset[int], seen: Observation, blank: Trial) -> Trial:
+def trial_from(
+    baseline: Baseline, request: TrialRequest, sites: frozenset[int], seen: Observation, blank: Trial
+) -> Trial:
     """`sites` are those that a mutation has replaced. `blank` has the trial's route and worker."""
     trial = replace(blank, status=seen.status, finished=seen.is_finished, runtime=seen.runtime, log=seen.log)
     if seen.error or seen.refusal:
@@ -79,7 +81,7 @@ def _with_failure(baseline: Baseline, request: TrialRequest, seen: Observation, 
         if record.kind == "collector" and record.key not in baseline.left_out:
             return _failed(trial, None, record.key or "collection", record.message)
 
-    tests, tolerated = seen.tests, []
+    tests, tolerated = seen.tests, list[int]()
     trial = replace(trial, started=max(len(tests), seen.step + 1))
     for step, record in enumerate(tests):
         place = seen.order[step]
@@ -96,10 +98,10 @@ def _with_failure(baseline: Baseline, request: TrialRequest, seen: Observation, 
     trial = replace(trial, tolerated=tuple(tolerated), exceeded=seen.exceeded, limit=seen.limit)
     if seen.step == NO_STEP or seen.step >= len(seen.steps):
         return trial
-    step = seen.steps[seen.step]
-    was_aborted = seen.step < len(tests)
-    if step.key in seen.failing and not (was_aborted or step.is_tolerated or "Aborted" in seen.failing[step.key].message):
-        return _failed(trial, seen.order[seen.step], _id_of(baseline, seen, seen.step), seen.failing[step.key].message)
+    last, was_aborted = seen.steps[seen.step], seen.step < len(tests)
+    failing = None if was_aborted or last.is_tolerated else seen.failing.get(last.key)
+    if failing and "Aborted" not in failing.message:  # It failed, and then its teardown hung or crashed.
+        return _failed(trial, seen.order[seen.step], _id_of(baseline, seen, seen.step), failing.message)
     return replace(trial, killer=seen.order[seen.step], status=None if was_aborted else trial.status)
 
 
@@ -141,7 +143,9 @@ def _with_evidence(
         if record.outcome == "failed" or place == trial.killer:
             continue
         differs |= effect != expected or (bool(effect.cells) and not effect.digest) or record.warnings > usual.warnings
-        should_call = seen.counts_calls and not test.needs_disk and not sites.isdisjoint(usual.site_numbers)
+        should_call = (
+            seen.counts_calls and not (test.starts_programs or test.opens) and not sites.isdisjoint(usual.site_numbers)
+        )
         if should_call and MUTANT_SITE not in record.site_numbers[:1]:
             left_out.add(place)
         else:
@@ -149,7 +153,9 @@ def _with_evidence(
 
     for record in seen.records:
         if record.kind in ("fixture", "outside"):
-            known = {STARTUP: baseline.startup, ENDING: baseline.ending}.get(record.key) or baseline.fixtures.get(record.key)
+            known = {STARTUP: baseline.startup, ENDING: baseline.ending}.get(record.key) or baseline.fixtures.get(
+                record.key
+            )
             strays.update(set(record.site_numbers).difference(known.site_numbers if known else ()))
             has_new_effect = record.kind == "fixture" and bool(record.effect) and not (known and known.effect)
             differs, spills = differs or has_new_effect, spills or has_new_effect

@@ -8,18 +8,17 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ... import protocol
-from ...model.baseline import Record
 from ...model.errors import UserError
 from ...model.trials import HarnessError
 from .. import debug
-from ..board import NO_STEP, Board, Interrupt
+from ..board import Board, Interrupt
 from ..channel import Channel, Inbox
 from ..sandbox import linux
 from ..sandbox.sandbox import Files, Sandbox
@@ -96,7 +95,7 @@ class Process:
             watch.error = HarnessError("ForkServerLost", "The trial's parent process died.")
         return self._last_words(supervisor)
 
-    def _pause(self) -> None:
+    def _pause(self) -> Any:
         time.sleep(TICK / 10)
         raise queue.Empty
 
@@ -157,7 +156,9 @@ class Processes:
             command = ["-m", "pytest", "-p", REFERENCE_PLUGIN, *job.arguments, "-o", cache]
         (its_reading, our_writing), (our_reading, its_writing) = os.pipe(), os.pipe()
         environment = sandbox.test_environment | dict(variables)
-        popen = self.start([str(sandbox.python), *command], sandbox.layout.project, environment, its_reading, its_writing)
+        popen = self.start(
+            [str(sandbox.python), *command], sandbox.layout.project, environment, its_reading, its_writing
+        )
         Channel(its_reading, its_writing).close()
         return self._adopt(Channel(our_reading, our_writing), Board(job.board), popen.pid, popen)
 
@@ -166,7 +167,9 @@ class Processes:
     ) -> "subprocess.Popen[bytes]":
         with self.sandbox.layout.log.open("ab") as log:
             streams: dict[str, Any] = {"stdin": stdin, "stdout": log if stdout is None else stdout, "stderr": log}
-            return self._starter.submit(subprocess.Popen, command, cwd=folder, env=environment, **streams).result()
+            return self._starter.submit(
+                lambda: subprocess.Popen(command, cwd=folder, env=environment, **streams)
+            ).result()
 
     def job(self, role: Any, **details: Any) -> protocol.Job:
         details.setdefault("arguments", self.sandbox.pytest_args)

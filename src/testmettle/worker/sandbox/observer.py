@@ -36,6 +36,7 @@ class Observer(Auditor):
         self._open, self._write, self._close = os.open, os.write, os.close
         self._project = state["project"] + os.sep
         self._own = (*state["bytecode"], state["counters"], state["package"] + os.sep)
+        self._probed = {str(first_site): path for path, first_site in state["probes"].items()}
         self._modules = frozenset(state["sources"].values())
         if state["has_command"]:
             self.handlers["import"] = self._on_import
@@ -71,6 +72,8 @@ class Observer(Auditor):
             return
         path = self._fsdecode(path)
         if path.startswith(self._own):
+            if loaded := self._probed.get(path.rpartition(os.sep)[2].partition("-")[0]):
+                self.note("load", loaded)
             return
         is_import = path.endswith(".pyc") and f"{os.sep}__pycache__{os.sep}" in path
         if is_import:

@@ -84,8 +84,8 @@ class Sandbox:
         """Choose what goes into the interpreters that start from now on."""
         if self._mode != (mode := (audit, has_probes, self.claims)):
             self._mode = mode
-            state = {"audit": audit, "probes": self.first_sites if has_probes else {}}
-            state |= {"sources": dict(self.sources), "claims": self.claims}  # type: ignore[dict-item]
+            probes = self.first_sites if has_probes else {}
+            state = {"audit": audit, "probes": probes, "sources": dict(self.sources), "claims": self.claims}
             self.layout.state.write_bytes(marshal.dumps(self._places | state))
 
     def _make_environment(self) -> dict[str, str]:

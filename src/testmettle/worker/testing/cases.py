@@ -6,21 +6,22 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from ..sandbox.layout import Layout
 from .state.describing import ADDRESS, Describer, digest_of
 
 Collected = tuple[str, Mapping[str, Any]]
 """A case's id, and its parameters by name."""
 
 
-def keys_of(cases: Sequence[Collected], sandbox: str, is_internal: Callable[[Any], bool]) -> list[str]:
-    described = [_describe(case, Describer(sandbox, is_internal, {})) for case in cases]
+def keys_of(cases: Sequence[Collected], layout: Layout, is_internal: Callable[[Any], bool]) -> list[str]:
+    described = [_describe(case, Describer(layout, is_internal, {})) for case in cases]
     alike = Counter(key for key, _ in described)
     seen: Counter[str] = Counter()
     keys = []
     for (key, is_vague), case in zip(described, cases, strict=True):
         if alike[key] > 1 and is_vague:
             # A key that no other process has makes it run all the cases of the function.
-            key += os.urandom(4).hex() if _is_made_up(case) else digest_of(case[0].replace(sandbox, ""))
+            key += os.urandom(4).hex() if _is_made_up(case) else digest_of(case[0].replace(str(layout.project), ""))
         seen[key] += 1
         keys.append(key if seen[key] == 1 else f"{key}-{seen[key]}")
     return keys

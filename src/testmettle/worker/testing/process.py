@@ -7,7 +7,7 @@ import mmap
 import os
 import sys
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from typing import Any, NoReturn, Protocol
@@ -19,12 +19,12 @@ from ...model.trials import HarnessError
 from .. import compat
 from ..board import NO_STEP, Board
 from ..channel import Channel, moved_high
+from ..codes import walk
 from ..integrations.django import Databases
 from ..sandbox import linux, startup
 from ..sandbox.layout import Layout
 from ..sandbox.limits import confine
 from ..sandbox.loading import count_into, map_file
-from ..codes import walk
 from . import chance, forking
 from .interrupts import Interrupts
 from .notes import Notes
@@ -43,8 +43,8 @@ SESSION = -1
 class Suite(Protocol):
     """The tests that a framework has collected."""
 
-    cases: Sequence[Case]
-    failures: Sequence[Record]  # Of the files that cannot be collected.
+    cases: list[Case]
+    failures: list[Record]  # Of the files that cannot be collected.
 
     def parameters(self, item: int) -> object: ...
     def is_internal(self, thing: object) -> bool: ...
@@ -104,7 +104,7 @@ class TestProcess:
         self._interrupts.install()
         digests = {}
         if self.wanted.tracks_state:
-            recorder.state = state = State(str(self.layout.code), str(self.layout.folder), suite.is_internal)
+            recorder.state = state = State(self.layout, suite.is_internal)
             for item, case in enumerate(suite.cases):
                 state.track(f"<{case.key}>", suite.parameters(item))
             state.settle()

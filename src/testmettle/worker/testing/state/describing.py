@@ -8,8 +8,9 @@ from pathlib import PurePath
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
-from ...probes import tag_of
 from ...codes import interface
+from ...probes import tag_of
+from ...sandbox.layout import Layout
 from .kinds import (
     ATTRIBUTES,
     PLAIN,
@@ -34,9 +35,9 @@ ADDRESS = re.compile(r"0x[0-9a-fA-F]{6,}")
 class Describer:
     """Describes values one after another. An object that comes again is cited by its number."""
 
-    def __init__(self, sandbox: str, is_internal: Callable[[Any], bool], names: Mapping[int, str]) -> None:
+    def __init__(self, layout: Layout, is_internal: Callable[[Any], bool], names: Mapping[int, str]) -> None:
         """`names` are for the objects that need no describing, by their identities."""
-        self._sandbox = sandbox
+        self._project, self._sandbox = str(layout.project), str(layout.folder)
         self._is_internal = is_internal
         self._names = names
         self._numbers: dict[int, int] = {}
@@ -47,13 +48,15 @@ class Describer:
         if kind.is_unordered:
             return ",".join(sorted(self._apart(part, depth) for part in contents))
         if kind is ATTRIBUTES:
-            contents = tuple(part for pair in sorted(as_pairs(contents), key=lambda pair: str(pair[0])) for part in pair)
+            contents = tuple(
+                part for pair in sorted(as_pairs(contents), key=lambda pair: str(pair[0])) for part in pair
+            )
         return ",".join([self.value(part, depth) for part in contents])
 
     def value(self, thing: Any, depth: int = 0) -> str:
         kind = type(thing)
         if kind is str:
-            return repr(thing.replace(self._sandbox, "<sandbox>"))
+            return repr(thing.replace(self._project, "<project>").replace(self._sandbox, "<sandbox>"))
         if kind is int:
             return hex(thing)  # A long number has no decimal form.
         if kind in PLAIN:
@@ -83,12 +86,14 @@ class Describer:
         """Describe what cannot change in an object."""
         kind = type(thing)
         if issubclass(kind, type):
-            return f"class {_full_name(thing)}({','.join(self.value(base, depth) for base in (kind, *thing.__bases__))})"
+            return (
+                f"class {_full_name(thing)}({','.join(self.value(base, depth) for base in (kind, *thing.__bases__))})"
+            )
         if issubclass(kind, ModuleType):
             return "module"
         head = _code(thing.__code__) if kind is FunctionType else _scalar(thing)
         parts = Kind(fixed_parts, is_unordered=issubclass(kind, frozenset))
-        return f"{self.value(kind, depth)}<{head.replace(self._sandbox, '')}>{self.contents(parts, fixed_parts(thing), depth)}"
+        return f"{self.value(kind, depth)}<{head.replace(self._project, '')}>{self.contents(parts, fixed_parts(thing), depth)}"
 
     def _by_name(self, thing: Any) -> str:
         kind = type(thing)

@@ -47,7 +47,7 @@ BOOKKEEPING = frozenset(
 TRANSIENT = frozenset({"stdin", "stdout", "stderr", "last_type", "last_value", "last_traceback", "last_exc"})
 PLAIN = frozenset({type(None), bool, int, float, complex, str, bytes, range, type(...), type(NotImplemented)})
 # What these hold cannot change, or is watched in another way.
-SEALED = (
+SEALED: tuple[type, ...] = (
     *(CodeType, FrameType, TracebackType, GetSetDescriptorType, MemberDescriptorType, Struct, random.SystemRandom),
     *(weakref.ref, *weakref.ProxyTypes, ContextVar, Token, Logger, PurePath),
 )
@@ -102,8 +102,7 @@ def namespace_of(owner: Any) -> dict[str, Any]:
     with suppress(AttributeError, TypeError):
         for base in type(owner).__mro__:
             if type(descriptor := vars(base).get("__dict__")) in (GetSetDescriptorType, MemberDescriptorType):
-                namespace = descriptor.__get__(owner)  # type: ignore[union-attr]
-                return namespace
+                return descriptor.__get__(owner)  # type: ignore[union-attr,no-any-return]
     return {}
 
 
@@ -235,7 +234,7 @@ def _is_fixed(base: type) -> bool:
         return False
     leads_on = any("__call__" in vars(one) or "__get__" in vars(one) for one in base.__mro__)
     is_view = base.__name__ in ("mappingproxy", "dict_keys", "dict_values", "dict_items", "slice", "super")
-    is_value = base.__hash__ not in (None, object.__hash__)  # type: ignore[comparison-overlap]
+    is_value = base.__hash__ not in (None, object.__hash__)
     return is_value or leads_on or is_view or issubclass(base, BaseException) or base.__module__ == "typing"
 
 

@@ -9,10 +9,10 @@ def digests_by_name(state: State) -> dict[str, str]:
     """Give a digest of each attribute of a module or a class, and of each other object that can change."""
     digests: dict[str, str] = {}
     for cell in state.cells:
-        if cell.kind is LIBRARY_NAMESPACE:
+        if cell.kind is LIBRARY_NAMESPACE or not cell.name or cell.name.startswith("<"):
             continue
         describer = state.describer()
-        words = describer.fixed(cell.thing) if cell.name and not cell.name.startswith("<") else ""
+        words = describer.fixed(cell.thing)
         if cell.kind is OWN_NAMESPACE:
             for name, value in as_pairs(cell.contents):
                 digests[f"{cell.name}={name}"] = digest_of(state.describer().value(value))

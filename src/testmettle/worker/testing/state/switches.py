@@ -16,7 +16,9 @@ from ...compat import cpython
 from .. import chance
 from .kinds import Contents, Kind, as_pairs
 
-SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGPIPE", "SIGCHLD") if hasattr(signal, name)]
+SIGNALS = [
+    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGPIPE", "SIGCHLD") if hasattr(signal, name)
+]
 CURRENT_TEST = "PYTEST_CURRENT_TEST"
 # Tests replace these for a while, as a wide fixture does from its first test to its last.
 _getcwd, _chdir, _umask, _environ = os.getcwd, os.chdir, os.umask, os.environ
@@ -30,7 +32,11 @@ def switches() -> Iterator[tuple[str, object, Kind]]:
     yield "umask", None, _switch(_read_umask, _umask)
     yield "recursion limit", None, _switch(sys.getrecursionlimit, sys.setrecursionlimit)
     yield "garbage collector", None, _switch(gc.isenabled, lambda is_on: gc.enable() if is_on else gc.disable())
-    yield "locale", None, _switch(lambda: locale.setlocale(locale.LC_ALL), lambda name: locale.setlocale(locale.LC_ALL, name))
+    yield (
+        "locale",
+        None,
+        _switch(lambda: locale.setlocale(locale.LC_ALL), lambda name: locale.setlocale(locale.LC_ALL, name)),
+    )
     yield "tracing", None, _switch(lambda: (sys.gettrace(), sys.getprofile()))
     yield "signals", None, Kind(lambda _: tuple(map(signal.getsignal, SIGNALS)), _write_signals, is_polled=True)
     yield "random", None, _switch(chance.seeded_state, chance.restore)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from .tracking import Cell, Change, Contents, State
+from .kinds import Contents
+from .tracking import Cell, Change, State
 
 
 class Timeline:

@@ -2,6 +2,7 @@
 
 import gc
 import operator
+import os
 import sys
 import zlib
 from collections import deque
@@ -13,6 +14,7 @@ from typing import Any
 
 from ....model.baseline import Effect
 from ...compat import cpython
+from ...sandbox.layout import Layout
 from .describing import Describer, digest_of
 from .kinds import (
     ATTRIBUTES,
@@ -96,9 +98,9 @@ class Page:
 
 
 class State:
-    def __init__(self, folder: str, sandbox: str, is_internal: Callable[[Any], bool]) -> None:
-        """Modules from files in `folder` are the project's. `is_internal` tells the test framework's own objects."""
-        self._folder, self._sandbox, self._is_internal = folder, sandbox, is_internal
+    def __init__(self, layout: Layout, is_internal: Callable[[Any], bool]) -> None:
+        """`is_internal` tells the test framework's own objects."""
+        self._layout, self._folder, self._is_internal = layout, str(layout.code), is_internal
         self.cells: list[Cell] = []
         self.uninspectable: set[str] = set()  # The names under which such objects are kept.
         self._pages = [Page()]
@@ -121,7 +123,7 @@ class State:
         self._names = {id(cell.thing): cell.name for cell in reversed(self.cells) if cell.thing is not None}
 
     def describer(self) -> Describer:
-        return Describer(self._sandbox, self._is_internal, self._names)
+        return Describer(self._layout, self._is_internal, self._names)
 
     def changes(self) -> list[Change]:
         """Find what has changed since the last call, and track what has come into reach."""
@@ -208,6 +210,9 @@ class State:
             self._seen[id(thing)] = thing
             if issubclass(type(thing), SEALED) or thing is UNSET or self._is_internal(thing):
                 continue
+            if self._is_own_module(thing):  # Its name may depend on how the framework imports it.
+                file = namespace_of(thing)["__file__"].removeprefix(f"{self._layout.project}{os.sep}")
+                name = f"{file.replace(os.sep, '/')}:"
             for kind in self._kinds_of(thing):
                 pending.extend(self._add(thing, kind, name))
                 if kind is UNINSPECTABLE:

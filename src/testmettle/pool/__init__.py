@@ -1,0 +1,1 @@
+"""Local and Dask workers, as the coordinator sees them."""

@@ -1,0 +1,251 @@
+"""A project's workers, inventory and baseline. Each is only made when the cache cannot stand in for it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from testmettle import protocol
+from testmettle.model.baseline import Baseline
+from testmettle.model.plan import Plan, Planner, Reach
+from testmettle.model.subjects import Mutation, Subject
+from testmettle.pool.original import Edits, Original
+from testmettle.pool.pool import Pool, open_pool
+from testmettle.pool.workers import Closed, Worker, WorkerFailed, on_each, share_out
+from testmettle.results.files import results_path
+from testmettle.run.baseline import Recorder
+from testmettle.run.briefing import briefing
+from testmettle.run.cache.cache import Cache, Outdated, Use
+from testmettle.run.cache.conditions import Conditions
+from testmettle.run.cache.snapshot import digest_of
+from testmettle.run.executing import Executor
+from testmettle.run.flaky_tests import known_flaky_tests
+from testmettle.run.inventory import Inventory, Numbering, add_mutations, find_subjects, read_listings
+from testmettle.run.listener import Listener
+from testmettle.run.project import Project
+from testmettle.run.recording import Recording, baseline_from
+from testmettle.run.refusals import require_own_source
+
+Answer = TypeVar("Answer")
+SEEN_FLAKY = "both passed and failed in this run, with nothing mutated"
+
+
+class Engine:
+    def __init__(self, project: Project, use: Use, edits: Edits | None, stack: ExitStack, listener: Listener) -> None:
+        self.project, self.listener, self._edits, self._stack = project, listener, edits, stack
+        self._python, self._unwanted = project.python, [results_path(project.root, project.settings)]
+        self._pool: Pool | None = None
+        self._original: Original | None = None
+        self._others: list[Engine] = []
+        self._is_stopped = False
+        self._reaches: dict[Reach, Reach] = {}
+        self._beside_baseline: Callable[[Sequence[Worker]], None] | None = None
+        self._background = ThreadPoolExecutor()
+        self._started: list[Future[None]] = []
+        self.wants_trials = False  # So that idle workers get ready for them during the baseline.
+        self.flaky = known_flaky_tests(project)
+        conditions = Conditions(project.root, self._python, project.settings)
+        self.cache = Cache(project.root, conditions, project.modules, self._unwanted, use)
+        stack.callback(self._background.shutdown, wait=False)
+
+    @property
+    def is_started(self) -> bool:
+        return self._original is not None
+
+    @property
+    def pool(self) -> Pool:
+        if not self._pool:
+            project = self.project
+            self._pool = pool = self._stack.enter_context(open_pool(project.root, self._python, project.jobs))
+            if self._is_stopped:
+                raise Closed
+            self._original = pool.copy_project(project.settings, self._unwanted, self._edits)
+            self.cache.check_copy(pool.scratch)
+            self.cache.note_plugins(pool.open(self._original.project, project.modules, project.settings).fingerprint)
+        return self._pool
+
+    def workers(self) -> Sequence[Worker]:
+        return self.pool.workers
+
+    @property
+    def original(self) -> Original:
+        assert self.pool and self._original
+        return self._original
+
+    @property
+    def source_folder(self) -> Path:
+        return self._original.project if self._original else self.project.root
+
+    @property
+    def version(self) -> str:
+        """Of the workers' Python."""
+        return self.cache.conditions.version or self.pool.interpreter.version
+
+    def stop(self) -> None:
+        """From any thread."""
+        self._is_stopped = True
+        if self._pool:
+            self._pool.stop()
+        for other in self._others:
+            other.stop()
+
+    @contextmanager
+    def beside(self, project: Project, edits: Edits) -> Iterator["Engine"]:
+        """Give an engine for another version of the project, which stops when this one does."""
+        with ExitStack() as stack:
+            self._others.append(other := Engine(project, Use.NONE, edits, stack, Listener()))
+            if self._is_stopped:
+                raise Closed
+            yield other
+
+    @cached_property
+    def inventory(self) -> Inventory:
+        if self.cache.state.plugins:  # Only a worker can tell whether they have changed.
+            self.workers()
+        return find_subjects(
+            self.workers, self.project.paths, self.project.selection, self.version, self.cache.listings
+        )
+
+    def add_mutations(self, subjects: Sequence[Subject] | None = None, workers: Sequence[Worker] = ()) -> None:
+        project, settings = self.project, self.project.settings
+        choice = settings.operators, settings.functions_only
+        add_mutations(
+            self.inventory, lambda: workers or self.workers(), project.selection, choice, self.cache.listings, subjects
+        )
+
+    def code_version(self, files: Mapping[str, str]) -> str:
+        """Give a digest of the Python files among these, and of the choice of mutations in them."""
+        settings, selection = self.project.settings, self.project.selection
+        code = sorted(
+            (path, digest.removesuffix("x")) for path, digest in files.items() if path.endswith(".py") and digest
+        )
+        terms = [term.argument for term in (*selection.terms, *selection.ignored)]
+        return digest_of([code, terms, settings.source, settings.exclude, settings.operators, settings.functions_only])
+
+    @cached_property
+    def numbering(self) -> Numbering:
+        """The selected files get probes. Those that had them keep them, so that one baseline serves all."""
+        kept = [path for path in self.cache.state.first_sites if path in self.project.modules]
+        listings = read_listings(self.workers, list({*kept, *self.inventory.paths}), self.cache.listings)
+        return Numbering.of({path: one for path, one in listings.items() if isinstance(one, protocol.Listing)})
+
+    @cached_property
+    def recorder(self) -> Recorder:
+        """Has the workers make the probes, which trials need too."""
+        first_sites, workers = self.numbering.first_sites, self.workers()
+        share_out(workers, list(first_sites.items()), lambda worker, file: worker.ask(protocol.CompileProbes(*file)))
+        on_each(workers, lambda worker: worker.set_up(protocol.UseProbes(first_sites, len(self.numbering.units))))
+        settings = self.project.settings
+        return Recorder(
+            workers, self.flaky, self.listener, settings.skip_failing, self.pool.reads_xdist_variables, self._warm_up
+        )
+
+    def _announced_recorder(self, is_whole: bool) -> Recorder:
+        recorder, reason = self.recorder, self.cache.why_not_used
+        if reason:
+            self.listener.announce(f"The cache is not used, because {reason}.")
+        framework = "`test-command`" if self.project.settings.test_command else "pytest"
+        tests = "tests" if is_whole else "tests that the changes touch"
+        self.listener.announce(
+            f"Running the {tests} unmutated, with {framework} on Python {self.version} ({self._python})..."
+        )
+        if self._beside_baseline and len(recorder.workers) > 1:
+            self._started.append(self._background.submit(self._beside_baseline, recorder.workers[1:]))
+            self._beside_baseline = None
+        return recorder
+
+    def _warm_up(self, collection: protocol.Collection) -> None:
+        """Have idle workers collect too, unless importing the tests takes something that they might share."""
+        is_contained = not any(any(record.noted("claim", "program")) for record in collection.records)
+        if self.wants_trials and is_contained and not (self.pool.cluster or self.project.settings.test_command):
+            self.wants_trials, earlier = False, list(self._started)
+
+            def warm_up(worker: Worker) -> None:
+                with suppress(Closed, WorkerFailed):
+                    if not any(future.exception() for future in earlier):
+                        worker.ask(protocol.WarmUp())
+
+            self._started += [self._background.submit(warm_up, worker) for worker in self.workers()[1:]]
+
+    def mutate_and_record(self) -> None:
+        """Make all the mutations and the baseline. If the baseline must run, the other workers mutate meanwhile."""
+        self._beside_baseline = lambda workers: self.add_mutations(workers=workers)
+        try:
+            self.recording  # noqa: B018
+        finally:  # A fault in the selection is the one to report, even if the suite fails too.
+            if self._beside_baseline is not None:
+                self._beside_baseline = None
+                self.add_mutations()
+            for future in self._started[:1]:
+                future.result()
+
+    @cached_property
+    def recording(self) -> Recording:
+        recording = self.cache.recording(self.numbering, self._announced_recorder)
+        if self.is_started:
+            require_own_source(recording, self.project.modules)
+            self.cache.save()  # A run that is killed need not make it again.
+        return recording
+
+    @cached_property
+    def baseline(self) -> Baseline:
+        return baseline_from(self.recording)
+
+    @cached_property
+    def planner(self) -> Planner:
+        is_reference = self.project.settings.isolation == "process"
+        return Planner(self.baseline, is_reference)
+
+    def reach_of(self, mutation: Mutation) -> Reach:
+        """Give a mutation's reach, with the sites numbered through the project."""
+        within_file = self.inventory.reaches[mutation]
+        if within_file not in self._reaches:
+            self._reaches[within_file] = self.numbering.numbered(within_file)
+        return self._reaches[within_file]
+
+    def sites_of(self, subject: Subject) -> list[int]:
+        return [self.numbering.first_sites[subject.path] + site for site in self.inventory.sites_of(subject)]
+
+    def plan_of(self, mutation: Mutation) -> Plan:
+        return self.planner.plan(self.reach_of(mutation))
+
+    def task(self, mutation: Mutation, plan: Plan | None = None, hint: int | None = None) -> protocol.Task:
+        return protocol.Task(mutation, self.reach_of(mutation), plan or self.plan_of(mutation), hint)
+
+    @cached_property
+    def flaky_reasons(self) -> dict[int, str]:
+        """Why each test that is known to be flaky is, in words that follow its name."""
+        known = ((place, self.flaky(test.case.id)) for place, test in enumerate(self.baseline.tests))
+        return dict.fromkeys(self.baseline.flaky, SEEN_FLAKY) | {place: reason for place, reason in known if reason}
+
+    def executor(self, flaky: set[int]) -> Executor:
+        """Get the workers ready for trials."""
+        baseline, local = self.baseline, list(self.recorder.workers)
+        local = local[:1] if baseline.is_serial else local
+        self._make_template_database()
+        brief = briefing(baseline, self.project.settings, flaky, self.pool.scratch, len(local))
+        on_each(local, lambda worker: worker.set_up(brief))
+        workers = self.pool.trial_workers(local)
+        return Executor(workers, set(flaky), proven=local[0])
+
+    def _make_template_database(self) -> None:
+        """A baseline leaves a migrated database for trials to clone. One from the cache has left none."""
+        migrating = {key for key, record in self.baseline.fixtures.items() if ("migrates", "") in record.notes}
+        if migrating and not any(self.pool.scratch.glob("databases/*.json")):
+            keys = [next(test.case.key for test in self.baseline.tests if migrating.intersection(test.record.fixtures))]
+            self.recorder.run(keys=keys)
+
+
+@contextmanager
+def open_engine(project: Project, use: Use = Use.NONE, listener: Listener | None = None) -> Iterator[Engine]:
+    with ExitStack() as stack:
+        yield Engine(project, use, None, stack, listener or Listener())
+
+
+def with_cache(project: Project, use: Use, do: Callable[[Engine], Answer], listener: Listener | None = None) -> Answer:
+    with suppress(Outdated), open_engine(project, use, listener) as engine:
+        return do(engine)
+    with open_engine(project, use & Use.WRITE, listener) as engine:
+        return do(engine)

@@ -1,0 +1,162 @@
+"""`mettle run`, from top to bottom: discover, baseline, plan, execute, record."""
+
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from testmettle.model.errors import UserError
+from testmettle.model.trials import Route
+from testmettle.pool.pool import hash_seed
+from testmettle.pool.workers import Closed
+from testmettle.project.base import Base, find_base
+from testmettle.results.entries import Entries
+from testmettle.results.files import results_folder
+from testmettle.results.ids import new_session_id
+from testmettle.results.journal import Journal
+from testmettle.results.session_file.exporter import export_session
+from testmettle.results.shards import Shard
+from testmettle.run.budget import time_limit
+from testmettle.run.cache.cache import Use
+from testmettle.run.engine import Engine, with_cache
+from testmettle.run.facts import review_facts
+from testmettle.run.judging import Judging
+from testmettle.run.listener import Disagreement, Listener
+from testmettle.run.project import Project
+from testmettle.run.since import Since
+
+SHOWN_FACTS = ("hash_seed", "since")  # Of the journal's, those that `--json` gives.
+
+
+@dataclass(frozen=True)
+class Options:
+    """The flags that are no settings."""
+
+    fail_fast: bool = False
+    verify: int = 0
+    reuse: bool = True
+    matrix: bool = False
+    budget: float | None = None  # Seconds.
+    shard: Shard | None = None
+    scheduler: str | None = None
+    since: str | None = None
+
+
+@dataclass
+class Outcome:
+    entries: Entries
+    path: Path
+    ending: str
+    reused: int = 0
+    routes: Counter[Route] = field(default_factory=Counter)  # Of the deciding trials.
+    detours: Counter[str] = field(default_factory=Counter)  # Why mutations took a slower runner than planned.
+    verified: int = 0
+    disagreements: list[Disagreement] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)  # Sentences for the end of the run.
+    had_nothing_to_do: bool = False
+
+    @property
+    def facts(self) -> dict[str, object]:
+        return {name: fact for name, fact in self.entries.facts.items() if name in SHOWN_FACTS}
+
+
+class NothingToDo(Exception):
+    """The flags left this run no mutation, which is no fault. The message says why."""
+
+
+def run(project: Project, options: Options, listener: Listener) -> Outcome:
+    started = time.monotonic()
+    base = None if options.since is None else find_base(project.root, options.since)
+    use = Use.READ | Use.WRITE if options.reuse else Use.WRITE
+    use = Use.NONE if project.settings.isolation == "process" else use
+    return with_cache(project, use, lambda engine: _run(engine, options, base, started), listener)
+
+
+def _run(engine: Engine, options: Options, base: Base | None, started: float) -> Outcome:
+    facts: dict[str, object] = {"hash_seed": int(hash_seed()), "matrix": options.matrix}
+    remarks: list[str] = []
+    with time_limit(options.budget, started, engine.stop):
+        try:
+            _discover(engine, options, base, facts, remarks)
+            judging = Judging(engine, options.matrix, options.fail_fast, is_sampling=bool(options.budget))
+            judging.plan(options.reuse, options.verify, options.shard, facts)
+        except NothingToDo as excuse:
+            return _record_nothing(engine, facts, started, str(excuse))
+        except Closed as closed:
+            raise UserError(
+                "The budget ran out before the first trial, so nothing was measured.",
+                "Give `--budget` more time: the unmutated tests must run first.",
+            ) from closed
+        trials_began = time.time()
+        ending = _execute(judging, options)
+        account = {"trials_from": trials_began, "trials_until": time.time(), "trials": judging.costs}
+        path = _export(engine, judging.journal, started)
+        judging.journal.end(ending, [judging.sample()] if ending == "out of time" else [], account)
+        judging.remember(is_everything=not (options.shard or options.since))
+    routes = Counter(result.trial.route for result in judging.evil_results() if result.trial)
+    outcome = Outcome(judging.journal.entries, path, ending, judging.reused, routes, judging.detours)
+    outcome.verified, outcome.disagreements = judging.verified, judging.disagreements
+    outcome.remarks = [*remarks, *judging.remarks()]
+    return outcome
+
+
+def _discover(
+    engine: Engine, options: Options, base: Base | None, facts: dict[str, object], remarks: list[str]
+) -> None:
+    """Put this run's mutations in the inventory, and add to the journal's facts. Raises `NothingToDo`."""
+    inventory = engine.inventory
+    facts |= review_facts(engine.project, inventory, engine.source_folder)
+    if options.scheduler is not None:
+        engine.pool.join_cluster(options.scheduler)
+    if base:
+        since = Since(engine, base, options.shard is not None, remarks)
+        facts["since"] = since.choose()
+        if not inventory.mutations:
+            raise NothingToDo(" ".join([since.summary(options.since or ""), *remarks]))
+        engine.listener.announce(since.summary(options.since or ""))
+    elif options.shard or not inventory.subjects:
+        engine.add_mutations()
+    else:
+        engine.wants_trials = engine.project.settings.isolation != "process"
+        engine.mutate_and_record()
+    if not inventory.mutations:
+        raise UserError(
+            "There is nothing to mutate in the selected code, so there is nothing to measure.",
+            "Select more code (`mettle list subjects` shows what there is), or use `--operator all`.",
+        )
+    if shard := options.shard:
+        facts["shard"] = shard.facts(inventory.mutations)
+        inventory.mutations = shard.take(inventory.mutations)
+        if not inventory.mutations:
+            raise NothingToDo(f"Shard {shard} has nothing to do: there are fewer mutations than shards.")
+
+
+def _execute(judging: Judging, options: Options) -> str:
+    """Run the trials, and say how they ended."""
+    try:
+        judging.decide_all()
+        if judging.is_complete:
+            judging.check_reuse()
+            judging.vet_killers()
+            judging.verify(options.verify)
+        return "complete" if judging.is_complete else "stopped"
+    except Closed:
+        judging.doubt_kills_by_flaky_tests()
+        return "complete" if judging.is_complete else "out of time"
+    except KeyboardInterrupt:
+        return "interrupted"
+
+
+def _export(engine: Engine, journal: Journal, started: float) -> Path:
+    project = engine.project
+    folder, criteria = results_folder(project.root, project.settings), project.settings.coverage_criteria
+    return export_session(folder, journal.entries, criteria, engine.version, time.monotonic() - started)
+
+
+def _record_nothing(engine: Engine, facts: dict[str, object], started: float, reason: str) -> Outcome:
+    """Write an empty session, since a later step of CI will look for one."""
+    engine.cache.save()
+    journal = Journal(engine.project.root, new_session_id(), "", [], **facts)
+    path = _export(engine, journal, started)
+    journal.end("complete")
+    return Outcome(journal.entries, path, "complete", remarks=[reason], had_nothing_to_do=True)

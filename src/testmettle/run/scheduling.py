@@ -1,0 +1,52 @@
+"""Estimates what trials will cost, and chooses their order and how often a killer is repeated. Pure."""
+
+from collections.abc import Collection, Sequence
+
+from testmettle import protocol
+from testmettle.model.baseline import Baseline
+from testmettle.model.plan import Plan
+
+# Seconds for a trial that runs no test, and the share of the suite's start that it pays for.
+OVERHEAD = {"in place": (0.006, 0.0), "fork": (0.02, 0.0), "fresh import": (0.05, 0.15), "subprocess": (0.2, 1.0)}
+USUAL_SURVIVAL = 0.15
+# Sixteen repeats miss a test that fails 30% of the time once in 300 runs.
+REPEATS = 16
+# Repeating killers may take this long, or this share of the time that trials took.
+LEAST_VETTING_SECONDS, VETTING_SHARE = 1.0, 0.04
+
+
+def estimate(plan: Plan, baseline: Baseline) -> float:
+    """Give the seconds that one worker will spend on a mutation, roughly."""
+    if not plan.is_reached:
+        return 0.0
+    fixed, share = OVERHEAD[plan.runner]
+    costs = [baseline.tests[test].record.wall for test in plan.tests]
+    everything = baseline.startup.wall + baseline.seconds if plan.needs_whole_suite else sum(costs)
+    first = baseline.seconds / 3 if plan.runner == "subprocess" else 3 * min(costs, default=0)
+    return fixed + share * baseline.startup.wall + first + USUAL_SURVIVAL * everything
+
+
+def waiting_first(tasks: Sequence[protocol.Task], baseline: Baseline) -> tuple[list[protocol.Task], int]:
+    """Put first the tasks that may make a test wait, so that others run meanwhile. Also gives their number."""
+    threaded = {place for place, test in enumerate(baseline.tests) if ("thread", "") in test.record.notes}
+    shares: dict[int, float] = {}  # By the plan's identity.
+    for task in tasks if threaded else ():
+        if id(task.plan) not in shares:
+            shares[id(task.plan)] = len(threaded.intersection(task.plan.tests)) / (len(task.plan.tests) or 1)
+    by_subject = {task.mutation.subject: 0.0 for task in tasks}
+    for task in tasks:
+        by_subject[task.mutation.subject] = max(by_subject[task.mutation.subject], shares.get(id(task.plan), 0))
+    ordered = sorted(tasks, key=lambda task: -by_subject[task.mutation.subject])
+    return ordered, sum(by_subject[task.mutation.subject] > 0 for task in tasks)
+
+
+def repeats_of(killers: Collection[int], baseline: Baseline, trial_seconds: float) -> dict[int, int]:
+    """Share out the time for repeating killers. Quick tests leave what they do not need to slow ones."""
+    seconds = max(LEAST_VETTING_SECONDS, VETTING_SHARE * trial_seconds)
+    costs = {test: max(baseline.tests[test].record.wall, 1e-6) for test in killers}
+    repeats = {}
+    for left, test in zip(range(len(costs), 0, -1), sorted(costs, key=costs.__getitem__), strict=True):
+        if count := min(REPEATS, int(seconds / left / costs[test])):
+            repeats[test] = count
+            seconds -= count * costs[test]
+    return repeats
