@@ -102,6 +102,10 @@ class Verdict(str, Enum):
     UNREACHED = "unreached"
     INCONCLUSIVE = "inconclusive"
 
+    def __reduce_ex__(self, protocol: object) -> tuple[type, tuple[str]]:
+        """Travel by value between processes. Some Pythons would send a call of `getattr`."""
+        return type(self), (self.value,)
+
     @property
     def is_caught(self) -> bool:
         return self in (Verdict.KILLED, Verdict.TIMED_OUT, Verdict.CRASHED)

@@ -47,7 +47,7 @@ BOOKKEEPING = frozenset(
 TRANSIENT = frozenset({"stdin", "stdout", "stderr", "last_type", "last_value", "last_traceback", "last_exc"})
 PLAIN = frozenset({type(None), bool, int, float, complex, str, bytes, range, type(...), type(NotImplemented)})
 # What these hold cannot change, or is watched in another way.
-SEALED: tuple[type, ...] = (
+SEALED: tuple[Any, ...] = (
     *(CodeType, FrameType, TracebackType, GetSetDescriptorType, MemberDescriptorType, Struct, random.SystemRandom),
     *(weakref.ref, *weakref.ProxyTypes, ContextVar, Token, Logger, PurePath),
 )
