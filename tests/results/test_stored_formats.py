@@ -12,6 +12,7 @@ from testmettle.results.journal import read_journal
 from testmettle.results.journal_lines import StoredResult
 from testmettle.results.review import Review
 from testmettle.results.sampling import Sample
+from testmettle.results.session_file.exporter import session_pieces
 from testmettle.results.session_file.importer import import_session, read_session
 from testmettle.results.tally import verdict_key
 
@@ -44,6 +45,18 @@ def test_a_journal_opens_whole(path):
     assert holds(written_again, [line["result"] for line in stored])
     assert [result.verdict.value for result in entries.results.values()] == [line["verdict"] for line in stored]
     assert (entries.facts, entries.tests, entries.ending) == (header["facts"], tests["tests"], last["ending"])
+
+
+def test_a_journal_with_edits_gives_its_session_without_the_file():
+    [path] = FORMAT_1.glob("with_edits/*.jsonl")
+
+    entries = read_journal(path)
+
+    assert json.loads(b"".join(session_pieces(entries))) == json.loads(path.with_suffix(".json").read_bytes())
+    assert [verdict_key(one.verdict) for one in Review(entries).mutants] == [
+        *("survived", "killed", "unreached"),
+        "survived",  # It timed out, which this run's criteria did not count.
+    ]
 
 
 def test_a_journal_keeps_its_sample():
