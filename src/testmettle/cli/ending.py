@@ -22,7 +22,7 @@ from testmettle.results.store import review_of
 from testmettle.results.tally import Tally
 from testmettle.results.triage import still_open
 
-RETRIES_NAMED = 10
+RETRIES_NAMED = 10  # Past this many, the summary reads better than a list.
 
 
 def end_run(project: Project, outcome: Outcome, as_json: bool) -> ExitCode:

@@ -52,7 +52,7 @@ class Unit:
 
 
 def signature(code: CodeType) -> Hashable:
-    """Equal for code objects that do the same, wherever in whichever file they stand."""
+    """Make a value that is equal for code objects that do the same, wherever in whichever file they stand."""
     return (
         code.co_name,
         code.co_code,
@@ -64,7 +64,7 @@ def signature(code: CodeType) -> Hashable:
 
 
 def _live_constants(code: CodeType) -> tuple[object, ...]:
-    """Python 3.14 keeps a function's first number as a constant, even if it was folded into another."""
+    """List the constants in use. Python 3.14 keeps a function's first number, even if it was folded into another."""
     constants = code.co_consts
     if sys.version_info >= (3, 14) and constants and type(constants[0]) in (int, float, complex):
         instructions = zip(code.co_code[::2], code.co_code[1::2], strict=True)
@@ -74,7 +74,7 @@ def _live_constants(code: CodeType) -> tuple[object, ...]:
 
 
 def _constant(value: object) -> Hashable:
-    """Python holds `1`, `1.0` and `True` equal, and `0.0` and `-0.0`."""
+    """Make a key that tells constants apart. Python holds `1`, `1.0` and `True` equal, and `0.0` and `-0.0`."""
     if value is None or type(value) is str:
         return value
     if isinstance(value, CodeType):
@@ -85,7 +85,7 @@ def _constant(value: object) -> Hashable:
 
 
 def _opening(block: Block, text: Text) -> tuple[int, str]:
-    """A line that opens a block like this one, and where to put it."""
+    """Write a line that opens a block like this one, and say where to put it."""
     owner, line = block.owner, text.first_line(block.owner)
     if isinstance(owner, ast.ClassDef):
         parameters = ", ".join(map(ast.unparse, getattr(owner, "type_params", ())))
@@ -107,7 +107,7 @@ def _closing(region: Region, indentation: str) -> str:
 
 @lru_cache(maxsize=16)
 def _imports(tree: ast.Module) -> tuple[int, frozenset[str]]:
-    """The compiler flags of a module's future imports, and the names that its imports bind."""
+    """Find the compiler flags of a module's future imports, and the names that its imports bind."""
     imports = [node for node in in_scope(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
     names = frozenset(alias.asname or alias.name.partition(".")[0] for node in imports for alias in node.names)
     features = {alias.name for node in imports if getattr(node, "module", "") == "__future__" for alias in node.names}

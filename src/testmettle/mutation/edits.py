@@ -117,7 +117,7 @@ def as_edit(splices: list[Splice], source: str, offset: int) -> Edit:
 
 
 def _unparsed(new: ast.AST, old: ast.AST) -> str:
-    """An assignment cannot be written without a line number, and `new` itself must stay without one."""
+    """Write a new node as code, from a copy with a position: an assignment needs one, and `new` must have none."""
     return ast.unparse(ast.copy_location(changed(new), old))
 
 
@@ -128,7 +128,7 @@ def _is_leaf(node: ast.AST) -> bool:
 
 
 def _joined(left: str, right: str) -> str:
-    """`return-x` without its sign is not `returnx`, and `or""` does not start with a prefix."""
+    """Join two texts, with a space where they would fuse: `return-x` without its sign is not `returnx`."""
     fuses = re.fullmatch(r"""\w[\w'"]""", left[-1:] + right[:1])
     return f"{left} {right}" if fuses else left + right
 
@@ -191,7 +191,7 @@ def _swapped_operator(place: Place, new: Any, text: Text) -> list[Splice]:
 
 
 def _without_context(old: ast.With | ast.AsyncWith, new: ast.If, text: Text) -> Splice:
-    """`if True:` for `with ...:` keeps the body where it is, so the diff is one line."""
+    """Put `if True:` for `with ...:`. That keeps the body where it is, so the diff is one line."""
     tokens = text.tokens(text.end(old.items[-1].context_expr), text.start(old.body[0]))
     colon = next(token for token in tokens if token.text.startswith(":"))
     return Splice(text.start(old), colon.start, f"if {ast.unparse(new.test)}")

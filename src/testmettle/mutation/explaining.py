@@ -13,7 +13,7 @@ from typing import Any
 
 from .nodes import last_name
 
-LONGEST_QUOTE = 60
+LONGEST_QUOTE = 60  # Characters. A sentence with two quotes should stay within two lines of a terminal.
 CHECKED = "and checks the outcome"
 
 # For the operators of which the code before and after says enough.
@@ -59,7 +59,7 @@ class _Case:
 
 
 def explain(operator: str | None, source: str, start: tuple[int, int], old: str, new: str) -> str:
-    """`old` became `new` at `start`: a line of `source`, from 0, and a column in characters."""
+    """Say what the tests lack if `old` can become `new` at `start`: a line from 0, and a column in characters."""
     if (sentence := _SPECIAL.get(operator or "")) and (found := _locate(source, start, old)):
         try:
             if text := sentence(_Case(*found, _expression(new), new)):
@@ -81,7 +81,7 @@ def quoted(code: str | ast.AST) -> str:
 
 
 def flattened(code: str) -> str:
-    """On one line, with no space left inside brackets that were spread over several."""
+    """Put code on one line, with no space left inside brackets that were spread over several."""
     lines = "\n".join(line.strip() for line in code.strip().split("\n"))
     return re.sub(r"(?<=[(\[{])\n|\n(?=[)\]}])", "", lines).replace("\n", " ")
 
@@ -234,7 +234,7 @@ def _expression(text: str) -> ast.AST | None:
 
 
 def _parsed(text: str) -> ast.Module | None:
-    """None also for syntax that is newer than this Python."""
+    """Parse text, or give None, as for syntax that is newer than this Python."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -244,7 +244,7 @@ def _parsed(text: str) -> ast.Module | None:
 
 
 def _locate(source: str, start: tuple[int, int], old: str) -> tuple[ast.AST, ast.AST] | None:
-    """The innermost node that is just this text, and its parent."""
+    """Find the innermost node that is just this text, and its parent."""
     line, column = start
     first = len(source.split("\n", line + 1)[line][:column].encode(errors="replace"))
     last = len(old.rpartition("\n")[2].encode(errors="replace")) + (0 if "\n" in old else first)

@@ -49,7 +49,7 @@ def _relocate(string: ast.JoinedStr, fields: list[_Field], text: Text) -> Iterat
 
 
 def _fields_in_literals(text: str, at: int, end: int) -> list[_Field]:
-    """The fields of a run of adjacent string literals."""
+    """Find the fields of a run of adjacent string literals."""
     fields = []
     while opening := _OPENING.search(text, at, end):
         at = opening.end()

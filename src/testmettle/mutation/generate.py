@@ -33,7 +33,7 @@ def mutations_in(
     functions_only: bool = False,
     ignore_calls: Sequence[str] = (),
 ) -> Iterator[Mutation]:
-    """The subjects' mutations in file order. Each compiles, and differs in effect from the original and the others."""
+    """Yield the subjects' mutations in file order. Each compiles, and does other than the original and the rest."""
     regions = outline(file, tree).regions
     for protection in outline(file, tree).protections:
         require_operators(protection.operators, f"{file.path}:{protection.line}: ")
@@ -46,7 +46,7 @@ def mutations_in(
 def candidates_in(
     region: Region, operators: Sequence[Operator], functions_only: bool = False, ignore_calls: Sequence[str] = ()
 ) -> list[Candidate]:
-    """All that the operators propose, with those first that should be kept over their equals."""
+    """List all that the operators propose, with those first that should be kept over their equals."""
     by_type: dict[type, list[Operator]] = {}
     found: list[Candidate] = []
     in_tables: dict[tuple[ast.AST, Operator], list[Candidate]] = defaultdict(list)
@@ -104,7 +104,7 @@ def _touches(rewrite: Rewrite, lines: frozenset[int], text: Text) -> bool:
 
 
 def _in_body(place: Place) -> bool:
-    """A lambda in a default value is a function too, but lies outside the subject's body."""
+    """Whether a place is in a function's body. A lambda in a default value is not."""
     outer: Place | None = place
     while outer and outer.scope and isinstance(outer.scope.function, ast.Lambda):
         outer = outer.parent
@@ -112,7 +112,7 @@ def _in_body(place: Place) -> bool:
 
 
 def _ends_generator(candidate: Candidate) -> bool:
-    """Without its last `yield` a function changes for every caller, even one that never comes near the edit."""
+    """Whether an edit takes a function's last `yield`, which changes it even for callers that never reach the edit."""
     place = candidate.place
     if place.scope is None or not place.scope.yields:
         return False

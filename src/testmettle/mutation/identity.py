@@ -9,7 +9,7 @@ from functools import lru_cache
 from .statements import Statement, statements_in
 from .text import shared_ends
 
-SHORT_ID_LENGTH = 8
+SHORT_ID_LENGTH = 8  # Short enough to type. Two of 10,000 mutations share one in about one session in a hundred.
 # What tells apart functions that share a name.
 _VARIANT = re.compile(r"@ .*\. (setter|deleter|register)\b")
 
@@ -19,7 +19,7 @@ def short_id(*parts: str) -> str:
 
 
 def identity(expression: str, source: str, mutated: str) -> str:
-    """`<site>-<edit>`. It outlives moved lines, reformatting, and changes to the subject's other statements."""
+    """Name a mutation `<site>-<edit>`, which outlives moved lines, reformatting, and edits of other statements."""
     statements, sites, lines = _outline(expression, source)
     new = mutated.split("\n")
     head, tail = shared_ends(lines, new)
@@ -45,7 +45,7 @@ def site_of(identity: str) -> str:
 
 
 def sites_in(expression: str, source: str) -> list[str]:
-    """A name for each statement: made of its words, the header of its block, and how many like it come before."""
+    """Name each statement by its words, the header of its block, and how many like it come before."""
     return _outline(expression, source)[1]
 
 

@@ -59,7 +59,7 @@ def is_ignored_call(node: ast.AST, patterns: Sequence[str]) -> bool:
 
 
 def fields_left_alone(node: ast.AST) -> frozenset[str]:
-    """The parts of a node to skip."""
+    """Name the parts of a node to skip."""
     if isinstance(node, ast.If):
         if last_name(node.test) == "TYPE_CHECKING":
             return frozenset({"test", "body"})
@@ -81,7 +81,7 @@ def only_logs(node: ast.AST) -> bool:
 
 
 def is_cast(node: ast.AST) -> bool:
-    """`typing.cast(T, value)`, of which only the value runs."""
+    """Whether a node is `typing.cast(T, value)`, of which only the value runs."""
     if not isinstance(node, ast.Call) or last_name(node) != "cast" or len(node.args) != 2:
         return False
     return isinstance(node.func, ast.Name) or last_name(_receiver(node)).lstrip("_") in ("typing", "t", "tp")
@@ -138,5 +138,5 @@ def _is_union(node: ast.expr) -> bool:
 
 
 def _is_main_guard(node: ast.Compare) -> bool:
-    """Flipping it would start the program in the middle of an import."""
+    """Whether it tests `__name__`. Flipping that would start the program in the middle of an import."""
     return isinstance(node.left, ast.Name) and node.left.id == "__name__" and is_text(node.comparators[0])

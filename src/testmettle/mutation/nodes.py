@@ -18,7 +18,7 @@ class Written(ast.AST):
 
 
 def changed(node: Node, **fields: Any) -> Node:
-    """A copy with other values in some fields. It shares the rest, and has no position: that marks it as new."""
+    """Copy a node with other values in some fields. The copy has no position, which marks it as new."""
     return type(node)(**{**dict(ast.iter_fields(node)), **fields})
 
 
@@ -33,7 +33,7 @@ def without_item(node: Node, index: int, *fields: str) -> Node:
 
 
 def last_name(node: ast.AST | None) -> str:
-    """`c` for `c`, `a.b.c`, `a.b.c(...)` and `a.b.c[...]`; else nothing."""
+    """Give `c` for `c`, `a.b.c`, `a.b.c(...)` and `a.b.c[...]`; else nothing."""
     if isinstance(node, ast.Call):
         node = node.func
     if isinstance(node, ast.Subscript):
@@ -42,7 +42,7 @@ def last_name(node: ast.AST | None) -> str:
 
 
 def dotted_name(node: ast.AST) -> str:
-    """`a.b.c` for `a.b.c`, `a.b(...).c` and `a[...].b.c(...)`."""
+    """Give `a.b.c` for `a.b.c`, `a.b(...).c` and `a[...].b.c(...)`."""
     names = []
     while isinstance(node, ast.Call | ast.Subscript | ast.Attribute):
         if isinstance(node, ast.Attribute):
@@ -52,7 +52,7 @@ def dotted_name(node: ast.AST) -> str:
 
 
 def leftmost(node: ast.AST) -> ast.AST:
-    """`a` for `a + b * c`."""
+    """Give `a` for `a + b * c`."""
     while isinstance(node, ast.BinOp):
         node = node.left
     return node
@@ -73,7 +73,7 @@ def targets_of(node: ast.AST | None) -> list[ast.expr]:
 
 
 def in_scope(node: ast.AST) -> Iterator[ast.AST]:
-    """Everything below a node, short of the insides of nested functions and classes."""
+    """Yield everything below a node, short of the insides of nested functions and classes."""
     pending = list(ast.iter_child_nodes(node))
     while pending:
         yield (child := pending.pop())

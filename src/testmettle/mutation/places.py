@@ -74,7 +74,7 @@ class Place:
 
 
 def places_in(region: Region, ignore_calls: Sequence[str] = ()) -> Iterator[Place]:
-    """Parents come before their children. A loop, since a long chain of `+` or `elif` is a deep tree."""
+    """Yield each place, parents first. It does not recurse, since a long chain of `+` or `elif` is a deep tree."""
     around = Place(region.blocks[-1].owner) if region.blocks else None
     pending = [Place(statement, around, "body") for statement in reversed(region.statements)]
     if region.header:
@@ -106,7 +106,7 @@ def _children(place: Place) -> Iterator[Place]:
 
 
 def _fields(place: Place) -> Iterator[Place]:
-    """The text between an f-string's fields is no literal of its own."""
+    """Yield an f-string's fields. The text between them is no literal of its own."""
     for part in ast.iter_child_nodes(place.node):
         if not isinstance(part, ast.Constant):
             yield place.child(part, "values")
@@ -130,7 +130,7 @@ def _holds_message(parent: Place, node: ast.AST, field: str) -> bool:
 
 
 def is_prose(node: ast.AST) -> bool:
-    """Text, perhaps filled in with `%`, `+` or `format`."""
+    """Whether a node is text, perhaps filled in with `%`, `+` or `format`."""
     node = leftmost(node)
     if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
         node = node.func.value

@@ -58,7 +58,7 @@ def binding(node: ast.AST) -> Binding:
 
 
 def needed(owner: ast.AST | None, field: str) -> Binding:
-    """The loosest expression that may stand bare in a field of a node."""
+    """Give the loosest expression that may stand bare in a field of a node."""
     if isinstance(owner, ast.BinOp):
         if isinstance(owner.op, ast.Pow):
             return Binding.AWAIT if field == "left" else Binding.SIGN

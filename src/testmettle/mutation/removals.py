@@ -105,7 +105,7 @@ def _measured(node: ast.AST, text: Text) -> list[_Item]:
 
 
 def _parts(node: ast.AST) -> list[tuple[ast.AST, ast.AST]]:
-    """The first and last node of each item, in the order of the text."""
+    """List the first and last node of each item, in the order of the text."""
     if isinstance(node, ast.Dict):
         return [(key or value, value) for key, value in zip(node.keys, node.values, strict=True)]
     if isinstance(node, ast.Call):
@@ -118,7 +118,7 @@ def _parts(node: ast.AST) -> list[tuple[ast.AST, ast.AST]]:
 def _inside_brackets(
     node: ast.AST, items: list[tuple[ast.AST, ast.AST]], text: Text
 ) -> tuple[list[Token], list[Token]]:
-    """The tokens before the first item and after the last, without the list's own brackets."""
+    """Find the tokens before the first item and after the last, without the list's own brackets."""
     lead = text.tokens(text.end(node.func) if isinstance(node, ast.Call) else text.start(node), text.start(items[0][0]))
     trail = text.tokens(text.end(items[-1][1]), text.end(node))
     if isinstance(node, ast.BoolOp | ast.MatchOr) or (isinstance(node, ast.Tuple) and is_bare(node, text)):

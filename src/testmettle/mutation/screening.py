@@ -76,7 +76,7 @@ class Screen:
         return _is_new(_expression_effect(mutated), self._windows[window])
 
     def _window(self, place: Place) -> ast.AST | None:
-        """The largest short expression around a place."""
+        """Find the largest short expression around a place."""
         window = None
         outer: Place | None = place
         while outer and not isinstance(node := outer.node, ast.stmt):
@@ -89,7 +89,7 @@ class Screen:
 
 
 def _docstring_length(statements: Sequence[ast.stmt]) -> int:
-    """A docstring costs next to nothing to compile."""
+    """Count the characters of docstrings, which cost next to nothing to compile."""
     return sum(len(ast.get_docstring(node, clean=False) or "") for node in statements if isinstance(node, Definition))
 
 

@@ -47,7 +47,7 @@ def decode(path: str, module: str, raw: bytes) -> SourceFile:
 
 
 def parse(file: SourceFile) -> ast.Module:
-    """The file's tree, with true positions inside f-strings too. Raises SyntaxError if the file does not compile."""
+    """Parse a file, with true positions inside f-strings too. Raises SyntaxError if it does not compile."""
     try:
         compile_quietly(file.text, file.path)  # The parser alone accepts a `return` outside any function.
         with warnings.catch_warnings():
@@ -69,7 +69,7 @@ def compile_quietly(text: str, filename: str, flags: int = 0) -> CodeType:
 
 
 def with_subject(file: SourceFile, subject: Subject, source: str) -> bytes:
-    """The file with `source` in place of the subject's lines. Lines that are the same keep their bytes."""
+    """Encode the file with `source` in place of the subject's lines. Lines that are the same keep their bytes."""
     head, old, new = differing_lines(subject.source, source)
     first = subject.first_line - 1 + head
     last = first + len(old)

@@ -67,7 +67,7 @@ def _add(words: list[str], token: re.Match[str]) -> None:
 
 
 def _joined(words: list[str]) -> str:
-    """Formatters add and drop round brackets and last commas."""
+    """Join words without the round brackets and last commas that formatters add and drop."""
     return " ".join(word for word in words if word not in ("(", ")")).removesuffix(" ,")
 
 

@@ -87,7 +87,7 @@ class _Divider:
         return line
 
     def _is_divided(self, statement: ast.stmt) -> bool:
-        """A block that defines functions is no single subject, since each of them is one."""
+        """Whether a statement holds several subjects, as a class does, or any block that defines functions."""
         if isinstance(statement, ast.ClassDef):
             return self._starts_line(statement.body[0])
         return not isinstance(statement, Function) and any(isinstance(n, Definition) for n in _nested(statement))
@@ -145,7 +145,7 @@ class _Divider:
 
 
 def _nested(node: ast.AST) -> Iterator[ast.AST]:
-    """The statements and clauses below a statement."""
+    """Yield the statements and clauses below a statement."""
     pending = [node]
     while pending:
         parent = pending.pop()

@@ -24,14 +24,14 @@ def is_table(node: ast.AST) -> bool:
 
 
 def sample(items: Sequence[Item], most: int = SAMPLE_SIZE) -> Sequence[Item]:
-    """At most so many, evenly spread, with the first and the last."""
+    """Pick at most so many, evenly spread, with the first and the last."""
     if len(items) <= most:
         return items
     return [items[n * (len(items) - 1) // (most - 1)] for n in range(most)]
 
 
 def indexes(items: Sequence[object]) -> Sequence[int]:
-    """For operators that copy a list once for each item: all its indexes, unless it is surely a table."""
+    """Give a list's indexes, or a sample if it is surely a table: operators copy the list once for each."""
     return sample(range(len(items)), TABLE_SIZE)
 
 

@@ -48,18 +48,18 @@ class Text:
         return self.text[self.start(node) : self.end(node)]
 
     def tokens(self, start: int, end: int) -> list[Token]:
-        """The keywords and punctuation in a stretch that holds no node."""
+        """Find the keywords and punctuation in a stretch that holds no node."""
         return [Token(*found.span(), found[1]) for found in _TOKEN.finditer(self.text, start, end) if found[1]]
 
     def between(self, left: ast.AST, right: ast.AST) -> list[Token]:
         return self.tokens(self.end(left), self.start(right))
 
     def before(self, offset: int) -> str:
-        """What stands on the line to the left of an offset."""
+        """Give what stands on the line to the left of an offset."""
         return self.text[self._starts[self.line_at(offset) - 1] : offset]
 
     def after(self, offset: int) -> str:
-        """What stands on the line from an offset on."""
+        """Give what stands on the line from an offset on."""
         return self.text[offset : self._starts[self.line_at(offset)] - 1]
 
     def indentation(self, line: int) -> str:
@@ -67,7 +67,7 @@ class Text:
         return text[: len(text) - len(text.lstrip(" \t\f"))]
 
     def first_line(self, statement: ast.AST) -> int:
-        """Where a statement starts, counting its decorators."""
+        """Find where a statement starts, counting its decorators."""
         decorators = getattr(statement, "decorator_list", None)
         line = self.line_at(self.start(decorators[0] if decorators else statement))
         while decorators and not self.lines[line - 1].lstrip().startswith("@"):

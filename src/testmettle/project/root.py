@@ -11,7 +11,7 @@ PYTEST_SECTIONS = {"tox.ini": b"[pytest]", "setup.cfg": b"[tool:pytest]"}
 
 
 def find_root(start: Path) -> Path:
-    """The nearest folder that looks like a project, else `start`."""
+    """Find the nearest folder that looks like a project, else `start`."""
     start = start.resolve()
     return next((folder for folder in (start, *start.parents) if _is_root(folder)), start)
 
@@ -23,7 +23,7 @@ def _is_root(folder: Path) -> bool:
 
 
 def may_have_history(root: Path) -> bool:
-    """Told without loading the database's libraries."""
+    """Whether there may be a flake history, told without loading the database's libraries."""
     return bool(os.environ.get("METTLE_DB")) or os.path.exists(root / ".mettle" / "history.db")
 
 

@@ -36,7 +36,7 @@ for _name in dict.fromkeys([*_FIRST, *(module.name for module in pkgutil.iter_mo
 
 
 def select_operators(names: Sequence[str]) -> list[Operator]:
-    """`default` and `all` stand for sets, and `-name` takes one out. Where none is put in, `default` is."""
+    """Pick operators by name. `default` and `all` are sets, `-name` takes one out, and no name means `default`."""
     wanted = {name for name in names if not name.startswith("-")} or {"default"}
     require_operators([name.removeprefix("-") for name in names if name not in SETS])
     return [

@@ -58,7 +58,7 @@ def _has_optional_last(node: ast.Call) -> bool:
 
 
 def _is_usual_encoding(keyword: ast.keyword) -> bool:
-    """Wherever the tests run, it is most likely the default too."""
+    """Whether it names the encoding that is most likely the default too, wherever the tests run."""
     value = keyword.value.value if isinstance(keyword.value, ast.Constant) else None
     return keyword.arg == "encoding" and isinstance(value, str) and value.lower() in ("utf-8", "utf8")
 

@@ -14,7 +14,7 @@ def _exception() -> ast.Name:
 
 
 def _is_placeholder(node: ast.Raise) -> bool:
-    """It marks a method for subclasses to write, or a line that cannot be reached."""
+    """Whether it marks a method for subclasses to write, or a line that cannot be reached."""
     return last_name(node.exc) in ("NotImplementedError", "AssertionError")
 
 

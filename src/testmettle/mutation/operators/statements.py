@@ -20,7 +20,7 @@ def _is_first_binding(node: ast.stmt, place: Place) -> bool:
 
 
 def _is_literal(node: ast.expr) -> bool:
-    """Those have operators of their own."""
+    """Whether a value is a literal, which has operators of its own."""
     return isinstance(node, ast.Constant | ast.JoinedStr)
 
 
