@@ -1,6 +1,7 @@
 """Builds what a run would leave, without running anything."""
 
 import hashlib
+import os
 from collections import Counter
 from pathlib import Path
 
@@ -58,7 +59,7 @@ def run(outcomes, *, controls=None, tests=TESTS, reach=None, facts=None, accepte
     planned = Counter(mutation.subject for mutation in outcomes)
     tried = {one: result(one, end) if isinstance(end, str) else end for one, end in outcomes.items() if end}
     results = [*(map(neutral, planned) if controls is None else controls), *tried.values()]
-    entries = Entries(new_session_id(), "", tests, facts or {}, journal=Path("journal"))
+    entries = Entries(new_session_id(), "", tests, facts or {}, journal=Path(os.devnull))
     entries.run = RunInfo(**{"tool": "testmettle 0.1.0", "language": "python", "pid": 1, "runtime": 1.0} | info)
     for one, count in planned.items():
         name = one.identification
