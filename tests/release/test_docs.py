@@ -119,7 +119,7 @@ def test_the_readmes_finding_is_real(first_steps):
 def test_one_file_adds_an_output_format(shipping, tmp_path):
     [code] = [token.content for token in tokens("contributing.md") if "def render(" in token.content]
     (tmp_path / "quickfix.py").write_text(code)
-    added = f"from testmettle.report import formats; formats.__path__.append({str(tmp_path)!r})"
+    added = f"from testmettle.report.mutation import formats; formats.__path__.append({str(tmp_path)!r})"
     start = f"{added}; from testmettle.cli.main import main; main()"
 
     result = shipping.run(sys.executable, "-c", start, "report", "--format", "quickfix")
