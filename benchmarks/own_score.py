@@ -23,7 +23,7 @@ from queue import SimpleQueue
 
 from projects import REPOSITORY
 
-from testmettle.flake.judging.chances import interval
+from testmettle.flake.status.probability import interval
 from testmettle.mutation.generate import mutations_in
 from testmettle.mutation.operators import select_operators
 from testmettle.mutation.source import decode, parse, with_subject

@@ -94,7 +94,7 @@ def load_session(which: PathLike | None = None, *, project: PathLike = ".") -> S
 
 def read_history(db: PathLike | None = None, *, project: PathLike = ".") -> list[TestStatus]:
     """Every test in the flake history, those that need attention first. `db` is a file or a URL, as for `--db`."""
-    from testmettle.flake.assessing import list_tests
+    from testmettle.flake.queries import list_tests
     from testmettle.flake.workspace import Workspace
     from testmettle.report.flake.text import reason
 
@@ -104,7 +104,7 @@ def read_history(db: PathLike | None = None, *, project: PathLike = ".") -> list
         TestStatus(
             one.test.test_id, one.judgement.status, reason(one.judgement), one.measures.runs, one.measures.failed_runs
         )
-        for one in list_tests(workspace, with_stable=True).standings
+        for one in list_tests(workspace, with_stable=True).summaries
     ]
 
 

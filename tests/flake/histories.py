@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 from testmettle.flake import model
 from testmettle.flake.history import Column, History, Series
-from testmettle.flake.judging.measures import measure
-from testmettle.flake.judging.status import judge
 from testmettle.flake.model import DAY, Context, Run
+from testmettle.flake.status.measures import measure
+from testmettle.flake.status.rules import judge
 
 OUTCOMES = {
     "P": model.PASSED,

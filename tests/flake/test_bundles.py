@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from testmettle.flake.bundle.writing import classification
+from testmettle.flake.bundle.writer import classification
 
 FOREIGN = {
     "schema_version": 1,

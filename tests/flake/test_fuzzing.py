@@ -15,18 +15,18 @@ import pytest
 from flake.test_bundles import FOREIGN
 from flake.test_reading_other_formats import NUNIT, TRX, go
 
-from testmettle.flake import assessing, ingest
-from testmettle.flake.bundle.writing import utc
-from testmettle.flake.intake import Intake
+from testmettle.flake import ingest, queries
+from testmettle.flake.bundle.writer import utc
 from testmettle.flake.model import LONGEST_MILLISECONDS, UNTIMED
-from testmettle.flake.quarantine.editing import edited
+from testmettle.flake.quarantine.edits import edited
 from testmettle.flake.quarantine.entries import Entry
 from testmettle.flake.quarantine.file import NAME, day_of, parse_entries, read_quarantine
 from testmettle.flake.readers.cases import Unreadable
 from testmettle.flake.readers.json_stream import JsonStream
 from testmettle.flake.readers.report_file import ReportFile
-from testmettle.flake.readers.shelf import Shelf
+from testmettle.flake.readers.spool import Spool
 from testmettle.flake.readers.values import instant, milliseconds
+from testmettle.flake.report_set import ReportSet
 from testmettle.flake.store.address import Address
 from testmettle.flake.store.database import _engine
 from testmettle.flake.workspace import Workspace
@@ -117,10 +117,10 @@ def test_a_report_is_read_or_refused(kind, chance, tmp_path, monkeypatch):
     for _ in range(ROUNDS):
         path.write_bytes(saved(damaged(REPORTS[kind], chance), chance))
         monkeypatch.setattr("testmettle.flake.readers.report_file._CHUNK", chance.choice([64, 201, 2**20]))
-        with Shelf() as shelf, suppress(UserError):
-            intake = Intake(shelf, 0)
-            intake.read(ReportFile(path))
-            assert sum(len(pile.tests) for pile in intake.piles()) <= intake.counts.tests
+        with Spool() as spool, suppress(UserError):
+            report_set = ReportSet(spool, 0)
+            report_set.read(ReportFile(path))
+            assert sum(len(partition.tests) for partition in report_set.partitions()) <= report_set.counts.tests
             read += 1
 
     assert 0 < read < ROUNDS
@@ -136,10 +136,10 @@ def test_a_report_that_is_stored_can_be_listed_shown_and_exported(kind, chance, 
             with suppress(UserError):
                 ingest.ingest(workspace, [str(path)], given)
 
-        path.write_text("".join(assessing.bundle(workspace)))
+        path.write_text("".join(queries.bundle(workspace)))
         tests = json.loads(path.read_text(), parse_constant=refuse)["tests"]
         assert len(ReportFile(path).read_bundle().tests) == len(tests) > 0
-        assert len(assessing.list_tests(workspace, with_stable=True).standings) == len(tests)
+        assert len(queries.list_tests(workspace, with_stable=True).summaries) == len(tests)
         assert "Flake history of" in gather.page_of_history(workspace)
 
 

@@ -4,7 +4,7 @@ import msgspec
 import pytest
 from flake.histories import Story, commits
 
-from testmettle.flake.judging.status import Judgement, Pair, Regression
+from testmettle.flake.status.rules import Judgement, Pair, Regression
 
 LINUX, MAC = {"os": "linux"}, {"os": "mac"}
 

@@ -7,11 +7,11 @@ import pytest
 from flake.histories import Story, commits
 
 from testmettle.flake import model
-from testmettle.flake.judging.chances import chance_of_failures, chance_of_passes, interval
-from testmettle.flake.judging.measures import ContextRate, Measures, MessageGroup, group_messages
-from testmettle.flake.judging.standing import detail, ranked
-from testmettle.flake.judging.status import judge
 from testmettle.flake.model import FAILED, PASSED, Attempt
+from testmettle.flake.status.measures import ContextRate, Measures, MessageGroup, group_messages
+from testmettle.flake.status.probability import chance_of_failures, chance_of_passes, interval
+from testmettle.flake.status.rules import judge
+from testmettle.flake.status.summary import detail, ranked
 
 
 @pytest.mark.parametrize(
@@ -128,9 +128,9 @@ def test_tests_that_need_attention_rank_by_cost_then_failed_runs_then_status():
         story.run(dict(zip(tests, letters, strict=True)), f"c{commit}")
     history = story.history()
 
-    standings = ranked(history, [(series, judge(history, series)) for series in history.series])
+    summaries = ranked(history, [(series, judge(history, series)) for series in history.series])
 
-    assert [one.test.name for one in standings] == [
+    assert [one.test.name for one in summaries] == [
         *("costly", "flaky often", "broken twice", "broken too", "flaky twice"),
         *("fixed", "stable at a cost", "stable"),
     ]
@@ -141,13 +141,13 @@ def test_the_detail_has_every_result_with_its_attempts():
 
     found = detail(*commits("FRF").of(), {1: attempts})
 
-    assert (found.standing.test.name, found.standing.judgement.status, found.standing.measures.runs) == (
+    assert (found.summary.test.name, found.summary.judgement.status, found.summary.measures.runs) == (
         "t",
         "flaky",
         3,
     )
     assert (found.messages, found.red_runs) == ([MessageGroup("boom", 1)], ["r2", "r0"])
-    assert [(one.column.run.run_id, one.outcome, one.milliseconds, one.attempts) for one in found.appearances] == [
+    assert [(one.column.run.run_id, one.outcome, one.milliseconds, one.attempts) for one in found.results] == [
         ("r0", FAILED, 0, []),
         ("r1", model.PASSED_ON_RETRY, 1, attempts),
         ("r2", FAILED, 2, []),

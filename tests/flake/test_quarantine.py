@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from testmettle.flake.quarantine.editing import edited
+from testmettle.flake.quarantine.edits import edited
 from testmettle.flake.quarantine.entries import Entry, today
 from testmettle.flake.quarantine.file import NAME, parse_entries
 from testmettle.model.test_ids import spelled_out

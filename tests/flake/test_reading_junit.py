@@ -147,9 +147,9 @@ def test_a_huge_section_is_read_and_its_message_cut_short(flake):
     assert flake.attempts("t") == [("failed", None, "<&> " * 250)]
 
 
-def test_attempts_meet_again_in_a_report_that_is_too_large_for_one_pile(flake, monkeypatch):
-    monkeypatch.setattr("testmettle.flake.intake._BYTES_PER_PILE", 2_000)
-    monkeypatch.setattr("testmettle.flake.intake._HELD_BYTES", 1)
+def test_attempts_meet_again_in_a_report_that_is_too_large_for_one_partition(flake, monkeypatch):
+    monkeypatch.setattr("testmettle.flake.report_set._BYTES_PER_PARTITION", 2_000)
+    monkeypatch.setattr("testmettle.flake.report_set._HELD_BYTES", 1)
     monkeypatch.setattr("testmettle.flake.readers.report_file._CHUNK", 500)
     names = [f"t{number}" for number in range(200)]
 

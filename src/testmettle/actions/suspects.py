@@ -55,14 +55,14 @@ def _from_history(project: Project) -> Known:
         if remembered.key == _key(project, Path(remembered.file)):
             return remembered.known
 
-    from testmettle.flake.assessing import suspected
+    from testmettle.flake.queries import flaky_tests
     from testmettle.flake.workspace import Workspace
 
     workspace = Workspace.of(project.root, project.settings.flake)
     file = workspace.address.file
     key = file and _key(project, file)  # Before reading: a change meanwhile must not go unseen.
     try:
-        known = suspected(workspace)
+        known = flaky_tests(workspace)
     except UserError as error:
         way_out = "Unset METTLE_DB" if os.environ.get("METTLE_DB") else "Move the file away"
         remedy = f"{error.remedy} {way_out} to run without knowing which tests are flaky."

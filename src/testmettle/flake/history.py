@@ -32,15 +32,15 @@ class Column:
     position: int | None = None  # Of its commit on the main branch. None elsewhere, and without a clean revision.
     later_commits: int = 0  # On the main branch, that the same job has run since.
     on_main: bool = False
-    lately: bool = False
+    is_recent: bool = False
     alone: bool = False  # Just one test turned the run red.
     outage: bool = False
-    wrecked: bool = False  # An outage that went on for so many commits that the code must be the cause.
+    is_regression: bool = False  # An outage that went on for so many commits that the code must be the cause.
 
     @property
-    def excused(self) -> bool:
+    def is_ignored(self) -> bool:
         """Its failures say nothing about the tests."""
-        return self.outage and not self.wrecked
+        return self.outage and not self.is_regression
 
     def count(self, outcomes: bytes | bytearray) -> None:
         self.ran += len(outcomes) - outcomes.count(SKIPPED)
@@ -88,7 +88,7 @@ class History:
         for column in columns:
             run = column.run
             column.commit = run.commit or None
-            column.lately = run.happened_at >= runs[-1].happened_at - window_days * DAY
+            column.is_recent = run.happened_at >= runs[-1].happened_at - window_days * DAY
             column.alone = red[run.key] == 1
             column.on_main = (run.branch or None) == self.main_branch
             if column.on_main and column.commit:
@@ -116,7 +116,7 @@ def _mark_outages(columns: Iterable[Column]) -> None:
             column.outage = _is_outage(column, most=column.ran * max(1 / 2, norm + (1 - norm) / 3))
             if not column.outage:
                 recent.append(column.failed / column.ran)
-        _mark_wrecks(group)
+        _mark_regressions(group)
 
 
 def _is_outage(column: Column, most: float) -> bool:
@@ -135,7 +135,7 @@ def _count_later_commits(columns: Sequence[Column]) -> None:
             column.later_commits = len(positions) - 1
 
 
-def _mark_wrecks(columns: Iterable[Column]) -> None:
+def _mark_regressions(columns: Iterable[Column]) -> None:
     """A regression can break nearly everything too. Unlike an outage, it lasts, and no rerun escapes it."""
     at_commit: defaultdict[int, list[Column]] = defaultdict(list)
     for column in columns:
@@ -145,4 +145,4 @@ def _mark_wrecks(columns: Iterable[Column]) -> None:
     for all_failed, row in groupby(commits, key=lambda runs: all(column.outage for column in runs)):
         if all_failed and len(stretch := list(row)) > _LONGEST_OUTAGE:
             for column in chain.from_iterable(stretch):
-                column.wrecked = True
+                column.is_regression = True

@@ -6,15 +6,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from testmettle.flake.intake import Intake
 from testmettle.flake.model import Context, Counts, Run
 from testmettle.flake.readers.catalogue import format_names
 from testmettle.flake.readers.files import find_files
 from testmettle.flake.readers.report_file import ReportFile
-from testmettle.flake.readers.shelf import Shelf
+from testmettle.flake.readers.spool import Spool
+from testmettle.flake.report_set import ReportSet
 from testmettle.flake.secrets import without_credentials
-from testmettle.flake.store.importing import merge
-from testmettle.flake.store.recording import Origin, count_disputes, record
+from testmettle.flake.store.merge import merge
+from testmettle.flake.store.record import Origin, count_disputes, record
 from testmettle.flake.store.rows import Writer
 from testmettle.flake.workspace import Workspace
 from testmettle.model.errors import UserError
@@ -51,28 +51,28 @@ def ingest(workspace: Workspace, names: Sequence[str], given: Given) -> Ingested
     """Every file is read before anything is stored, and all is stored in one transaction."""
     files = find_files(names)
     origin, edited = _origin(given, files, workspace.root)
-    with Shelf() as shelf:
-        intake = read_reports(shelf, files, origin.suite, workspace)
-        bundles = [report.bundle for report in intake.reports if report.bundle]
-        if intake.is_empty and not bundles:
-            raise _nothing_to_store(intake.reports)
+    with Spool() as spool:
+        report_set = read_reports(spool, files, origin.suite, workspace)
+        bundles = [report.bundle for report in report_set.reports if report.bundle]
+        if report_set.is_empty and not bundles:
+            raise _nothing_to_store(report_set.reports)
         with workspace.writing() as connection:
             writer = Writer(connection)
             imported = sum(merge(writer, bundle) for bundle in bundles)
-            numbers = record(writer, intake, origin)
+            numbers = record(writer, report_set, origin)
             disputed = count_disputes(writer, numbers)
     for bundle in bundles:
-        bundle.count_into(intake.counts)
-    skipped = {report.title: report.other_kind for report in intake.reports if report.other_kind}
-    return Ingested(intake.counts, [writer.runs[number] for number in numbers], imported, skipped, edited, disputed)
+        bundle.count_into(report_set.counts)
+    skipped = {report.title: report.other_kind for report in report_set.reports if report.other_kind}
+    return Ingested(report_set.counts, [writer.runs[number] for number in numbers], imported, skipped, edited, disputed)
 
 
-def read_reports(shelf: Shelf, files: Sequence[Path], suite: str | None, workspace: Workspace) -> Intake:
+def read_reports(spool: Spool, files: Sequence[Path], suite: str | None, workspace: Workspace) -> ReportSet:
     size = sum(os.path.getsize(file) if os.path.isfile(file) else _SIZE_OF_A_PIPE for file in files)
-    intake = Intake(shelf, size, suite, workspace.secrets)
+    report_set = ReportSet(spool, size, suite, workspace.secrets)
     for file in files:
-        intake.read(ReportFile(file))
-    return intake
+        report_set.read(ReportFile(file))
+    return report_set
 
 
 def _origin(given: Given, reports: Sequence[Path], root: Path) -> tuple[Origin, list[Path]]:

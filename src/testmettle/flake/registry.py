@@ -65,14 +65,14 @@ class Registry:
             private_token=access.private_token,
             job_token=None if access.private_token else access.job_token,
             timeout=_TIMEOUT,
-            session=_discreet_session(),
+            session=_session_without_token_leaks(),
         )
 
     def versions(self) -> list[Version]:
         """Newest first."""
         found: dict[int, Version] = {}
         query = {"package_name": PACKAGE, "package_type": "generic", "order_by": "created_at", "sort": "desc"}
-        with self._asking("list the packages"):
+        with self._request_errors("list the packages"):
             for page in count(1):
                 answer = self._client.http_request("get", self._packages, query | {"per_page": _PAGE, "page": page})
                 listed = msgspec.json.decode(answer.content, type=list[Version])
@@ -85,7 +85,7 @@ class Registry:
 
     def download(self, version: str, target: Path) -> None:
         with (
-            self._asking(f"download version {version}"),
+            self._request_errors(f"download version {version}"),
             self._client.http_request("get", self._file(version), streamed=True) as answer,
             target.open("wb") as file,
         ):
@@ -94,19 +94,19 @@ class Registry:
     def upload(self, bundle: Path) -> str:
         """Returns the version: Unix time in microseconds, since jobs that shared one would hide each other's file."""
         version = str(time.time_ns() // 1000)
-        with self._asking("upload the bundle"):
+        with self._request_errors("upload the bundle"):
             self._client.http_request("put", self._file(version), post_data=bundle.read_bytes(), raw=True)
         return version
 
     def delete(self, version: Version) -> None:
-        with self._asking(f"delete version {version.version}"):
+        with self._request_errors(f"delete version {version.version}"):
             self._client.http_request("delete", f"{self._packages}/{version.id}")
 
     def _file(self, version: str) -> str:
         return f"{self._packages}/generic/{PACKAGE}/{quote(version, safe='')}/{FILE}"
 
     @contextmanager
-    def _asking(self, what: str) -> Iterator[None]:
+    def _request_errors(self, what: str) -> Iterator[None]:
         from gitlab.exceptions import GitlabError
 
         where = f"Cannot {what} of project {self._project} at {self._server}"
@@ -133,7 +133,7 @@ _REMEDIES: dict[int | None, str] = {
 }
 
 
-def _discreet_session() -> Any:
+def _session_without_token_leaks() -> Any:
     """Keeps the token from a redirect to another host, which python-gitlab does not do in every version."""
     import requests
 

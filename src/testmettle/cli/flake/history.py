@@ -25,7 +25,7 @@ from testmettle.project.saving import place_for, save
 
 if TYPE_CHECKING:
     from testmettle.flake.history import History
-    from testmettle.flake.publishing import Exchange
+    from testmettle.flake.publish import Transfer
 
 url_option = click.option("--url", metavar="URL", help="The GitLab server. [default: the job's own]")
 project_option = click.option("--project", metavar="ID", help="The project's id or path. [default: the job's own]")
@@ -97,9 +97,9 @@ def ingest(files: tuple[str, ...], labels: dict[str, str], db: str | None, as_js
 @json_option
 def list_tests(with_stable: bool, form: str | None, as_json: bool, **options: Any) -> None:
     """List flaky, broken and fixed tests, costliest first."""
-    from testmettle.flake import assessing
+    from testmettle.flake import queries
     from testmettle.model.wording import one_line
-    from testmettle.report.flake.as_json import standing_json
+    from testmettle.report.flake.as_json import summary_json
     from testmettle.report.flake.gather_notes import notes_for
     from testmettle.report.flake.markdown import list_markdown
     from testmettle.report.flake.text import LABEL_REMEDY, list_lines
@@ -107,15 +107,15 @@ def list_tests(with_stable: bool, form: str | None, as_json: bool, **options: An
     if as_json and form:
         raise click.UsageError("Give either --json or --format.")
     workspace = find_workspace(**options)
-    listing = assessing.list_tests(workspace, with_stable)
+    listing = queries.list_tests(workspace, with_stable)
     notes = notes_for(workspace.root, listing.findings)
     if as_json:
-        say_json([standing_json(one) | notes.json(one.test.test_id) for one in listing.standings])
+        say_json([summary_json(one) | notes.json(one.test.test_id) for one in listing.summaries])
     elif form == "markdown":
-        click.echo(list_markdown(listing.history, listing.standings, notes))
+        click.echo(list_markdown(listing.history, listing.summaries, notes))
     else:
-        listed = [standing.test.test_id for standing in listing.standings]
-        for line in (*list_lines(listing.history, listing.standings, notes.on), *notes.other_findings_lines(listed)):
+        listed = [summary.test.test_id for summary in listing.summaries]
+        for line in (*list_lines(listing.history, listing.summaries, notes.on), *notes.other_findings_lines(listed)):
             say(*line)
     _check_main_branch(listing.history)
     if tests := listing.unlabelled:
@@ -134,15 +134,15 @@ def show(test: str, as_json: bool, **options: Any) -> None:
 
     TEST is an id from `flake list`, a pytest node id, or a part of an id that only one test has.
     """
-    from testmettle.flake import assessing
+    from testmettle.flake import queries
     from testmettle.report.flake.as_json import detail_json
     from testmettle.report.flake.gather_notes import notes_for
     from testmettle.report.flake.text import show_lines
 
     workspace = find_workspace(**options)
-    notes = notes_for(workspace.root, assessing.stored_findings(workspace))
-    history, detail = assessing.show_test(workspace, test, hunted=[finding.test for finding in notes.findings])
-    test_id = detail.standing.test.test_id
+    notes = notes_for(workspace.root, queries.stored_findings(workspace))
+    history, detail = queries.show_test(workspace, test, hunted=[finding.test for finding in notes.findings])
+    test_id = detail.summary.test.test_id
     if as_json:
         say_json(detail_json(history, detail) | notes.json(test_id))
     else:
@@ -157,10 +157,10 @@ def show(test: str, as_json: bool, **options: Any) -> None:
 @json_option
 def prune(as_json: bool, **options: Any) -> None:
     """Forget runs that are older than the retention."""
-    from testmettle.flake import assessing
+    from testmettle.flake import queries
 
     workspace = find_workspace(**options)
-    pruned = assessing.prune(workspace)
+    pruned = queries.prune(workspace)
     if as_json:
         say_json(dataclasses.asdict(pruned))
     else:
@@ -175,10 +175,10 @@ def prune(as_json: bool, **options: Any) -> None:
 @db_option
 def bundle(output: str, **options: Any) -> None:
     """Write the history as GitLabViz's flake-history bundle."""
-    from testmettle.flake import assessing
+    from testmettle.flake import queries
 
     workspace = find_workspace(**options)
-    pieces = assessing.bundle(workspace)
+    pieces = queries.bundle(workspace)
     if output == "-":
         sys.stdout.writelines(pieces)
     else:
@@ -199,9 +199,9 @@ def publish(url: str | None, project: str | None, as_json: bool, **options: Any)
 
     The token is METTLE_GITLAB_TOKEN, else GITLAB_TOKEN, else the job's own.
     """
-    from testmettle.flake import publishing
+    from testmettle.flake.publish import connect, publish
 
-    done = publishing.publish(find_workspace(**options), publishing.connect(url, project))
+    done = publish(find_workspace(**options), connect(url, project))
     deleted = f", and deleted {counted(done.deleted, 'old version')}" if done.deleted else ""
     _report(
         done, as_json, f"Published version {done.published}{deleted}.", version=done.published, deleted=done.deleted
@@ -218,18 +218,18 @@ def pull(url: str | None, project: str | None, db: str | None, as_json: bool) ->
 
     The token is METTLE_GITLAB_TOKEN, else GITLAB_TOKEN, else the job's own.
     """
-    from testmettle.flake import publishing
+    from testmettle.flake.publish import connect, pull
 
-    done = publishing.pull(find_workspace(db), publishing.connect(url, project))
+    done = pull(find_workspace(db), connect(url, project))
     found = f"Pulled {counted(done.new_runs, 'new run')} from {counted(len(done.merged), 'version')}."
     _report(done, as_json, found if done.merged else "Nothing has been published yet.")
 
 
-def _report(exchange: "Exchange", as_json: bool, sentence: str, **fields: object) -> None:
-    for warning in exchange.warnings:
+def _report(transfer: "Transfer", as_json: bool, sentence: str, **fields: object) -> None:
+    for warning in transfer.warnings:
         warn(warning)
     if as_json:
-        say_json({"new_runs": exchange.new_runs, "versions_merged": len(exchange.merged)} | fields)
+        say_json({"new_runs": transfer.new_runs, "versions_merged": len(transfer.merged)} | fields)
     else:
         say(sentence)
 

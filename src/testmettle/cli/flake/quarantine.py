@@ -76,7 +76,7 @@ def add(
 
     TEST is a pytest node id, an id from `flake list`, or a part of an id that only one test has.
     """
-    from testmettle.flake.quarantine import managing
+    from testmettle.flake.quarantine import commands
     from testmettle.flake.quarantine.entries import Entry, today
     from testmettle.model.wording import one_line
     from testmettle.report.flake.quarantine import entry_json, expiry_warning, term
@@ -85,10 +85,10 @@ def add(
     if not reason.strip():
         raise click.BadParameter("it is empty.", param_hint="--reason")
     workspace = find_workspace(db)
-    test, is_known = managing.resolve(workspace, test)
+    test, is_known = commands.resolve(workspace, test)
     labels = {spelled_out(name): spelled_out(value) for name, value in labels.items()}
     wish = Entry(test, spelled_out(reason.strip()), owner.strip(), expires, labels, pattern)
-    entry, is_renewal = managing.add(workspace.root, wish)
+    entry, is_renewal = commands.add(workspace.root, wish)
     done = "Renewed the quarantine of" if is_renewal else "Quarantined"
     (tell if as_json else say)(f"{done} {one_line(test)}: {term(entry, today())}.")
     if not is_known:
@@ -120,11 +120,11 @@ def _cost(workspace: "Workspace", entry: "Entry", may_try: bool, flags: dict[str
 @context_option
 def remove(test: str, labels: dict[str, str]) -> None:
     """Take a test out of quarantine: in every context, unless one is given."""
-    from testmettle.flake.quarantine import managing
+    from testmettle.flake.quarantine import commands
     from testmettle.model.wording import one_line
     from testmettle.report.flake.text import label_words
 
-    for entry in managing.remove(find_workspace(None).root, test, labels):
+    for entry in commands.remove(find_workspace(None).root, test, labels):
         say(f"Removed {one_line(entry.test)}{f' with {label_words(entry.context)}' if entry.context else ''}.")
 
 
@@ -135,11 +135,11 @@ def remove(test: str, labels: dict[str, str]) -> None:
 @json_option
 def list_entries(as_json: bool, **options: Any) -> None:
     """List the entries, and point out those whose test is fixed or gone."""
-    from testmettle.flake.quarantine import managing
+    from testmettle.flake.quarantine import commands
     from testmettle.flake.quarantine.entries import today
     from testmettle.report.flake.quarantine import entry_json, quarantine_lines
 
-    reviews = managing.reviewed(find_workspace(**options))
+    reviews = commands.reviewed(find_workspace(**options))
     if as_json:
         say_json([entry_json(one.entry, today()) | {"status": one.state} for one in reviews])
     else:
@@ -163,10 +163,10 @@ def gate(
 
     Takes the files, folders and globs that `flake ingest` does, and stores nothing.
     """
-    from testmettle.flake.quarantine import gating
+    from testmettle.flake.gate import check
     from testmettle.report.flake.quarantine import expiry_warning, gate_json, gate_lines
 
-    done = gating.gate(find_workspace(**options), files, labels, spelled_out((suite or "").strip()) or None, expect)
+    done = check.gate(find_workspace(**options), files, labels, spelled_out((suite or "").strip()) or None, expect)
     warn_of_skipped(done.skipped_files)
     for entry in done.expiring:
         warn(expiry_warning(entry, done.today))
@@ -177,4 +177,4 @@ def gate(
     else:
         for line in gate_lines(done):
             say(*line)
-    raise SystemExit(ExitCode.FINE if done.is_open else ExitCode.FINDINGS)
+    raise SystemExit(ExitCode.FINE if done.passes else ExitCode.FINDINGS)

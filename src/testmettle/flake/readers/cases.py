@@ -19,7 +19,7 @@ class Case(msgspec.Struct, array_like=True, gc=False):
     milliseconds: int = UNTIMED
     message: str = ""
     host: str = ""  # One name on two hosts is two results, not a retry.
-    twin: str = ""  # Tells apart different tests that a report gives the same name.
+    instance: str = ""  # Tells apart different tests that a report gives the same name.
     teardown: bool = False  # Belongs to the attempt before it, if that one failed.
     by_pytest: bool = False
     report: int = 0  # Which of the command's files it came from.
@@ -33,7 +33,7 @@ class Summary:
     started_at: float | None = None
     finished_at: float | None = None
     hides_retries: bool = False  # pytest-rerunfailures writes a failed attempt as if it had passed.
-    has_stray_failure: bool = False  # One that belongs to no test.
+    has_failure_outside_tests: bool = False  # One that belongs to no test.
 
     def cover(self, start: float | None, finish: float | None = None) -> None:
         if start is not None and (self.started_at is None or start < self.started_at):

@@ -80,7 +80,7 @@ class JsonStream:
         if self.peek():
             raise Unreadable("goes on after the end of its JSON document", "Give each report a file of its own.")
 
-    def disown(self) -> NoReturn:
+    def reject_as_other_kind(self) -> NoReturn:
         """Only a sound file is of another kind: a damaged one may have been a report."""
         while self.peek():
             self.skip()

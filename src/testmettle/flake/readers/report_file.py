@@ -9,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-from testmettle.flake.bundle.reading import Bundle, read_bundle
+from testmettle.flake.bundle.reader import Bundle, read_bundle
 from testmettle.flake.readers.cases import Case, CutOff, OtherKind, Summary, TooDeep, Unreadable
 from testmettle.flake.readers.catalogue import dialects, format_names, suffixes, text_format_of
 from testmettle.flake.readers.json_stream import JsonStream

@@ -72,7 +72,7 @@ def plausible(moment: float) -> float | None:
 
 
 def failure_message(headline: str | None, body: str | None = None) -> str:
-    """The headline, or the body where the headline only says "Failed". The intake cuts it to length."""
+    """The headline, or the body where the headline only says "Failed". `ReportSet` cuts it to length."""
     headline = (headline or "").strip()
     text = (body or "").strip() or headline if len(headline) < 20 and headline.lower() in _SAYS_NOTHING else headline
     text = text[:TEXT_KEPT]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 _FORBIDDEN_BYTES = bytes(set(range(32)) - set(b"\t\n\r"))
 _FORBIDDEN = re.compile(b"[%s]" % re.escape(_FORBIDDEN_BYTES))
-_SUSPECT_REFERENCE = re.compile(
+_NUMERIC_REFERENCE = re.compile(
     rb"&#(?:0{0,4}([0-8]|1[124-9]|2\d|3[01]|5[5-7]\d{3}|6553[45])"
     rb"|x0{0,7}([0-8bcef]|1[\da-f]|d[89a-f][\da-f]{2}|fff[ef]));",
     re.IGNORECASE,
@@ -63,7 +63,7 @@ def _spelled_out(chunk: bytes) -> bytes:
         chunk = _FORBIDDEN.sub(lambda match: b"#x%02X" % match[0][0], chunk.replace(b"\x1b", b"#x1B"))
     if b"\xef" in chunk:
         chunk = chunk.replace(b"\xef\xbf\xbe", b"#xFFFE").replace(b"\xef\xbf\xbf", b"#xFFFF")
-    return _SUSPECT_REFERENCE.sub(_reference, chunk) if b"&" in chunk else chunk
+    return _NUMERIC_REFERENCE.sub(_reference, chunk) if b"&" in chunk else chunk
 
 
 def _reference(match: re.Match[bytes]) -> bytes:

@@ -51,23 +51,23 @@ class Dialect:
         if closer := self.closers.get(name.rpartition(":")[2] if ":" in name else name):
             closer()
 
-    def held_back(self) -> Iterator[list[Case]]:
+    def deferred_cases(self) -> Iterator[list[Case]]:
         """Cases that could not be named before the end of the file."""
         return iter(())
 
-    def listen(self, _attributes: Attributes | None = None) -> None:
+    def start_text(self, _attributes: Attributes | None = None) -> None:
         """Start keeping text. At all other times it never becomes a Python object."""
-        self._parser.CharacterDataHandler = self._hear
+        self._parser.CharacterDataHandler = self._add_text
 
-    def stop_listening(self, _attributes: Attributes | None = None) -> None:
+    def stop_text(self, _attributes: Attributes | None = None) -> None:
         self._parser.CharacterDataHandler = None
 
-    def heard(self) -> str:
-        self.stop_listening()
+    def take_text(self) -> str:
+        self.stop_text()
         text, self._text = self._text, ""
         return text
 
-    def _hear(self, text: str) -> None:
+    def _add_text(self, text: str) -> None:
         if len(self._text) < TEXT_KEPT:
             self._text = (self._text + text).lstrip()
 
@@ -104,7 +104,7 @@ def read_xml(
         dialect.cases = []
     if root not in dialects:
         raise OtherKind(f"XML whose root is <{root[:80]}>")
-    yield from dialect.held_back()
+    yield from dialect.deferred_cases()
 
 
 def _feed(parser: expat.XMLParserType, chunk: bytes) -> None:

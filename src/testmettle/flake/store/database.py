@@ -13,7 +13,7 @@ from testmettle.flake.store.tables import REVISION, VERSION_TABLE, metadata
 from testmettle.model.errors import UserError
 from testmettle.model.installing import missing_extra
 
-_PATIENCE = 600  # Seconds to wait for other writers.
+_LOCK_WAIT_SECONDS = 600  # Seconds to wait for other writers.
 _LOCK = int.from_bytes(b"mettle", "big")
 
 
@@ -75,7 +75,7 @@ def _connected(address: Address) -> Iterator[Connection]:
 
 def _engine(address: Address) -> Engine:
     # Python's sqlite3 is told to begin no transaction of its own, because it would begin them too late.
-    options: dict[str, object] = {"timeout": _PATIENCE, "isolation_level": None}
+    options: dict[str, object] = {"timeout": _LOCK_WAIT_SECONDS, "isolation_level": None}
     if not address.file:
         options = {} if "connect_timeout" in address.url.query else {"connect_timeout": 20}
         options["client_encoding"] = "utf8"  # Or a database in SQL_ASCII, the default in the C locale, gives bytes.

@@ -17,8 +17,8 @@ def update_findings(connection: Connection, found: Sequence[Finding], lapsed: Co
     """A finding replaces the earlier ones of its test and cause."""
     replaced = {(finding.test, finding.cause) for finding in found}
     rows = _rows(connection).items()
-    if old := [{"doomed": row} for row, one in rows if (one.test, one.cause) in replaced or one in lapsed]:
-        connection.execute(delete(tables.findings).where(tables.findings.c.id == bindparam("doomed")), old)
+    if old := [{"row": row} for row, one in rows if (one.test, one.cause) in replaced or one in lapsed]:
+        connection.execute(delete(tables.findings).where(tables.findings.c.id == bindparam("row")), old)
     if found:
         connection.execute(insert(tables.findings), [{"document": encoded(finding)} for finding in found])
 

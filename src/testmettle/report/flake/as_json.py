@@ -2,31 +2,31 @@
 
 import msgspec
 
-from testmettle.flake.bundle.shape import OUTCOME_WORDS
-from testmettle.flake.bundle.writing import utc
+from testmettle.flake.bundle.schema import OUTCOME_WORDS
+from testmettle.flake.bundle.writer import utc
 from testmettle.flake.history import History
-from testmettle.flake.judging.standing import Appearance, Detail, Standing
 from testmettle.flake.model import ENDED_GREEN, ENDED_RED, PASSED_ON_RETRY, UNTIMED, Attempt, Fields
+from testmettle.flake.status.summary import Detail, TestResult, TestSummary
 from testmettle.report.flake.text import reason
 
 
-def standing_json(standing: Standing) -> Fields:
+def summary_json(summary: TestSummary) -> Fields:
     """Every key is always there, whatever the status."""
-    judgement = standing.judgement
-    fields: Fields = msgspec.to_builtins(msgspec.structs.asdict(judgement) | msgspec.structs.asdict(standing.measures))
-    return {"test_id": standing.test.test_id, "status": judgement.status, "reason": reason(judgement)} | fields
+    judgement = summary.judgement
+    fields: Fields = msgspec.to_builtins(msgspec.structs.asdict(judgement) | msgspec.structs.asdict(summary.measures))
+    return {"test_id": summary.test.test_id, "status": judgement.status, "reason": reason(judgement)} | fields
 
 
 def detail_json(history: History, detail: Detail) -> Fields:
-    return standing_json(detail.standing) | {
+    return summary_json(detail.summary) | {
         "messages": msgspec.to_builtins(detail.messages),
         "red_run_ids": detail.red_runs,
-        "results": [_result(history, appearance) for appearance in detail.appearances],
+        "results": [_result(history, result) for result in detail.results],
     }
 
 
-def _result(history: History, appearance: Appearance) -> Fields:
-    column, run, outcome = appearance.column, appearance.column.run, appearance.outcome
+def _result(history: History, result: TestResult) -> Fields:
+    column, run, outcome = result.column, result.column.run, result.outcome
     word = "passed" if outcome in ENDED_GREEN else "failed" if outcome in ENDED_RED else "skipped"
     return {
         "run_id": run.run_id,
@@ -36,11 +36,11 @@ def _result(history: History, appearance: Appearance) -> Fields:
         "branch": run.branch,
         "link": run.pipeline_url,
         "context": history.contexts[column.context].readable,
-        "outage": column.excused,
+        "outage": column.is_ignored,
         "outcome": word,
         "passed_on_retry": outcome == PASSED_ON_RETRY,
-        "seconds": _seconds(appearance.milliseconds),
-        "attempts": list(map(_attempt, appearance.attempts)),
+        "seconds": _seconds(result.milliseconds),
+        "attempts": list(map(_attempt, result.attempts)),
     }
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from testmettle.flake.judging.chances import interval
+from testmettle.flake.status.probability import interval
 from testmettle.model.findings import VARIABLES, Finding, Hunted
 from testmettle.model.wording import counted, one_line
 from testmettle.report.flake.text import Line, headline, percent
 
-_CULPRITS_SHOWN = 5
+_POLLUTERS_SHOWN = 5
 _TESTS_SHOWN = 50
 
 
@@ -19,10 +19,10 @@ def finding_sentence(finding: Finding) -> str:
         low, high = map(percent, interval(finding.failures, finding.runs))
         rate = f"{percent(finding.failures / finding.runs)}, 95% interval {low} to {high}"
         return f"failed in {finding.failures:,} of {counted(finding.runs, 'run')} with nothing changed: {rate}"
-    culprits = ", ".join(finding.culprits[:_CULPRITS_SHOWN])
-    if len(finding.culprits) > _CULPRITS_SHOWN:
-        culprits += f" and {len(finding.culprits) - _CULPRITS_SHOWN:,} more"
-    after = f"after {culprits}" if "::" in culprits else f"once pytest has imported {culprits}"
+    polluters = ", ".join(finding.culprits[:_POLLUTERS_SHOWN])
+    if len(finding.culprits) > _POLLUTERS_SHOWN:
+        polluters += f" and {len(finding.culprits) - _POLLUTERS_SHOWN:,} more"
+    after = f"after {polluters}" if "::" in polluters else f"once pytest has imported {polluters}"
     if finding.relation == "needs":
         return f"fails by itself, and passes {after}"
     often = f" in {finding.failures:,} of {counted(finding.runs, 'run')}" if finding.failures < finding.runs else ""

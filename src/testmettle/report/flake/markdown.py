@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from testmettle.flake.history import History
-from testmettle.flake.judging.standing import Standing
+from testmettle.flake.status.summary import TestSummary
 from testmettle.model.test_ids import node_ending
 from testmettle.model.trials import TestId
 from testmettle.model.wording import counted
@@ -16,15 +16,15 @@ _ROOM_FOR_THE_END = 200
 _HEADER = "| Status | Test | Evidence | Runs that it alone turned red |\n|---|---|---|--:|"
 
 
-def list_markdown(history: History, standings: Sequence[Standing], notes: Notes) -> str:
-    totals = f"{totals_line(history, standings)} {scope_line(history)}" if history.runs else "The history is empty."
+def list_markdown(history: History, summaries: Sequence[TestSummary], notes: Notes) -> str:
+    totals = f"{totals_line(history, summaries)} {scope_line(history)}" if history.runs else "The history is empty."
     head = f"## Flaky and broken tests\n\n{text(_cut(totals))}"
-    others = notes.other_findings(standing.test.test_id for standing in standings)
-    urgent = [one for one in standings if one.judgement.status != "stable"]
+    others = notes.other_findings(summary.test.test_id for summary in summaries)
+    urgent = [one for one in summaries if one.judgement.status != "stable"]
     rows = [
-        *(_row(standing, notes) for standing in urgent),
+        *(_row(summary, notes) for summary in urgent),
         *(_hunted_row(test, notes) for test in dict.fromkeys(finding.test for finding in others)),
-        *(_row(standing, notes) for standing in standings[len(urgent) :]),
+        *(_row(summary, notes) for summary in summaries[len(urgent) :]),
     ]
     shown = fitting(rows, COMMENT_LIMIT - len(f"{head}{_HEADER}".encode()) - _ROOM_FOR_THE_END)
     parts = [head, "\n".join([_HEADER, *shown])] if shown else [head]
@@ -33,8 +33,8 @@ def list_markdown(history: History, standings: Sequence[Standing], notes: Notes)
     return "\n\n".join(parts)
 
 
-def _row(standing: Standing, notes: Notes) -> str:
-    judgement, measures, test_id = standing.judgement, standing.measures, standing.test.test_id
+def _row(summary: TestSummary, notes: Notes) -> str:
+    judgement, measures, test_id = summary.judgement, summary.measures, summary.test.test_id
     evidence = [reason(judgement)] if judgement.status != "stable" else []
     evidence += [rate_words(measures)] if measures.failed_runs else []
     return _cells(judgement.status, test_id, [*evidence, *notes.on(test_id)], f"{measures.turned_red:,}")

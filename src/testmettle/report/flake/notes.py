@@ -22,10 +22,10 @@ class Notes:
         for finding in findings:
             self._findings[node_ending(finding.test)].append(finding)
         self._nodes = {node_ending(test): test for test in (matrix.tests if matrix else ())}
-        self._given_up = {test for test in self._nodes.values() if any(entry.names_node(test) for entry in entries)}
+        self._quarantined = {test for test in self._nodes.values() if any(entry.names_node(test) for entry in entries)}
         self._catches: defaultdict[TestId, list[Catch]] = defaultdict(list)
         for catch in matrix.catches if matrix else ():
-            if len(catch.killers - self._given_up) <= 1:  # No other is lost with one more test.
+            if len(catch.killers - self._quarantined) <= 1:  # No other is lost with one more test.
                 for test in catch.killers:
                     self._catches[test].append(catch)
 
@@ -41,7 +41,7 @@ class Notes:
 
     def loss_of(self, test_id: str) -> Loss | None:
         node = self.node_of(test_id)
-        return loss_without(self._catches[node], [node], self._given_up) if node else None
+        return loss_without(self._catches[node], [node], self._quarantined) if node else None
 
     def on(self, test_id: str, with_commands: bool = False) -> Iterator[str]:
         for finding in self.findings_of(test_id):

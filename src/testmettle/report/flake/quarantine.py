@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from datetime import date
 
+from testmettle.flake.gate.rules import Gate, Ruled
 from testmettle.flake.quarantine.entries import Entry
-from testmettle.flake.quarantine.gate import Gate, Ruled
-from testmettle.flake.quarantine.reviewing import Reviewed
+from testmettle.flake.quarantine.review import Reviewed
 from testmettle.model.wording import counted, one_line
 from testmettle.report.flake.text import COLOURS, Line, headline, label_words, regression_words
 
@@ -74,7 +74,7 @@ def gate_lines(gate: Gate) -> Iterator[Line]:
             yield f"{word:13}{counted(len(group) - _FAILURES_SHOWN, 'more test')}, which --json lists", colour
     yield from ((one_line(fault), "red") for fault in gate.faults)
     counts = f"{counted(gate.tests, 'test')}, {counted(len(gate.failures), 'failure')}, {len(excused):,} excused"
-    yield (f"The gate passes: {counts}.", "green") if gate.is_open else (f"The gate fails: {counts}.", "red")
+    yield (f"The gate passes: {counts}.", "green") if gate.passes else (f"The gate fails: {counts}.", "red")
 
 
 def _why(ruled: Ruled, today: date) -> str:
@@ -95,7 +95,7 @@ def _why(ruled: Ruled, today: date) -> str:
 
 def gate_json(gate: Gate) -> dict[str, object]:
     return {
-        "passed": gate.is_open,
+        "passed": gate.passes,
         "tests": gate.tests,
         "failures": [
             {"test_id": one.failure.test.test_id, "ruling": one.ruling, "message": one.failure.messages[-1] or None}

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from testmettle.flake.history import History
-from testmettle.flake.judging.measures import Measures
-from testmettle.flake.judging.standing import Appearance, Detail, Standing
-from testmettle.flake.judging.status import Judgement, Pair, Regression
 from testmettle.flake.model import ENDED_RED, PASSED_ON_RETRY, SKIPPED, Counts, Run
+from testmettle.flake.status.measures import Measures
+from testmettle.flake.status.rules import Judgement, Pair, Regression
+from testmettle.flake.status.summary import Detail, TestResult, TestSummary
 from testmettle.model.wording import counted, one_line
 
 COLOURS = {"flaky": "yellow", "broken": "red", "fixed": "green", "stable": None}
@@ -47,36 +47,36 @@ def run_line(run: Run) -> str:
 
 
 def list_lines(
-    history: History, standings: Sequence[Standing], notes_on: Callable[[str], Iterable[str]]
+    history: History, summaries: Sequence[TestSummary], notes_on: Callable[[str], Iterable[str]]
 ) -> Iterator[Line]:
     if not history.runs:
         yield "The history is empty. Add reports with `mettle flake ingest`.", None
         return
-    for standing in standings:
-        status, measures = standing.judgement.status, standing.measures
-        yield f"{status:8}{one_line(standing.test.test_id)}", COLOURS[status]
+    for summary in summaries:
+        status, measures = summary.judgement.status, summary.measures
+        yield f"{status:8}{one_line(summary.test.test_id)}", COLOURS[status]
         if status != "stable":
-            yield f"{'':8}{one_line(reason(standing.judgement))}", None
+            yield f"{'':8}{one_line(reason(summary.judgement))}", None
         if measures.failed_runs:
             tied = f"; only with {label_words(measures.tied_to)}" if measures.tied_to else ""
             yield f"{'':8}{rate_words(measures)}{tied}; alone turned {counted(measures.turned_red, 'run')} red", None
-        yield from ((f"{'':8}{one_line(note)}", None) for note in notes_on(standing.test.test_id))
-    if standings:
+        yield from ((f"{'':8}{one_line(note)}", None) for note in notes_on(summary.test.test_id))
+    if summaries:
         yield "", None
-    yield totals_line(history, standings), None
+    yield totals_line(history, summaries), None
     yield scope_line(history), None
 
 
-def totals_line(history: History, standings: Sequence[Standing]) -> str:
-    found: Counter[str] = Counter(standing.judgement.status for standing in standings)
-    found["stable"] += len(history.series) - len(standings)
+def totals_line(history: History, summaries: Sequence[TestSummary]) -> str:
+    found: Counter[str] = Counter(summary.judgement.status for summary in summaries)
+    found["stable"] += len(history.series) - len(summaries)
     statuses = ", ".join(f"{found[status]:,} {status}" for status in COLOURS)
     return f"{counted(len(history.series), 'test')} in {counted(len(history.runs), 'run')}: {statuses}."
 
 
 def show_lines(history: History, detail: Detail, notes: Iterable[str]) -> Iterator[Line]:
-    judgement, measures = detail.standing.judgement, detail.standing.measures
-    yield f"Test {one_line(detail.standing.test.test_id)}", None
+    judgement, measures = detail.summary.judgement, detail.summary.measures
+    yield f"Test {one_line(detail.summary.test.test_id)}", None
     yield f"{judgement.status}: {one_line(reason(judgement))}", COLOURS[judgement.status]
     yield from ((f"  {_pair(pair)}", None) for pair in judgement.latest_proofs)
     if judgement.missing_label:
@@ -86,7 +86,7 @@ def show_lines(history: History, detail: Detail, notes: Iterable[str]) -> Iterat
     yield from _section(f"Runs that it alone turned red: {measures.turned_red:,}", _red_lines(history, detail.red_runs))
     if detail.messages:
         yield from _section("Failure messages", _message_lines(detail))
-    if marks := "".join(map(_mark, detail.appearances[-_MARKS_SHOWN:])):
+    if marks := "".join(map(_mark, detail.results[-_MARKS_SHOWN:])):
         legend = ". passed   F failed   r passed on retry   s skipped   o outage   b failed off the main branch"
         yield from _section("Latest results, oldest first", iter([marks, legend]))
     yield "", None
@@ -125,11 +125,11 @@ def _message_lines(detail: Detail) -> Iterator[str]:
         yield f"and {counted(len(detail.messages) - _MESSAGES_SHOWN, 'rarer kind')}, which --json lists"
 
 
-def _mark(appearance: Appearance) -> str:
-    column, outcome = appearance.column, appearance.outcome
+def _mark(result: TestResult) -> str:
+    column, outcome = result.column, result.outcome
     if outcome not in ENDED_RED:
         return {PASSED_ON_RETRY: "r", SKIPPED: "s"}.get(outcome, ".")
-    if column.excused:
+    if column.is_ignored:
         return "o"
     return "F" if column.on_main else "b"
 

@@ -10,7 +10,7 @@ from testmettle.flake.model import FAILED, PASSED, SKIPPED, UNTIMED, Completenes
 from testmettle.flake.readers.cases import Case, Summary, Unreadable
 from testmettle.flake.readers.catalogue import TextFormat
 from testmettle.flake.readers.json_stream import JsonStream, shaped
-from testmettle.flake.readers.shelf import BATCH, Shelf
+from testmettle.flake.readers.spool import BATCH, Spool
 from testmettle.flake.readers.values import failure_message, milliseconds, plausible
 from testmettle.model.test_ids import spelled_out
 
@@ -58,30 +58,30 @@ def _has_results(head: str) -> bool:
 
 
 def _read(chunks: Iterator[str], summary: Summary) -> Iterator[list[Case]]:
-    """The tool names the suite and may come last, so the cases wait on a shelf."""
+    """The tool names the suite and may come last, so the cases wait on a spool."""
     stream, suite = JsonStream(chunks), None
-    with Shelf() as shelf:
+    with Spool() as spool:
         for key in stream.members():
             if key == "results" and stream.peek() == "{" and not suite:
-                suite = _read_results(stream, summary, shelf)
+                suite = _read_results(stream, summary, spool)
             else:
                 stream.skip()
         if not suite:
-            stream.disown()
+            stream.reject_as_other_kind()
         stream.end()
-        for cases in shelf.take(0):
+        for cases in spool.take(0):
             for case in cases:
                 case.suite = suite
             yield cases
 
 
-def _read_results(stream: JsonStream, summary: Summary, shelf: Shelf) -> str | None:
+def _read_results(stream: JsonStream, summary: Summary, spool: Spool) -> str | None:
     """Returns the suite's name, or None if these are results of another kind."""
     seen: dict[str, Any] = {}
     fault = None
     for key in stream.members():
         if key == "tests" and stream.peek() == "[":
-            seen[key], fault = None, _read_tests(stream, shelf)
+            seen[key], fault = None, _read_tests(stream, spool)
         elif key in ("tool", "summary", "extra"):
             seen[key] = stream.value()
         else:
@@ -97,7 +97,7 @@ def _read_results(stream: JsonStream, summary: Summary, shelf: Shelf) -> str | N
     return spelled_out(shaped(seen.get("tool") or {}, _Tool, "its tool").name or "ctrf")
 
 
-def _read_tests(stream: JsonStream, shelf: Shelf) -> Unreadable | None:
+def _read_tests(stream: JsonStream, spool: Spool) -> Unreadable | None:
     """A fault is handed back, because the file may yet turn out to be of another kind."""
     cases: list[Case] = []
     fault = None
@@ -107,9 +107,9 @@ def _read_tests(stream: JsonStream, shelf: Shelf) -> Unreadable | None:
         except Unreadable as error:
             fault = fault or error
         if len(cases) >= BATCH:
-            shelf.put(0, cases)
+            spool.put(0, cases)
             cases = []
-    shelf.put(0, cases)
+    spool.put(0, cases)
     return fault
 
 
@@ -119,7 +119,7 @@ def _cases(test: _Test) -> list[Case]:
         path = [test.file_path, *path]
     browser = (test.browser or "").split()[:1]  # Without its version, which changes while the test stays.
     classname = spelled_out(" ".join([" > ".join(path), *(f"[{name}]" for name in browser)]).strip())
-    twin = digest(test.test_id, test.parameters) if test.test_id or test.parameters else ""
+    instance = digest(test.test_id, test.parameters) if test.test_id or test.parameters else ""
     cases = []
     for attempt in _attempts(test):
         outcome = _outcome(attempt)
@@ -127,7 +127,7 @@ def _cases(test: _Test) -> list[Case]:
         taken = milliseconds(attempt.duration / 1000) if isinstance(attempt.duration, float) else UNTIMED
         if isinstance(attempt.duration, str):
             taken = milliseconds(f"{attempt.duration.removesuffix('ms')}ms")
-        cases.append(Case("", classname, spelled_out(test.name), outcome, taken, message, twin=twin))
+        cases.append(Case("", classname, spelled_out(test.name), outcome, taken, message, instance=instance))
     return cases
 
 

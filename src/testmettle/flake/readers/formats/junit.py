@@ -48,8 +48,8 @@ class JUnit(Dialect):
             "testsuite": self._open_suite,
             "testcase": self._open_case,
             "skipped": self._skip,
-            "system-out": self.stop_listening,
-            "system-err": self.stop_listening,
+            "system-out": self.stop_text,
+            "system-err": self.stop_text,
         }
         self.closers = {"testsuite": self._close_suite, "testcase": self._close_case}
         for names, closer in (
@@ -60,7 +60,7 @@ class JUnit(Dialect):
             self.openers |= dict.fromkeys(names, self._open_failure)
             self.closers |= dict.fromkeys(names, closer)
 
-    def held_back(self) -> Iterator[list[Case]]:
+    def deferred_cases(self) -> Iterator[list[Case]]:
         self.summary.hides_retries |= self._unlisted != 0
         return iter(())
 
@@ -113,7 +113,7 @@ class JUnit(Dialect):
             self._previous = case
         elif self._by_jest:  # It never lists a retry, so a repeated name is another test.
             self._listed += 1
-            case.twin = str(self._listed)
+            case.instance = str(self._listed)
 
     def _close_case(self) -> None:
         case, self._case = self._case, None
@@ -134,10 +134,10 @@ class JUnit(Dialect):
 
     def _open_failure(self, attributes: Attributes) -> None:
         self._failure = attributes
-        self.listen()
+        self.start_text()
 
     def _message(self) -> str:
-        return failure_message(self._failure.get("message"), self.heard()) or self._failure.get("type", "")
+        return failure_message(self._failure.get("message"), self.take_text()) or self._failure.get("type", "")
 
     def _close_failure(self) -> None:
         message = self._message()
@@ -147,7 +147,7 @@ class JUnit(Dialect):
                 case.message = message
                 case.teardown = message.startswith(_TEARDOWN)
         else:
-            self.summary.has_stray_failure = True
+            self.summary.has_failure_outside_tests = True
 
     def _close_retry(self, side: int) -> None:
         attempt = Attempt(FAILED, milliseconds(self._failure.get("time")), self._message())
@@ -158,7 +158,7 @@ class JUnit(Dialect):
 
 def _failed_too(case: Case, attempt: Attempt) -> Case:
     return Case(
-        case.suite, case.classname, case.name, FAILED, attempt.milliseconds, attempt.message, case.host, case.twin
+        case.suite, case.classname, case.name, FAILED, attempt.milliseconds, attempt.message, case.host, case.instance
     )
 
 

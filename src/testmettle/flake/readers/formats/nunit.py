@@ -24,8 +24,8 @@ class NUnit(Dialect):
             "test-run": self._open_run,
             "test-suite": self._open_suite,
             "test-case": self._open_case,
-            "message": self.listen,
-            "stack-trace": self.listen,
+            "message": self.start_text,
+            "stack-trace": self.start_text,
         }
         self.closers = {
             "test-suite": self._close_suite,
@@ -34,7 +34,7 @@ class NUnit(Dialect):
             "stack-trace": self._close_message,
         }
 
-    def held_back(self) -> Iterator[list[Case]]:
+    def deferred_cases(self) -> Iterator[list[Case]]:
         if self.summary.status == "unknown" and self._planned == str(self._listed):
             self.summary.status = "complete"
         return iter(())
@@ -53,8 +53,8 @@ class NUnit(Dialect):
         self._suites.append((assembly, fixture))
         self._is_cancelled(attributes)
         # No case fails when a one-time teardown does, or when an assembly cannot be loaded.
-        is_stray = attributes.get("site") == "TearDown" or attributes.get("testcasecount") == "0"
-        self.summary.has_stray_failure |= is_stray and attributes.get("result") == "Failed"
+        is_outside_tests = attributes.get("site") == "TearDown" or attributes.get("testcasecount") == "0"
+        self.summary.has_failure_outside_tests |= is_outside_tests and attributes.get("result") == "Failed"
 
     def _close_suite(self) -> None:
         self._suites.pop()
@@ -71,7 +71,7 @@ class NUnit(Dialect):
             name or full_name,
             SKIPPED if self._is_cancelled(attributes) else outcome,
             milliseconds(attributes.get("duration")),
-            twin=attributes.get("id", ""),
+            instance=attributes.get("id", ""),
         )
 
     def _close_case(self) -> None:
@@ -80,7 +80,7 @@ class NUnit(Dialect):
         self._case = None
 
     def _close_message(self) -> None:
-        text = self.heard()
+        text = self.take_text()
         if self._case is not None and self._case.outcome == FAILED and not self._case.message:
             self._case.message = failure_message(text)
 

@@ -9,7 +9,7 @@ from xml.parsers import expat
 from testmettle.flake.model import FAILED, PASSED, SKIPPED
 from testmettle.flake.readers.cases import Case, Summary
 from testmettle.flake.readers.catalogue import XmlFormat
-from testmettle.flake.readers.shelf import BATCH, Shelf
+from testmettle.flake.readers.spool import BATCH, Spool
 from testmettle.flake.readers.values import failure_message, instant, milliseconds
 from testmettle.flake.readers.xml_stream import Attributes, Dialect
 
@@ -21,11 +21,11 @@ _UNDEFINED = ("trx", "")
 
 
 class Trx(Dialect):
-    """Results come before the definitions that name their class, so they wait on a shelf. `twin` is the test's id."""
+    """Results come before the definitions that name their class, so they wait in a spool."""
 
     def __init__(self, parser: expat.XMLParserType, summary: Summary) -> None:
         super().__init__(parser, summary)
-        self._shelf = Shelf()
+        self._spool = Spool()
         self._results: list[Case] = []
         self._open: list[Case] = []
         self._childless: Case | None = None
@@ -40,23 +40,23 @@ class Trx(Dialect):
             "TestMethod": self._define,
             "ResultSummary": self._note_outcome,
             "Counters": self._note_total,
-            "ErrorInfo": self.listen,
+            "ErrorInfo": self.start_text,
             "StackTrace": self._reach_stack,
-            "RunInfo": self.listen,
+            "RunInfo": self.start_text,
         }
         self.closers = dict.fromkeys(_RESULTS, self._close_result) | {
             "ErrorInfo": self._close_error,
             "RunInfo": self._close_remark,
         }
 
-    def held_back(self) -> Iterator[list[Case]]:
+    def deferred_cases(self) -> Iterator[list[Case]]:
         if self.summary.status == "unknown" and self._ended and self._planned in map(str, self._listed):
             self.summary.status = "complete"
-        with self._shelf as shelf:
-            shelf.put(0, self._results)
-            for cases in shelf.take(0):
+        with self._spool as spool:
+            spool.put(0, self._results)
+            for cases in spool.take(0):
                 for case in cases:
-                    case.suite, case.classname = self._owners.get(case.twin, _UNDEFINED)
+                    case.suite, case.classname = self._owners.get(case.instance, _UNDEFINED)
                     case.name = case.name.removeprefix(f"{case.classname}.")
                 yield cases
 
@@ -75,7 +75,7 @@ class Trx(Dialect):
             attributes.get("testName", ""),
             _OUTCOMES.get(outcome, SKIPPED),
             milliseconds(attributes.get("duration")),
-            twin=attributes.get("testId", ""),
+            instance=attributes.get("testId", ""),
         )
         self._open.append(self._childless)
 
@@ -83,15 +83,15 @@ class Trx(Dialect):
         if (case := self._open.pop()) is self._childless:  # A parent only sums up its rows or reruns.
             self._results.append(case)
         if len(self._results) >= BATCH:
-            self._shelf.put(0, self._results)
+            self._spool.put(0, self._results)
             self._results = []
 
     def _reach_stack(self, _attributes: Attributes) -> None:
         self._close_error()
-        self.listen()
+        self.start_text()
 
     def _close_error(self) -> None:
-        text = self.heard()
+        text = self.take_text()
         if self._open and self._open[-1].outcome == FAILED and not self._open[-1].message:
             self._open[-1].message = failure_message(text)
 
@@ -112,13 +112,13 @@ class Trx(Dialect):
         self._planned = attributes.get("total", "")
 
     def _close_remark(self) -> None:
-        if "test run was aborted" in self.heard().lower():  # A crashed test host still leaves a tidy summary.
+        if "test run was aborted" in self.take_text().lower():  # A crashed test host still leaves a tidy summary.
             self.summary.status = "interrupted"
 
 
 @lru_cache(maxsize=1024)
 def _owner(file: str, class_name: str) -> tuple[str, str]:
-    """The assembly, and the class without the assembly and version that MSTest may append."""
+    """Return the assembly, and the class without the assembly and version that MSTest may append."""
     return sys.intern(PureWindowsPath(file).stem or _UNDEFINED[0]), class_name.partition(", ")[0]
 
 

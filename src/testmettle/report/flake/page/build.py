@@ -9,9 +9,9 @@ from typing import Any
 import msgspec
 
 from testmettle.flake.history import AttemptsByColumn, History, Series
-from testmettle.flake.judging.measures import measure
-from testmettle.flake.judging.status import judge
 from testmettle.flake.model import PASSED, UNTIMED, Test
+from testmettle.flake.status.measures import measure
+from testmettle.flake.status.rules import judge
 from testmettle.model.test_ids import history_id
 from testmettle.report.flake.notes import Notes
 from testmettle.report.flake.page.grid import Grid

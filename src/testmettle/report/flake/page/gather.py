@@ -8,13 +8,13 @@ from pathlib import Path
 
 import msgspec
 
-from testmettle.flake.assessing import stored_findings
-from testmettle.flake.bundle.reading import Bundle
+from testmettle.flake.bundle.reader import Bundle
+from testmettle.flake.queries import stored_findings
 from testmettle.flake.readers.report_file import ReportFile
 from testmettle.flake.store.address import Address
 from testmettle.flake.store.database import reading
-from testmettle.flake.store.importing import merge
-from testmettle.flake.store.loading import Loader
+from testmettle.flake.store.load import Loader
+from testmettle.flake.store.merge import merge
 from testmettle.flake.store.rows import Writer
 from testmettle.flake.workspace import Workspace
 from testmettle.model.errors import UserError

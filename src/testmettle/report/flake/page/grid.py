@@ -72,7 +72,7 @@ class Grid:
             "url": _link(run.pipeline_url),
             "artifacts": _link(run.extra.get("artifacts_url")),
             "interrupted": run.status == "interrupted",
-            "outage": column.excused,
+            "outage": column.is_ignored,
             "suite": run.suite,
             "labels": slot.context.readable,
             "revision": run.revision,

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from testmettle.flake.history import AttemptsByColumn
-from testmettle.flake.judging.measures import kind_of
 from testmettle.flake.model import FAILED
+from testmettle.flake.status.measures import kind_of
 from testmettle.report.pages.budget import shortened
 
 KINDS_PER_TEST = 10

@@ -49,7 +49,7 @@ def _flake_notes(root: Path, settings: Settings, warn: Callable[[str], None]) ->
     """By each ending of a test's id. The page is worth having even when the history cannot be read."""
     if not may_have_history(root):
         return {}
-    from testmettle.flake.assessing import list_tests
+    from testmettle.flake.queries import list_tests
     from testmettle.flake.workspace import Workspace
     from testmettle.report.flake.findings import finding_sentence
     from testmettle.report.flake.text import reason
@@ -61,7 +61,7 @@ def _flake_notes(root: Path, settings: Settings, warn: Callable[[str], None]) ->
         return {}
     notes = {
         ending: FlakeNote(standing.judgement.status, reason(standing.judgement))
-        for standing in reversed(listing.standings)  # Of one test in several suites, the most urgent stays.
+        for standing in reversed(listing.summaries)  # Of one test in several suites, the most urgent stays.
         for ending in endings(standing.test.test_id)
     }
     for finding in listing.findings:

@@ -10,13 +10,13 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from testmettle.flake.assessing import bundle
-from testmettle.flake.bundle.reading import Bundle, OtherVersion
+from testmettle.flake.bundle.reader import Bundle, OtherVersion
+from testmettle.flake.queries import bundle
 from testmettle.flake.readers.report_file import ReportFile
 from testmettle.flake.registry import FILE, PACKAGE, Access, Refused, Registry, Version
 from testmettle.flake.store.database import reading
-from testmettle.flake.store.importing import merge
-from testmettle.flake.store.pruning import pruned_before
+from testmettle.flake.store.merge import merge
+from testmettle.flake.store.prune import pruned_before
 from testmettle.flake.store.rows import Writer, read_runs
 from testmettle.flake.workspace import Workspace
 from testmettle.model.errors import UserError
@@ -26,7 +26,7 @@ _LISTINGS = 3
 
 
 @dataclass
-class Exchange:
+class Transfer:
     new_runs: int = 0
     merged: list[Version] = field(default_factory=list)  # All in the history now, newest first.
     published: str | None = None
@@ -46,41 +46,41 @@ def connect(url: str | None, project: str | None) -> Registry:
     return Registry(Access(url, project, private_token, _variable("CI_JOB_TOKEN") if is_own else None))
 
 
-def pull(workspace: Workspace, registry: Registry) -> Exchange:
-    exchange = _merge_versions(workspace, registry)
-    if exchange.warnings and not exchange.merged:
+def pull(workspace: Workspace, registry: Registry) -> Transfer:
+    transfer = _merge_versions(workspace, registry)
+    if transfer.warnings and not transfer.merged:
         raise UserError(
             f"No version of {PACKAGE} could be read.",
             "Delete the damaged versions in GitLab, or publish a new one.",
-            "\n".join(exchange.warnings),
+            "\n".join(transfer.warnings),
         )
-    return exchange
+    return transfer
 
 
-def publish(workspace: Workspace, registry: Registry) -> Exchange:
+def publish(workspace: Workspace, registry: Registry) -> Transfer:
     """Merges first, so that the newest version, which is all that the viewer reads, misses as little as it can."""
-    exchange = _merge_versions(workspace, registry)
+    transfer = _merge_versions(workspace, registry)
     with reading(workspace.address) as connection:
         if not read_runs(connection):
             raise UserError("The history has no run to publish.", "Run `mettle flake ingest` first.")
     with tempfile.TemporaryDirectory() as folder:
-        save(bundle(workspace, [str(version.version) for version in exchange.merged]), Path(folder, FILE))
-        exchange.published = registry.upload(Path(folder, FILE))
-    for version in reversed(exchange.merged[workspace.settings.keep_versions - 1 :]):
+        save(bundle(workspace, [str(version.version) for version in transfer.merged]), Path(folder, FILE))
+        transfer.published = registry.upload(Path(folder, FILE))
+    for version in reversed(transfer.merged[workspace.settings.keep_versions - 1 :]):
         try:
             registry.delete(version)
-            exchange.deleted += 1
+            transfer.deleted += 1
         except UserError as error:
             if not _is_gone(error):
-                exchange.warnings.append(
+                transfer.warnings.append(
                     f"{error.problem} Old versions are kept. Deleting may need the Maintainer role."
                 )
                 break
-    return exchange
+    return transfer
 
 
-def _merge_versions(workspace: Workspace, registry: Registry) -> Exchange:
-    exchange, covered, damaged = Exchange(), set[str](), dict[str, str]()
+def _merge_versions(workspace: Workspace, registry: Registry) -> Transfer:
+    transfer, covered, damaged = Transfer(), set[str](), dict[str, str]()
     for _ in range(_LISTINGS):
         versions, vanished = registry.versions(), []
         for name in (str(version.version) for version in versions):
@@ -99,13 +99,13 @@ def _merge_versions(workspace: Workspace, registry: Registry) -> Exchange:
                 damaged[name] = found
                 continue
             with workspace.writing() as connection:
-                exchange.new_runs += merge(Writer(connection), found, pruned_before(connection))
+                transfer.new_runs += merge(Writer(connection), found, pruned_before(connection))
             covered |= {name, *found.merged_versions}
         if not vanished:  # Otherwise another job deleted it, after publishing a version that we have not listed.
             break
-    exchange.merged = [version for version in versions if version.version in covered]
-    exchange.warnings = [f"{problem} It was passed over." for problem in (*damaged.values(), *vanished)]
-    return exchange
+    transfer.merged = [version for version in versions if version.version in covered]
+    transfer.warnings = [f"{problem} It was passed over." for problem in (*damaged.values(), *vanished)]
+    return transfer
 
 
 def _read(report: ReportFile) -> Bundle | str:

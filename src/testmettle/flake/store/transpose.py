@@ -10,30 +10,30 @@ from testmettle.flake.history import Series
 from testmettle.flake.model import Test
 from testmettle.flake.store.tables import unpacked
 
-_ROSTERS_KEPT = 64
+_KEY_LISTS_KEPT = 64
 
 
-class Grid:
+class Transposer:
     def __init__(self, tests: dict[int, Test]) -> None:
         self._tests = tests
         self._words = {key: array("q") for key in tests}
         self._unwanted = array("q")
-        self._rosters: dict[bytes, list[array[int]]] = {}  # Most runs have the same tests as an earlier one.
+        self._targets: dict[bytes, list[array[int]]] = {}  # Most runs have the same tests as an earlier one.
 
     def add(self, column: int, keys: bytes, outcomes: bytes, milliseconds: bytes) -> None:
-        if keys not in self._rosters:
-            if len(self._rosters) == _ROSTERS_KEPT:
-                self._rosters.clear()
-            self._rosters[keys] = [self._words.get(key, self._unwanted) for key in unpacked("q", keys)]
+        if keys not in self._targets:
+            if len(self._targets) == _KEY_LISTS_KEPT:
+                self._targets.clear()
+            self._targets[keys] = [self._words.get(key, self._unwanted) for key in unpacked("q", keys)]
         words = bytearray((column << 8).to_bytes(8, "little")) * len(outcomes)
         words[::8] = outcomes
         memoryview(words).cast("i")[1::2] = memoryview(milliseconds).cast("i")
-        for target, word in zip(self._rosters[keys], array("q", words), strict=True):
+        for target, word in zip(self._targets[keys], array("q", words), strict=True):
             target.append(word)
         del self._unwanted[:]
 
     def series(self) -> list[Series]:
-        self._rosters.clear()
+        self._targets.clear()
         return [_series(key, test, self._words.pop(key).tobytes()) for key, test in self._tests.items()]
 
 

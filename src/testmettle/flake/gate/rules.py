@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
-from testmettle.flake.judging.status import Regression
 from testmettle.flake.model import Test
 from testmettle.flake.quarantine.entries import Entry
 from testmettle.flake.readers.formats import gotest
+from testmettle.flake.status.rules import Regression
 
 Ruling = Literal["quarantined", "not_quarantined", "other_context", "expired", "other_failure", "broken"]
 _FROM_BEST: tuple[Ruling, ...] = ("quarantined", "broken", "other_failure", "expired", "other_context")
@@ -39,7 +39,7 @@ class Gate:
     knows_history: bool
 
     @property
-    def is_open(self) -> bool:
+    def passes(self) -> bool:
         return not self.faults and all(ruled.ruling == "quarantined" for ruled in self.failures)
 
 

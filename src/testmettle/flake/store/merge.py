@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection, delete, func, select, update
 
-from testmettle.flake.bundle.reading import Bundle
+from testmettle.flake.bundle.reader import Bundle
 from testmettle.flake.model import Fields
 from testmettle.flake.store import tables
 from testmettle.flake.store.rows import Writer, read_note, write_note

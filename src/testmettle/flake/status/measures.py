@@ -7,9 +7,9 @@ from collections.abc import Iterable
 import msgspec
 
 from testmettle.flake.history import History, Series
-from testmettle.flake.judging.chances import interval
-from testmettle.flake.judging.proofs import Result
 from testmettle.flake.model import ENDED_RED, EVER_FAILED, FAILED, PASSED_ON_RETRY, SKIPPED, Attempt
+from testmettle.flake.status.probability import interval
+from testmettle.flake.status.proofs import Result
 
 _COINCIDENCE = 0.05
 _VARYING = re.compile(
@@ -46,7 +46,7 @@ def measure(history: History, series: Series) -> Measures:
     results = [
         (column, outcome)
         for number, outcome in zip(series.columns, series.outcomes, strict=True)
-        if outcome != SKIPPED and (column := history.columns[number]).lately and not column.excused
+        if outcome != SKIPPED and (column := history.columns[number]).is_recent and not column.is_ignored
     ]
     counted: list[Result] = [result for result in results if result[0].on_main] or results
     failures = [(column, outcome) for column, outcome in counted if outcome in EVER_FAILED]
@@ -68,7 +68,7 @@ def measure(history: History, series: Series) -> Measures:
 def red_runs(history: History, series: Series) -> list[str]:
     """The recent runs that would have passed but for this test, newest first."""
     failed = (series.columns[index] for index in reversed(series.failures()) if series.outcomes[index] in ENDED_RED)
-    return [column.run.run_id for number in failed if (column := history.columns[number]).lately and column.alone]
+    return [column.run.run_id for number in failed if (column := history.columns[number]).is_recent and column.alone]
 
 
 def group_messages(attempts: Iterable[Attempt]) -> list[MessageGroup]:

@@ -4,19 +4,19 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 
-from testmettle.flake.assessing import history_of
+from testmettle.flake.gate.rules import Failure, Gate, lasting_regression, rule
 from testmettle.flake.history import History
 from testmettle.flake.ingest import read_reports
-from testmettle.flake.intake import Pile
-from testmettle.flake.judging.status import Regression, judge
 from testmettle.flake.model import ENDED_RED, FAILED, Test
 from testmettle.flake.quarantine.entries import today
 from testmettle.flake.quarantine.file import read_quarantine
-from testmettle.flake.quarantine.gate import Failure, Gate, lasting_regression, rule
+from testmettle.flake.queries import history_of
 from testmettle.flake.readers.catalogue import format_names
 from testmettle.flake.readers.files import find_files
 from testmettle.flake.readers.report_file import ReportFile
-from testmettle.flake.readers.shelf import Shelf
+from testmettle.flake.readers.spool import Spool
+from testmettle.flake.report_set import Partition
+from testmettle.flake.status.rules import Regression, judge
 from testmettle.flake.workspace import Workspace
 from testmettle.model.errors import UserError
 from testmettle.model.wording import counted
@@ -26,18 +26,20 @@ def gate(
     workspace: Workspace, names: Sequence[str], labels: Mapping[str, str], suite: str | None, expected: int | None
 ) -> Gate:
     entries, tests, failures = read_quarantine(workspace.root), 0, list[Failure]()
-    with Shelf() as shelf:
+    with Spool() as spool:
         try:
-            intake = read_reports(shelf, find_files(names), suite, workspace)
+            report_set = read_reports(spool, find_files(names), suite, workspace)
         except UserError as error:  # The remedies for ingesting would open the gate.
             raise UserError(
                 error.problem, "The gate needs a whole report. Check that the tests ran to their end."
             ) from None
-        for pile in intake.piles():
-            tests += len(pile.tests)
-            failures += _failures(pile)
-    reports = [report for report in intake.reports if not (report.other_kind or report.bundle)]
-    skipped = {one.title: one.other_kind or "a flake-history bundle" for one in intake.reports if one not in reports}
+        for partition in report_set.partitions():
+            tests += len(partition.tests)
+            failures += _failures(partition)
+    reports = [report for report in report_set.reports if not (report.other_kind or report.bundle)]
+    skipped = {
+        one.title: one.other_kind or "a flake-history bundle" for one in report_set.reports if one not in reports
+    }
     if not reports:
         name, kind = next(iter(skipped.items()))
         raise UserError(f"{name} is not a test report: it is {kind}.", f"The gate reads {format_names()}.")
@@ -68,9 +70,9 @@ def _is_namesake(one: Test, other: Test) -> bool:
     return one.test_id == other.test_id or (one.name == other.name and one.module == other.module)
 
 
-def _failures(pile: Pile) -> Iterator[Failure]:
-    rows = {row[0]: row for row in pile.tests}
-    for layer in pile.layers.values():
+def _failures(partition: Partition) -> Iterator[Failure]:
+    rows = {row[0]: row for row in partition.tests}
+    for layer in partition.layers.values():
         for key, outcome in zip(layer.tests, layer.outcomes, strict=True):
             if outcome in ENDED_RED:
                 *earlier, last = [attempt.message for attempt in layer.attempts[key] if attempt.outcome == FAILED]
@@ -83,7 +85,7 @@ def _faults(reports: Sequence[ReportFile], tests: int) -> Iterator[str]:
         is_one_class = tests and os.path.basename(report.path).startswith("TEST-")
         if report.summary.status == "interrupted":
             yield f"{report.title} is of a run that was interrupted."
-        elif report.summary.has_stray_failure:
+        elif report.summary.has_failure_outside_tests:
             yield f"{report.title} has a failure outside any test."
         elif report.is_empty and not is_one_class:
             yield f"{report.title} holds no test."

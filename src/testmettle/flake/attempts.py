@@ -24,11 +24,11 @@ def fold(cases: list[Case], hiding_retries: Container[int]) -> list[tuple[Case, 
     """One list of attempts for each report, suite and host that ran the test, with a case that names it."""
     places: defaultdict[tuple[int, str, str], defaultdict[str, list[Case]]] = defaultdict(lambda: defaultdict(list))
     for case in cases:
-        places[case.report, case.suite, case.host][case.twin].append(case)
+        places[case.report, case.suite, case.host][case.instance].append(case)
     results = []
-    for (report, _, _), twins in places.items():
-        tries = [_attempts(listed, report in hiding_retries) for listed in twins.values()]
-        results.append((next(iter(twins.values()))[0], max(tries, key=_severity)))
+    for (report, _, _), instances in places.items():
+        tries = [_attempts(listed, report in hiding_retries) for listed in instances.values()]
+        results.append((next(iter(instances.values()))[0], max(tries, key=_severity)))
     return results
 
 

@@ -8,9 +8,9 @@ from sqlalchemy import Connection, bindparam, select
 from testmettle.flake.history import AttemptsByColumn, Column, History, Series
 from testmettle.flake.model import Attempt, Test
 from testmettle.flake.store import tables
-from testmettle.flake.store.grid import Grid
 from testmettle.flake.store.rows import read_contexts, read_runs
 from testmettle.flake.store.tables import decoded
+from testmettle.flake.store.transpose import Transposer
 
 _TESTS_PER_QUERY = 100
 
@@ -30,7 +30,7 @@ class Loader:
 
     def history(self, tests: dict[int, Test], main_branch: str | None, window_days: int) -> History:
         """Every run, and the series of these tests."""
-        grid = Grid(tests)
+        transposer = Transposer(tests)
         runs, results = read_runs(self._connection), tables.results.c
         query = select(results.context, results.tests, results.outcomes, results.milliseconds)
         query = query.where(results.run == bindparam("run")).order_by(results.id)
@@ -41,9 +41,9 @@ class Loader:
                 if number == len(columns):
                     columns.append(Column(run, context))
                 columns[number].count(outcomes)
-                grid.add(number, keys, outcomes, milliseconds)
+                transposer.add(number, keys, outcomes, milliseconds)
         contexts = read_contexts(self._connection)
-        return History(list(runs.values()), contexts, columns, grid.series(), main_branch, window_days)
+        return History(list(runs.values()), contexts, columns, transposer.series(), main_branch, window_days)
 
     def attempts(self, series: Sequence[Series]) -> Iterator[AttemptsByColumn]:
         """For each test of the history that was just read, its results that failed or were retried."""

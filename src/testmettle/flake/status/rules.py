@@ -6,17 +6,17 @@ from typing import Literal
 import msgspec
 
 from testmettle.flake.history import History, Series
-from testmettle.flake.judging.chances import chance_of_failures, chance_of_passes
-from testmettle.flake.judging.proofs import Disagreement, Disagreements, Result, find_disagreements
-from testmettle.flake.judging.spells import Spell, find_spells
 from testmettle.flake.model import ENDED_RED, EVER_PASSED, PASSED, SKIPPED
+from testmettle.flake.status.probability import chance_of_failures, chance_of_passes
+from testmettle.flake.status.proofs import Disagreement, Disagreements, Result, find_disagreements
+from testmettle.flake.status.streaks import Streak, find_streaks
 
 Status = Literal["flaky", "broken", "fixed", "stable"]
 BY_URGENCY: tuple[Status, ...] = ("broken", "flaky", "fixed", "stable")
 
-FLIPS_LATELY = 2  # In the units of `Spell.flip_weight`.
+RECENT_FLIPS = 2  # In the units of `Streak.flip_weight`.
 FLIPS_EVER = 3  # Enough, together with one recent flip.
-LONG_SPELL = 5  # Commits. Such a spell says nothing about how often a test flakes.
+LONG_STREAK = 5  # Commits. Such a streak says nothing about how often a test flakes.
 GONE = 3  # Commits.
 FEWEST_PASSES = 10
 UNLIKELY_PASSES = 0.01
@@ -48,7 +48,7 @@ class Judgement(msgspec.Struct, frozen=True, omit_defaults=True):
     passes_since: int = 0
     proofs: int = 0  # Times that it passed and failed on one commit in one context.
     latest_proofs: tuple[Pair, ...] = ()
-    flips: int = 0  # Short spells of failure on the main branch.
+    flips: int = 0  # Short streaks of failure on the main branch.
     regressions: tuple[Regression, ...] = ()
     missing_label: Pair | None = None
 
@@ -66,50 +66,54 @@ def judge(history: History, series: Series) -> Judgement:
         if outcome != SKIPPED
     ]
     disagreements = find_disagreements(results, history.contexts)
-    record = _Record(history, results, disagreements, find_spells(results, disagreements.unlabelled))
-    disputes = [pair for pair in disagreements.unlabelled.values() if pair.failed.lately]
+    record = _Record(history, results, disagreements, find_streaks(results, disagreements.unlabelled))
+    disputes = [pair for pair in disagreements.unlabelled.values() if pair.failed.is_recent]
     return msgspec.structs.replace(record.judgement(), missing_label=record.pair(disputes[-1]) if disputes else None)
 
 
 def _is_worth_a_look(history: History, series: Series) -> bool:
     """Most tests have failed only in outages, if at all."""
-    return not all(history.columns[series.columns[index]].excused for index in series.failures())
+    return not all(history.columns[series.columns[index]].is_ignored for index in series.failures())
 
 
 class _Record:
     def __init__(
-        self, history: History, results: Sequence[Result], disagreements: Disagreements, spells: list[Spell]
+        self, history: History, results: Sequence[Result], disagreements: Disagreements, streaks: list[Streak]
     ) -> None:
         self._contexts = history.contexts
         self._results = results
         self._proofs = disagreements.proofs
-        self._spells = spells
+        self._streaks = streaks
         # Where unlabelled jobs disagree, a flip may only be a change in which of them reported.
-        muddled = {context for _, context in disagreements.unlabelled}
+        disputed = {context for _, context in disagreements.unlabelled}
         self._flips = [
-            spell
-            for spell in spells
-            if spell.commits < LONG_SPELL and not spell.failures[0][0].outage and muddled.isdisjoint(spell.contexts)
+            streak
+            for streak in streaks
+            if streak.commits < LONG_STREAK
+            and not streak.failures[0][0].outage
+            and disputed.isdisjoint(streak.contexts)
         ]
 
     def judgement(self) -> Judgement:
-        recent_proofs = [proof for proof in self._proofs if proof.failed.lately]
-        recent_flips = [spell for spell in self._flips if spell.failures[-1][0].lately]
-        was_flaky = bool(self._proofs) or _weight(self._flips) >= FLIPS_LATELY
-        flaky_lately = (
+        recent_proofs = [proof for proof in self._proofs if proof.failed.is_recent]
+        recent_flips = [streak for streak in self._flips if streak.failures[-1][0].is_recent]
+        was_flaky = bool(self._proofs) or _weight(self._flips) >= RECENT_FLIPS
+        is_flaky_now = (
             bool(recent_proofs)
-            or _weight(recent_flips) >= FLIPS_LATELY
+            or _weight(recent_flips) >= RECENT_FLIPS
             or (_weight(recent_flips) >= 0.5 and len(self._proofs) + _weight(self._flips) >= FLIPS_EVER)
         )
-        failing = [spell for spell in self._spells if spell.is_open and any(c.lately for c, _ in spell.failures)]
-        if flaky_lately:
-            failing = [spell for spell in failing if self._is_beyond_bad_luck(spell)]
+        failing = [
+            streak for streak in self._streaks if streak.is_open and any(c.is_recent for c, _ in streak.failures)
+        ]
+        if is_flaky_now:
+            failing = [streak for streak in failing if self._is_beyond_bad_luck(streak)]
         if failing and not self._was_only_an_error():
             return Judgement("broken", regressions=tuple(map(self._regression, failing)))
         if not was_flaky:
             return self._repaired()
         passes, chance = self._quiet_stretch()
-        if flaky_lately and (passes < FEWEST_PASSES or chance > UNLIKELY_PASSES):
+        if is_flaky_now and (passes < FEWEST_PASSES or chance > UNLIKELY_PASSES):
             return self._with_flakes(Judgement("flaky"), recent_proofs, recent_flips)
         if passes >= FEWEST_PASSES:
             return self._with_flakes(Judgement("fixed", "flaky", passes), self._proofs, self._flips)
@@ -120,9 +124,9 @@ class _Record:
         gone_for = min(column.later_commits for column, _ in self._results if column.position is not None)
         return gone_for >= GONE and not any(outcome in EVER_PASSED for _, outcome in self._results)
 
-    def _is_beyond_bad_luck(self, spell: Spell) -> bool:
+    def _is_beyond_bad_luck(self, streak: Streak) -> bool:
         """Whether a flaky test's present failures are too many in a row for the rate at which it flakes."""
-        own = {column for column, _ in spell.failures}
+        own = {column for column, _ in streak.failures}
         trials = [outcome in ENDED_RED for column, outcome in self._trials() if column not in own]
         return chance_of_failures(len(own), sum(trials), len(trials) - sum(trials)) < UNLIKELY_FAILURES
 
@@ -137,7 +141,7 @@ class _Record:
     def _trials(self) -> list[Result]:
         """The results that show how often it flakes: in the contexts where it has, less failures of other causes."""
         flakes = {proof.failed for proof in self._proofs}
-        flakes.update(column for spell in self._flips for column, _ in spell.failures)
+        flakes.update(column for streak in self._flips for column, _ in streak.failures)
         contexts = {column.context for column in flakes}
         return [
             (column, outcome)
@@ -147,30 +151,30 @@ class _Record:
 
     def _repaired(self) -> Judgement:
         """One failed run on the main branch may have been anything, so it takes two to have been broken."""
-        spells = [spell for spell in self._spells if len(spell.failures) > 1]
-        if not spells:
+        streaks = [streak for streak in self._streaks if len(streak.failures) > 1]
+        if not streaks:
             return STABLE
-        spell = max(spells, key=lambda spell: spell.last)
-        last = max(spell.last for spell in self._spells)
+        streak = max(streaks, key=lambda streak: streak.last)
+        last = max(streak.last for streak in self._streaks)
         passes = sum(
-            outcome == PASSED and column.context in spell.contexts and (column.position or 0) > last
+            outcome == PASSED and column.context in streak.contexts and (column.position or 0) > last
             for column, outcome in self._results
         )
         if passes < FEWEST_PASSES:
             return STABLE
-        return Judgement("fixed", "broken", passes, regressions=(self._regression(spell),))
+        return Judgement("fixed", "broken", passes, regressions=(self._regression(streak),))
 
-    def _with_flakes(self, judgement: Judgement, proofs: list[Disagreement], flips: list[Spell]) -> Judgement:
+    def _with_flakes(self, judgement: Judgement, proofs: list[Disagreement], flips: list[Streak]) -> Judgement:
         latest = tuple(map(self.pair, proofs[: -_EXAMPLES - 1 : -1]))
         latest = latest or ()  # Only this very tuple is omitted as the default, and Python 3.10 makes others.
         return msgspec.structs.replace(judgement, proofs=len(proofs), latest_proofs=latest, flips=len(flips))
 
-    def _regression(self, spell: Spell) -> Regression:
+    def _regression(self, streak: Streak) -> Regression:
         return Regression(
-            first_bad=spell.failures[0][0].commit,
-            last_good=spell.last_good,
-            contexts=[self._contexts[number].readable for number in spell.contexts],
-            failed_runs=len(spell.failures),
+            first_bad=streak.failures[0][0].commit,
+            last_good=streak.last_good,
+            contexts=[self._contexts[number].readable for number in streak.contexts],
+            failed_runs=len(streak.failures),
         )
 
     def pair(self, disagreement: Disagreement) -> Pair:
@@ -178,5 +182,5 @@ class _Record:
         return Pair(failed.commit, self._contexts[failed.context].readable, failed.run.run_id, passed.run.run_id)
 
 
-def _weight(spells: list[Spell]) -> float:
-    return sum(spell.flip_weight for spell in spells)
+def _weight(streaks: list[Streak]) -> float:
+    return sum(streak.flip_weight for streak in streaks)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from testmettle.flake.history import History, Series
-from testmettle.flake.judging.status import BY_URGENCY, Status, judge
 from testmettle.flake.quarantine.entries import Entry
+from testmettle.flake.status.rules import BY_URGENCY, Status, judge
 
 State = Status | Literal["gone", "unknown"]
 MISSED = 2  # Commits. The shards of the latest one may not all have reported yet.

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from sqlalchemy import select
 
-from testmettle.flake.intake import Intake, Layer
 from testmettle.flake.model import DAY, EVER_PASSED, SKIPPED, Completeness, Context, Run, digest
 from testmettle.flake.readers.cases import Summary
+from testmettle.flake.report_set import Layer, ReportSet
 from testmettle.flake.store import tables
 from testmettle.flake.store.rows import Writer
 
@@ -36,21 +36,21 @@ class Origin:
     runner_id: str | None = None
 
 
-def record(writer: Writer, intake: Intake, origin: Origin) -> list[int]:
+def record(writer: Writer, report_set: ReportSet, origin: Origin) -> list[int]:
     """Returns the rows of the new runs: usually one, none if all was known, more if reports repeat a test."""
     keys: dict[str, int] = {}
-    for number, report in enumerate(intake.reports):
+    for number, report in enumerate(report_set.reports):
         if report.bundle is None and report.other_kind is None:
             keys.setdefault(_report_key(report.digest, report.summary, origin), number)
-    copies = set(range(len(intake.reports))) - set(keys.values())
+    copies = set(range(len(report_set.reports))) - set(keys.values())
     new = {key: number for key, number in keys.items() if not _is_known(writer, key)}
     if any(digest(sorted(group), 0) in writer.numbers for group in (keys, new)):  # A bundle brought it.
         new = {}
     numbers: dict[int, int] = {}
     seen: defaultdict[int, Layer] = defaultdict(Layer)
-    for pile in intake.piles(known=set(keys.values()) - set(new.values()), copies=copies):
-        writer.add_tests(pile.tests)
-        for depth, layer in sorted(pile.layers.items()):
+    for partition in report_set.partitions(known=set(keys.values()) - set(new.values()), copies=copies):
+        writer.add_tests(partition.tests)
+        for depth, layer in sorted(partition.layers.items()):
             if depth not in numbers:
                 numbers[depth] = writer.add_run(_run(origin, sorted(new), depth, [], set()))
             writer.add_results(numbers[depth], origin.context, layer)
@@ -59,7 +59,7 @@ def record(writer: Writer, intake: Intake, origin: Origin) -> list[int]:
     # A report without results, such as that of a package that did not build, still says how the run went.
     seen[0].reports |= set(new.values()).difference(*(layer.reports for layer in seen.values()))
     for depth, number in numbers.items():
-        summaries = [intake.reports[report].summary for report in seen[depth].reports]
+        summaries = [report_set.reports[report].summary for report in seen[depth].reports]
         writer.replace_run(number, _run(origin, sorted(new), depth, summaries, seen[depth].suites))
     if numbers:
         writer.insert_new(tables.reports, [(key, numbers[0]) for key in new])
@@ -73,13 +73,13 @@ def count_disputes(writer: Writer, numbers: Iterable[int]) -> int:
         return 0
     siblings = [number for number, other in writer.runs.items() if _are_siblings(run, other)]
     failures = select(tables.attempts.c.test).where(tables.attempts.c.run.in_(siblings))
-    suspects = set(writer.connection.scalars(failures)) if len(siblings) > 1 else set()
+    failed_tests = set(writer.connection.scalars(failures)) if len(siblings) > 1 else set()
     passes: defaultdict[int, set[bool]] = defaultdict(set)
-    for sibling in siblings if suspects else ():
+    for sibling in siblings if failed_tests else ():
         query = select(tables.results.c.tests, tables.results.c.outcomes).where(tables.results.c.run == sibling)
         for tests, outcomes in writer.connection.execute(query):
             for test, outcome in zip(tables.unpacked("q", tests), outcomes, strict=True):
-                if test in suspects and outcome != SKIPPED:
+                if test in failed_tests and outcome != SKIPPED:
                     passes[test].add(outcome in EVER_PASSED)
     return sum(len(ways) > 1 for ways in passes.values())
 

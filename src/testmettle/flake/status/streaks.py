@@ -1,16 +1,16 @@
-"""Spells of failure on the main branch."""
+"""Streaks of failure on the main branch."""
 
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import inf
 
-from testmettle.flake.judging.proofs import Place, Result
 from testmettle.flake.model import EVER_PASSED, FAILED_EVERY_RETRY
+from testmettle.flake.status.proofs import Place, Result
 
 
 @dataclass
-class Spell:
+class Streak:
     """Commits in a row at which every run failed, in contexts where a single regression would explain it.
 
     Numbers are commits' positions.
@@ -41,7 +41,7 @@ class Spell:
         return 0.5 ** (commits - 1 + repeats + self.is_open + (self.after == -inf))
 
 
-def find_spells(results: Sequence[Result], unlabelled: Container[Place]) -> list[Spell]:
+def find_streaks(results: Sequence[Result], unlabelled: Container[Place]) -> list[Streak]:
     """Oldest first."""
     failing = {column.context for column, outcome in results if outcome not in EVER_PASSED}
     timelines: defaultdict[int, defaultdict[int, list[Result]]] = defaultdict(lambda: defaultdict(list))
@@ -49,45 +49,45 @@ def find_spells(results: Sequence[Result], unlabelled: Container[Place]) -> list
         column = result[0]
         if column.position is not None and column.context in failing:
             timelines[column.context][column.position].append(result)
-    apart = [spell for timeline in timelines.values() for spell in _in_one_context(timeline, unlabelled)]
-    spells: list[Spell] = []
-    growing: list[Spell] = []
-    for spell in sorted(apart, key=lambda spell: spell.first):
-        growing = [earlier for earlier in growing if earlier.before > spell.first]  # Or the work would be quadratic.
-        if not any(_absorbs(earlier, spell) for earlier in growing):
-            spells.append(spell)
-            growing.append(spell)
-    return spells
+    apart = [streak for timeline in timelines.values() for streak in _in_one_context(timeline, unlabelled)]
+    streaks: list[Streak] = []
+    growing: list[Streak] = []
+    for streak in sorted(apart, key=lambda streak: streak.first):
+        growing = [earlier for earlier in growing if earlier.before > streak.first]  # Or the work would be quadratic.
+        if not any(_absorbs(earlier, streak) for earlier in growing):
+            streaks.append(streak)
+            growing.append(streak)
+    return streaks
 
 
-def _in_one_context(timeline: dict[int, list[Result]], unlabelled: Container[Place]) -> Iterator[Spell]:
-    spell: Spell | None = None
+def _in_one_context(timeline: dict[int, list[Result]], unlabelled: Container[Place]) -> Iterator[Streak]:
+    streak: Streak | None = None
     last_good, after = None, -inf
     for position in sorted(timeline):
         for column, outcome in timeline[position]:
             if outcome in EVER_PASSED:
-                if spell:
-                    yield replace(spell, before=position)
-                    spell = None
+                if streak:
+                    yield replace(streak, before=position)
+                    streak = None
                 if (column.commit, column.context) not in unlabelled:
                     last_good, after = column.commit, position
                 break
         else:
-            if failures := [result for result in timeline[position] if not result[0].excused]:
-                spell = spell or Spell([column.context], [], last_good, after, position, position)
-                spell.failures += failures
-                spell.last = position
-    if spell:
-        yield spell
+            if failures := [result for result in timeline[position] if not result[0].is_ignored]:
+                streak = streak or Streak([column.context], [], last_good, after, position, position)
+                streak.failures += failures
+                streak.last = position
+    if streak:
+        yield streak
 
 
-def _absorbs(earlier: Spell, spell: Spell) -> bool:
-    before, last = min(earlier.before, spell.before), max(earlier.last, spell.last)
-    if not (spell.after < earlier.first and last < before):
+def _absorbs(earlier: Streak, streak: Streak) -> bool:
+    before, last = min(earlier.before, streak.before), max(earlier.last, streak.last)
+    if not (streak.after < earlier.first and last < before):
         return False
-    earlier.contexts += spell.contexts
-    earlier.failures += spell.failures
+    earlier.contexts += streak.contexts
+    earlier.failures += streak.failures
     earlier.last, earlier.before = last, before
-    if spell.after > earlier.after:
-        earlier.after, earlier.last_good = spell.after, spell.last_good
+    if streak.after > earlier.after:
+        earlier.after, earlier.last_good = streak.after, streak.last_good
     return True

@@ -11,11 +11,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from testmettle.flake.assessing import find_test, history_of, stored_findings, stored_tests
-from testmettle.flake.quarantine.editing import edited
+from testmettle.flake.quarantine.edits import edited
 from testmettle.flake.quarantine.entries import Entry, is_node_id, today
 from testmettle.flake.quarantine.file import NAME, read_quarantine
-from testmettle.flake.quarantine.reviewing import Reviewed, review
+from testmettle.flake.quarantine.review import Reviewed, review
+from testmettle.flake.queries import find_test, history_of, stored_findings, stored_tests
 from testmettle.flake.workspace import Workspace
 from testmettle.model.errors import UserError
 from testmettle.model.test_ids import is_node, spelled_out

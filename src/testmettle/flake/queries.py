@@ -1,20 +1,20 @@
-"""Judges, exports and prunes the history."""
+"""Opens the history to list, show, export or prune it."""
 
 import difflib
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from testmettle.flake.bundle.writing import bundle_text
+from testmettle.flake.bundle.writer import bundle_text
 from testmettle.flake.history import History
-from testmettle.flake.judging.standing import Detail, Standing, detail, ranked
-from testmettle.flake.judging.status import judge
 from testmettle.flake.model import DAY, Test, key_of
-from testmettle.flake.store import pruning
+from testmettle.flake.status.rules import judge
+from testmettle.flake.status.summary import Detail, TestSummary, detail, ranked
 from testmettle.flake.store.database import reading
 from testmettle.flake.store.findings import read_findings
-from testmettle.flake.store.importing import BUNDLE_EXTRA, read_test_extras
-from testmettle.flake.store.loading import Loader
+from testmettle.flake.store.load import Loader
+from testmettle.flake.store.merge import BUNDLE_EXTRA, read_test_extras
+from testmettle.flake.store.prune import Pruned, remove_old_runs
 from testmettle.flake.store.rows import read_note
 from testmettle.flake.workspace import Workspace
 from testmettle.model.errors import UserError
@@ -28,7 +28,7 @@ _MOST_SUGGESTIONS = 10
 @dataclass(frozen=True)
 class Listing:
     history: History
-    standings: list[Standing]  # Costliest first.
+    summaries: list[TestSummary]  # Costliest first.
     unlabelled: list[str]  # Tests that disagree between jobs that no label tells apart.
     findings: list[Finding]
 
@@ -82,12 +82,12 @@ def stored_findings(workspace: Workspace) -> list[Finding]:
         return read_findings(connection)
 
 
-def suspected(workspace: Workspace) -> dict[str, str]:
+def flaky_tests(workspace: Workspace) -> dict[str, str]:
     """The tests that are flaky or that a hunt has found, by each end of their ids that a node id might give."""
     if not workspace.address.may_exist:
         return {}
     listing = list_tests(workspace)
-    flaky = (standing.test.test_id for standing in listing.standings if standing.judgement.status == "flaky")
+    flaky = (summary.test.test_id for summary in listing.summaries if summary.judgement.status == "flaky")
     known = {node_ending(finding.test): "was found flaky by a hunt" for finding in listing.findings}
     return known | {ending: "is flaky in the history" for test_id in flaky for ending in endings(test_id)}
 
@@ -108,11 +108,11 @@ def bundle(workspace: Workspace, merged_versions: Sequence[str] = ()) -> Iterato
         )
 
 
-def prune(workspace: Workspace) -> pruning.Pruned:
+def prune(workspace: Workspace) -> Pruned:
     if not workspace.address.may_exist:
-        return pruning.Pruned()
+        return Pruned()
     with workspace.writing() as connection:
-        return pruning.prune(connection, time.time() - workspace.settings.retention_days * DAY)
+        return remove_old_runs(connection, time.time() - workspace.settings.retention_days * DAY)
 
 
 def _history(workspace: Workspace, loader: Loader, tests: dict[int, Test]) -> History:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from itertools import repeat
 from typing import Any
 
-from testmettle.flake.bundle import shape
+from testmettle.flake.attempts import total_milliseconds
+from testmettle.flake.bundle import schema
 from testmettle.flake.model import (
     EVER_FAILED,
     EVER_PASSED,
@@ -31,10 +32,9 @@ from testmettle.flake.model import (
 from testmettle.flake.readers.cases import DEEPEST, TooDeep, Unreadable
 from testmettle.flake.readers.json_stream import JsonStream, shaped
 from testmettle.flake.readers.values import LONGEST_MESSAGE, instant
-from testmettle.flake.results import total_milliseconds
 from testmettle.model.test_ids import spelled_out
 
-_OUTCOMES = {word: outcome for outcome, word in shape.OUTCOME_WORDS.items()}
+_OUTCOMES = {word: outcome for outcome, word in schema.OUTCOME_WORDS.items()}
 
 
 @dataclass
@@ -66,7 +66,7 @@ def read_bundle(stream: JsonStream) -> Bundle:
         reader.read_member(key, stream)
     if not reader.recognised:
         reader.refuse_if_damaged()
-        stream.disown()
+        stream.reject_as_other_kind()
     stream.end()
     return reader.finish()
 
@@ -92,7 +92,7 @@ class _Reader:
             for number, entry in enumerate(stream.items(), 1):
                 try:
                     if not self._fault:
-                        self._add_test(entry, shaped(entry, shape.TestEntry, f"test {number}"))
+                        self._add_test(entry, shaped(entry, schema.TestEntry, f"test {number}"))
                 except Unreadable as fault:
                     self._fault = fault
         else:
@@ -104,11 +104,11 @@ class _Reader:
 
     def finish(self) -> Bundle:
         members, bundle = self._members, self._bundle
-        if (version := members["schema_version"]) not in (shape.SCHEMA_VERSION, str(shape.SCHEMA_VERSION)):
+        if (version := members["schema_version"]) not in (schema.SCHEMA_VERSION, str(schema.SCHEMA_VERSION)):
             raise OtherVersion(version)
         if self._fault:
             raise self._fault
-        header = shaped(members, shape.Header, "its header")
+        header = shaped(members, schema.Header, "its header")
         if not isinstance(members.get("runs"), list) or not isinstance(members.get("tests"), list):
             raise Unreadable("is a flake-history bundle without a list of `runs` and a list of `tests`")
         generated_at = _time(header.generated_at, "`generated_at`") or 0
@@ -121,13 +121,13 @@ class _Reader:
         bundle.runs[:0] = [_run({"run_id": run_id, "status": "unknown"}, 0, earliest) for run_id in unlisted]
         bundle.merged_versions, bundle.generated_at = header.mettle.merged_versions, generated_at
         bundle.main_branch, bundle.window_days = header.mettle.main_branch, header.mettle.window_days
-        bundle.extra = _unknown(members, (*shape.Header.__struct_fields__, "runs", "tests")) | _without_empty(
-            generator=_unknown(header.generator, shape.GENERATOR_FIELDS),
-            window=_unknown(header.window, shape.WINDOW_FIELDS),
+        bundle.extra = _unknown(members, (*schema.Header.__struct_fields__, "runs", "tests")) | _without_empty(
+            generator=_unknown(header.generator, schema.GENERATOR_FIELDS),
+            window=_unknown(header.window, schema.WINDOW_FIELDS),
         )
         return bundle
 
-    def _add_test(self, raw: Fields, test: shape.TestEntry) -> None:
+    def _add_test(self, raw: Fields, test: schema.TestEntry) -> None:
         test_id = _held(test.test_id)
         key = key_of(test_id)
         contexts = [_context(cell, cell.mettle.labels) for cell in test.results_by_context]
@@ -140,12 +140,12 @@ class _Reader:
         cells = {}
         for context, cell, raw_cell in zip(contexts, test.results_by_context, raw["results_by_context"], strict=True):
             _add_cell(self._bundle.results.setdefault(context, defaultdict(Results)), key, cell, messages)
-            unknown = _unknown(raw_cell, shape.CellEntry.__struct_fields__)
+            unknown = _unknown(raw_cell, schema.CellEntry.__struct_fields__)
             if unknown or not (cell.passing_run_ids or cell.failing_run_ids or cell.mettle.skipped_run_ids):
                 cells[json.dumps(context.identity)] = unknown
         if extras := _without_empty(
-            test=_unknown(raw, shape.TestEntry.__struct_fields__),
-            overall=_unknown(test.overall, shape.OVERALL_FIELDS),
+            test=_unknown(raw, schema.TestEntry.__struct_fields__),
+            overall=_unknown(test.overall, schema.OVERALL_FIELDS),
             cells=cells,
         ):
             self._bundle.test_extras[key] = extras
@@ -154,12 +154,12 @@ class _Reader:
 class OtherVersion(Unreadable):
     def __init__(self, version: object) -> None:
         super().__init__(
-            f"has schema_version {str(version)[:20]}, and this release reads only version {shape.SCHEMA_VERSION}",
+            f"has schema_version {str(version)[:20]}, and this release reads only version {schema.SCHEMA_VERSION}",
             "Upgrade testmettle, or ask the producer for version 1.",
         )
 
 
-def _add_cell(by_run: defaultdict[str, Results], key: int, cell: shape.CellEntry, messages: list[str]) -> None:
+def _add_cell(by_run: defaultdict[str, Results], key: int, cell: schema.CellEntry, messages: list[str]) -> None:
     timings = cell.mettle.passing_milliseconds
     passing = dict(
         zip(cell.passing_run_ids, timings if len(timings) == len(cell.passing_run_ids) else repeat(None), strict=False)
@@ -186,17 +186,17 @@ def _add_cell(by_run: defaultdict[str, Results], key: int, cell: shape.CellEntry
         by_run[run_id].add(key, PASSED, UNTIMED if taken is None else taken)
 
 
-def _attempt(entry: shape.AttemptEntry, messages: list[str]) -> Attempt:
+def _attempt(entry: schema.AttemptEntry, messages: list[str]) -> Attempt:
     message = messages[entry.message] if entry.message is not None and entry.message < len(messages) else ""
     return Attempt(_OUTCOMES[entry.outcome], UNTIMED if entry.milliseconds is None else entry.milliseconds, message)
 
 
 def _run(raw: Any, number: int, fallback_time: float) -> Run:
-    entry = shaped(raw, shape.RunEntry, f"run {number}")
+    entry = shaped(raw, schema.RunEntry, f"run {number}")
     revision = None if entry.source_revision is None else str(entry.source_revision)
     started_at = _time(entry.started_at, f"`started_at` of run {number}")
     finished_at = _time(entry.finished_at, f"`finished_at` of run {number}")
-    ours = entry.mettle or shape.OurRun(
+    ours = entry.mettle or schema.OurRun(
         key=digest("imported", entry.run_id, entry.suite, revision, entry.pipeline_id, started_at),
         happened_at=started_at or finished_at or fallback_time,
         uploaded_at=finished_at or started_at or fallback_time,
@@ -220,11 +220,11 @@ def _run(raw: Any, number: int, fallback_time: float) -> Run:
         started_at=started_at,
         finished_at=finished_at,
         duration_seconds=entry.duration_seconds,
-        extra=_unknown(raw, shape.RunEntry.__struct_fields__),
+        extra=_unknown(raw, schema.RunEntry.__struct_fields__),
     )
 
 
-def _context(entry: shape.Labelled, labels: dict[str, str]) -> Context:
+def _context(entry: schema.Labelled, labels: dict[str, str]) -> Context:
     return Context(entry.gfx_api, entry.quality, entry.custom_profile_hash, tuple(sorted(labels.items())))
 
 

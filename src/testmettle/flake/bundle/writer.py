@@ -9,9 +9,8 @@ from importlib.metadata import version
 
 import msgspec
 
-from testmettle.flake.bundle.shape import OUTCOME_WORDS, SCHEMA_VERSION
+from testmettle.flake.bundle.schema import OUTCOME_WORDS, SCHEMA_VERSION
 from testmettle.flake.history import AttemptsByColumn, History, Series
-from testmettle.flake.judging.status import Judgement
 from testmettle.flake.model import (
     BUNDLE_LABELS,
     ENDED_GREEN,
@@ -24,6 +23,7 @@ from testmettle.flake.model import (
     Fields,
     Run,
 )
+from testmettle.flake.status.rules import Judgement
 
 
 def bundle_text(

@@ -17,20 +17,20 @@ class Pruned:
     runs_kept: int = 0
 
 
-def prune(connection: Connection, before: float) -> Pruned:
+def remove_old_runs(connection: Connection, before: float) -> Pruned:
     """Remove the runs that happened before this time, and the tests that only they knew."""
     runs = read_runs(connection)
-    old = [{"doomed": number} for number, run in runs.items() if run.happened_at < before]
+    old = [{"row": number} for number, run in runs.items() if run.happened_at < before]
     write_note(connection, _PRUNED_BEFORE, before)
     if not old:
         return Pruned(runs_kept=len(runs))
-    connection.execute(delete(tables.runs).where(tables.runs.c.id == bindparam("doomed")), old)
+    connection.execute(delete(tables.runs).where(tables.runs.c.id == bindparam("row")), old)
     unused = set(connection.scalars(select(tables.tests.c.key)))
     for keys in connection.scalars(select(tables.results.c.tests).execution_options(yield_per=16)):
         unused.difference_update(tables.unpacked("q", keys))
     if unused:
-        doomed = [{"doomed": key} for key in unused]
-        connection.execute(delete(tables.tests).where(tables.tests.c.key == bindparam("doomed")), doomed)
+        row = [{"row": key} for key in unused]
+        connection.execute(delete(tables.tests).where(tables.tests.c.key == bindparam("row")), row)
     return Pruned(len(old), len(unused), len(runs) - len(old))
 
 

@@ -1,0 +1,1 @@
+"""The gate: decides whether a test run passes CI."""
