@@ -13,8 +13,8 @@ from testmettle.flake.model import DAY, ENDED_RED, EVER_FAILED, SKIPPED, Attempt
 AttemptsByColumn = dict[int, list[Attempt]]
 
 _USUAL_MAIN = ("main", "master", "trunk")
-_RUNS_FOR_A_NORM = 5
-_LONGEST_OUTAGE = 3  # Commits.
+_RUNS_FOR_A_NORM = 5  # The fewest whose median survives two odd runs.
+_LONGEST_OUTAGE = 3  # Commits. A service that is down is usually back within a few, while bad code stays.
 _ANY_FAILURE = re.compile(b"[%s]" % re.escape(bytes(sorted(EVER_FAILED))))
 
 
@@ -39,7 +39,7 @@ class Column:
 
     @property
     def is_ignored(self) -> bool:
-        """Its failures say nothing about the tests."""
+        """Whether its failures say nothing about the tests."""
         return self.outage and not self.is_regression
 
     def count(self, outcomes: bytes | bytearray) -> None:
@@ -59,7 +59,7 @@ class Series:
     milliseconds: "array[int]" = field(default_factory=lambda: array("i"))
 
     def failures(self) -> list[int]:
-        """Where in the series an attempt failed."""
+        """List the places in the series at which an attempt failed."""
         return [match.start() for match in _ANY_FAILURE.finditer(self.outcomes)]
 
 
@@ -103,7 +103,7 @@ def _commonest_branch(runs: Iterable[Run]) -> str | None:
 
 
 def _mark_outages(columns: Iterable[Column]) -> None:
-    """An outage fails most of a run, and far more of it than has been failing there anyway."""
+    """Mark the runs in which most tests fail, and far more than have been failing there anyway."""
     alike: defaultdict[tuple[str | None, int], list[Column]] = defaultdict(list)
     for column in columns:
         if column.ran:
@@ -120,7 +120,7 @@ def _mark_outages(columns: Iterable[Column]) -> None:
 
 
 def _is_outage(column: Column, most: float) -> bool:
-    """In a small run a few failures are a majority by chance, and more so when retries have cured them."""
+    """Tell whether more than `most` tests failed, and enough of them to rule out chance."""
     if column.red > most and (column.red >= 5 or (column.red >= 3 and column.red >= 0.8 * column.ran)):
         return True
     return column.failed > most and column.failed >= 10
@@ -136,7 +136,7 @@ def _count_later_commits(columns: Sequence[Column]) -> None:
 
 
 def _mark_regressions(columns: Iterable[Column]) -> None:
-    """A regression can break nearly everything too. Unlike an outage, it lasts, and no rerun escapes it."""
+    """Mark the outages that last for many commits, and that no rerun escapes, as regressions."""
     at_commit: defaultdict[int, list[Column]] = defaultdict(list)
     for column in columns:
         if column.position is not None:

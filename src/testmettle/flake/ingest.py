@@ -48,7 +48,7 @@ class Ingested:
 
 
 def ingest(workspace: Workspace, names: Sequence[str], given: Given) -> Ingested:
-    """Every file is read before anything is stored, and all is stored in one transaction."""
+    """Read every file, and then store all of them in one transaction."""
     files = find_files(names)
     origin, edited = _origin(given, files, workspace.root)
     with Spool() as spool:

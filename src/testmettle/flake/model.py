@@ -38,7 +38,7 @@ class Attempt(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
 
 def outcome_of(attempts: Sequence[Attempt]) -> int:
-    """The last attempt decides."""
+    """Add up a test's attempts in one run. The last attempt decides."""
     if not attempts or attempts[-1].outcome == SKIPPED:
         return SKIPPED
     ran = [attempt.outcome for attempt in attempts if attempt.outcome != SKIPPED]
@@ -154,7 +154,7 @@ def count_of(outcomes: bytes | bytearray, wanted: Iterable[int]) -> int:
 
 
 def key_of(test_id: str) -> int:
-    """The number that stands for a test in the store. It needs no look-up, and is the same in every history."""
+    """Hash an id to the number that stands for the test in every history."""
     return int.from_bytes(hashlib.blake2b(test_id.encode(), digest_size=8).digest(), "big") >> 1
 
 

@@ -22,11 +22,13 @@ from testmettle.flake.workspace import Workspace
 from testmettle.model.errors import UserError
 from testmettle.project.saving import save
 
-_LISTINGS = 3
+_LISTINGS = 3  # A version can vanish between listing and download, but hardly three times running.
 
 
 @dataclass
 class Transfer:
+    """What a pull or a publish did."""
+
     new_runs: int = 0
     merged: list[Version] = field(default_factory=list)  # All in the history now, newest first.
     published: str | None = None
@@ -35,7 +37,7 @@ class Transfer:
 
 
 def connect(url: str | None, project: str | None) -> Registry:
-    """Inside a GitLab job, the job's own server, project and token serve."""
+    """Reach the registry. Inside a GitLab job, the job's own server, project and token serve."""
     own_server = _variable("CI_API_V4_URL") or _variable("CI_SERVER_URL")
     url, project = url or own_server, project or _variable("CI_PROJECT_ID")
     if not url or not project:
@@ -47,6 +49,7 @@ def connect(url: str | None, project: str | None) -> Registry:
 
 
 def pull(workspace: Workspace, registry: Registry) -> Transfer:
+    """Merge the published versions into the history."""
     transfer = _merge_versions(workspace, registry)
     if transfer.warnings and not transfer.merged:
         raise UserError(
@@ -58,7 +61,7 @@ def pull(workspace: Workspace, registry: Registry) -> Transfer:
 
 
 def publish(workspace: Workspace, registry: Registry) -> Transfer:
-    """Merges first, so that the newest version, which is all that the viewer reads, misses as little as it can."""
+    """Merge the published versions, upload the result, and delete old versions that it includes."""
     transfer = _merge_versions(workspace, registry)
     with reading(workspace.address) as connection:
         if not read_runs(connection):
@@ -80,6 +83,7 @@ def publish(workspace: Workspace, registry: Registry) -> Transfer:
 
 
 def _merge_versions(workspace: Workspace, registry: Registry) -> Transfer:
+    """Merge each version that no newer one includes."""
     transfer, covered, damaged = Transfer(), set[str](), dict[str, str]()
     for _ in range(_LISTINGS):
         versions, vanished = registry.versions(), []
@@ -109,7 +113,7 @@ def _merge_versions(workspace: Workspace, registry: Registry) -> Transfer:
 
 
 def _read(report: ReportFile) -> Bundle | str:
-    """The bundle, or what is wrong with it. One damaged upload must not stop every later pipeline."""
+    """Return the bundle, or what is wrong with it. One damaged upload must not stop every later pipeline."""
     try:
         return report.read_bundle() or f"{report.title} is not a bundle."
     except UserError as error:

@@ -22,7 +22,7 @@ from testmettle.model.findings import Finding
 from testmettle.model.test_ids import endings, history_id, is_node, junit_names, node_ending
 from testmettle.model.wording import one_line
 
-_MOST_SUGGESTIONS = 10
+_MOST_SUGGESTIONS = 10  # Enough to show how the ids differ.
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Listing:
 
 
 def list_tests(workspace: Workspace, with_stable: bool = False) -> Listing:
+    """Judge every test, and list those that are not stable, or all of them."""
     with reading(workspace.address) as connection:
         loader = Loader(connection)
         history = _history(workspace, loader, loader.tests())
@@ -45,7 +46,7 @@ def list_tests(workspace: Workspace, with_stable: bool = False) -> Listing:
 
 
 def show_test(workspace: Workspace, name: str, hunted: Iterable[str] = ()) -> tuple[History, Detail]:
-    """`hunted` are node ids that can be shown even if no run has them."""
+    """Judge one test. `hunted` are node ids that can be shown even if no run has them."""
     with reading(workspace.address) as connection:
         loader = Loader(connection)
         tests = loader.tests()
@@ -60,7 +61,7 @@ def show_test(workspace: Workspace, name: str, hunted: Iterable[str] = ()) -> tu
 
 
 def history_of(workspace: Workspace, is_wanted: Callable[[Test], bool]) -> History:
-    """Every run, with the series of only some tests."""
+    """Load every run, with the results of only the wanted tests."""
     if not workspace.address.may_exist:
         return History([], {}, [], [], workspace.settings.main_branch, workspace.settings.window_days)
     with reading(workspace.address) as connection:
@@ -83,7 +84,7 @@ def stored_findings(workspace: Workspace) -> list[Finding]:
 
 
 def flaky_tests(workspace: Workspace) -> dict[str, str]:
-    """The tests that are flaky or that a hunt has found, by each end of their ids that a node id might give."""
+    """Say why each flaky test is known to be flaky, by each end of its id that a node id might give."""
     if not workspace.address.may_exist:
         return {}
     listing = list_tests(workspace)
@@ -93,7 +94,7 @@ def flaky_tests(workspace: Workspace) -> dict[str, str]:
 
 
 def bundle(workspace: Workspace, merged_versions: Sequence[str] = ()) -> Iterator[str]:
-    """The bundle's text, piece by piece."""
+    """Yield the bundle's text, piece by piece."""
     with reading(workspace.address) as connection:
         loader = Loader(connection)
         history = _history(workspace, loader, loader.tests())
@@ -109,6 +110,7 @@ def bundle(workspace: Workspace, merged_versions: Sequence[str] = ()) -> Iterato
 
 
 def prune(workspace: Workspace) -> Pruned:
+    """Remove the runs that are older than the retention."""
     if not workspace.address.may_exist:
         return Pruned()
     with workspace.writing() as connection:
@@ -120,7 +122,7 @@ def _history(workspace: Workspace, loader: Loader, tests: dict[int, Test]) -> Hi
 
 
 def find_test(tests: dict[int, Test], name: str) -> int:
-    """By id, else by pytest node id, else by the end of an id, else by any part of one."""
+    """Find a test's key by its id, else by pytest node id, else by the end of its id, else by any part of it."""
     ids = {test.test_id: key for key, test in tests.items()}
     found = (
         [name] * (name in ids)

@@ -18,8 +18,8 @@ from testmettle.model.installing import missing_extra
 PACKAGE = "flake-history"
 FILE = "bundle.json"
 
-_TIMEOUT = 120
-_PAGE = 100
+_TIMEOUT = 120  # Seconds of silence. GitLab checksums a large upload before it answers.
+_PAGE = 100  # The most that GitLab allows.
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Registry:
         )
 
     def versions(self) -> list[Version]:
-        """Newest first."""
+        """List the package's versions, newest first."""
         found: dict[int, Version] = {}
         query = {"package_name": PACKAGE, "package_type": "generic", "order_by": "created_at", "sort": "desc"}
         with self._request_errors("list the packages"):
@@ -92,7 +92,7 @@ class Registry:
             file.writelines(answer.iter_content(2**20))
 
     def upload(self, bundle: Path) -> str:
-        """Returns the version: Unix time in microseconds, since jobs that shared one would hide each other's file."""
+        """Upload a new version, named by the time in microseconds: jobs that shared one would hide each other's file."""
         version = str(time.time_ns() // 1000)
         with self._request_errors("upload the bundle"):
             self._client.http_request("put", self._file(version), post_data=bundle.read_bytes(), raw=True)
@@ -107,6 +107,7 @@ class Registry:
 
     @contextmanager
     def _request_errors(self, what: str) -> Iterator[None]:
+        """Turn a failed request into an error that says what was tried and what to do."""
         from gitlab.exceptions import GitlabError
 
         where = f"Cannot {what} of project {self._project} at {self._server}"
@@ -134,7 +135,7 @@ _REMEDIES: dict[int | None, str] = {
 
 
 def _session_without_token_leaks() -> Any:
-    """Keeps the token from a redirect to another host, which python-gitlab does not do in every version."""
+    """Keep the token from a redirect to another host, which python-gitlab does not do in every version."""
     import requests
 
     class Session(requests.Session):

@@ -28,7 +28,7 @@ class Workspace:
 
     @classmethod
     def find(cls, db: str | None = None, **flags: object) -> "Workspace":
-        """Flags that are not None overrule the settings of the same name."""
+        """Find the current folder's workspace. Flags that are not None overrule the settings of the same name."""
         root = find_root(Path.cwd())
         given = {name: value for name, value in flags.items() if value is not None}
         return cls.of(root, msgspec.structs.replace(load_settings(root).flake, **given), db)

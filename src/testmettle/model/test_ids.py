@@ -12,7 +12,7 @@ def history_id(suite: str, classname: str, name: str) -> str:
 
 
 def junit_names(node_id: str) -> tuple[str, str]:
-    """The classname and name that pytest's JUnit writer gives a node id, which is relative to pytest's rootdir."""
+    """Return the classname and name that pytest's JUnit writer gives a node id, relative to pytest's rootdir."""
     path, _, inside = node_id.partition("::")
     scopes, bracket, parameters = without_xdist_group(inside).partition("[")
     *classes, name = [path.replace("/", ".").removesuffix(".py"), *(scopes.split("::") if inside else [])]
@@ -25,20 +25,20 @@ def is_node(test_id: str, node_id: str) -> bool:
 
 
 def without_xdist_group(name: str) -> str:
-    """`--dist loadgroup` appends `@group`, which says where a test ran and not which test it is."""
+    """Drop the `@group` of `--dist loadgroup`, which says where a test ran and not which test it is."""
     return _XDIST_GROUP.sub("", name)
 
 
 def spelled_out(text: str) -> str:
-    """Text that XML, JSON and every database can hold: a control character becomes `#x1B`."""
+    """Make text that XML, JSON and every database can hold: a control character becomes `#x1B`."""
     return _UNWRITABLE.sub(lambda match: f"#x{ord(match[0]):02X}", text)
 
 
 def node_ending(node_id: str) -> str:
-    """How the ids of this pytest test end, whatever their suite."""
+    """Return how the ids of this pytest test end, whatever their suite."""
     return history_id("", *junit_names(node_id))
 
 
 def endings(test_id: str) -> list[str]:
-    """Each end of an id that might be a `node_ending`."""
+    """List each end of an id that might be a `node_ending`."""
     return [test_id[separator.start() :] for separator in re.finditer("(?=::)", test_id)]

@@ -23,7 +23,7 @@ class Job:
 
 
 def read_job(environment: Mapping[str, str], labelled: bool) -> Job:
-    """Nearly empty outside CI. `labelled` says that the user's labels tell this job from its siblings."""
+    """Describe the job, which is nearly empty outside CI. `labelled` says that labels tell it from its siblings."""
 
     def first(*names: str) -> str | None:
         return next((value for name in names if (value := environment.get(name, "").strip())), None)
@@ -119,7 +119,7 @@ def _jenkins(first: Lookup) -> Job:
 
 
 def _topic(source: str | None, target: str | None) -> str | None:
-    """A request from a fork's `main` into ours is not a run on the main branch."""
+    """Name a request's branch. One from a fork's `main` into ours is not a run on the main branch."""
     return f"fork:{source}" if source and source == target else source
 
 

@@ -19,7 +19,7 @@ class Checkout:
 
 
 def read_checkout(folder: Path) -> Checkout | None:
-    """None outside a repository, before its first commit, or without git."""
+    """Describe the working tree. None outside a repository, before its first commit, or without git."""
     found = _git(folder, "rev-parse", "--show-toplevel", "HEAD")
     status = found and _git(folder, "status", "--porcelain", "-z", "--untracked-files=no", "--no-renames")
     if not found or status is None:

@@ -104,7 +104,7 @@ def add(
 
 
 def _cost(workspace: "Workspace", entry: "Entry", may_try: bool, flags: dict[str, Any]) -> "Loss | None":
-    """The entry is written by now, and stands whatever happens here."""
+    """Find what only this test catches. The entry is written by now, and stands whatever happens here."""
     from testmettle.actions.flake_costs import cost_of
 
     try:

@@ -51,7 +51,7 @@ class Bundle:
     window_days: int | None = None
 
     def count_into(self, counts: Counts) -> None:
-        """Each test counts once, by its latest result."""
+        """Count each test once, by its latest result."""
         latest = dict.fromkeys((row[0] for row in self.tests), SKIPPED)
         for run in sorted(self.runs, key=lambda run: run.happened_at):
             for by_run in self.results.values():
@@ -72,7 +72,7 @@ def read_bundle(stream: JsonStream) -> Bundle:
 
 
 class _Reader:
-    """Is shown the members of any JSON object. Faults wait for the end, since only then is it known to be a bundle."""
+    """Takes the members of any JSON object. Faults wait for the end, when it is known to be a bundle."""
 
     def __init__(self) -> None:
         self._members: Fields = {}
@@ -128,14 +128,14 @@ class _Reader:
         return bundle
 
     def _add_test(self, raw: Fields, test: schema.TestEntry) -> None:
-        test_id = _held(test.test_id)
+        test_id = _storable(test.test_id)
         key = key_of(test_id)
         contexts = [_context(cell, cell.mettle.labels) for cell in test.results_by_context]
         if key in self._keys or len({context.identity for context in contexts}) < len(contexts):
             raise Unreadable(f"lists {test_id[:200]}, or one of its contexts, twice", "Merge the two entries.")
         self._keys.add(key)
-        suite, module = (text and _held(text) for text in (test.suite, test.module))
-        self._bundle.tests.append((key, test_id, suite, module, _held(test.name)))
+        suite, module = (text and _storable(text) for text in (test.suite, test.module))
+        self._bundle.tests.append((key, test_id, suite, module, _storable(test.name)))
         messages = [spelled_out(message[:LONGEST_MESSAGE]) for message in test.mettle.messages]
         cells = {}
         for context, cell, raw_cell in zip(contexts, test.results_by_context, raw["results_by_context"], strict=True):
@@ -160,6 +160,7 @@ class OtherVersion(Unreadable):
 
 
 def _add_cell(by_run: defaultdict[str, Results], key: int, cell: schema.CellEntry, messages: list[str]) -> None:
+    """Add one test's results in one context to the runs that the cell cites."""
     timings = cell.mettle.passing_milliseconds
     passing = dict(
         zip(cell.passing_run_ids, timings if len(timings) == len(cell.passing_run_ids) else repeat(None), strict=False)
@@ -235,12 +236,13 @@ def _time(text: str | None, what: str) -> float | None:
     return moment
 
 
-def _held(text: str) -> str:
-    """Imported ids stay as they are, but for what no database can hold."""
+def _storable(text: str) -> str:
+    """Escape what no database can hold. Otherwise an imported id stays as it is."""
     return text.replace("\0", "#x00").encode(errors="backslashreplace").decode()
 
 
 def _unknown(entry: Fields, known: Collection[str]) -> Fields:
+    """Return the fields that the schema lacks, which are kept to be exported again."""
     unknown = {key: value for key, value in entry.items() if key not in known}
     if not unknown:
         return {}

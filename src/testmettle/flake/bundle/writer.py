@@ -34,7 +34,7 @@ def bundle_text(
     retention_days: int,
     merged_versions: Sequence[str] = (),
 ) -> Iterator[str]:
-    """The pieces of the JSON document. Each run and each test has a line of its own."""
+    """Yield the pieces of the JSON document. Each run and each test has a line of its own."""
     uploads = [run.uploaded_at for run in history.runs]
     header = {
         "schema_version": SCHEMA_VERSION,
@@ -58,12 +58,12 @@ def bundle_text(
 
 
 def utc(moment: float | None) -> str | None:
-    """Always whole seconds and `Z`, because the viewer compares times as strings."""
+    """Write a time in whole seconds with `Z`, because the viewer compares times as strings."""
     return None if moment is None else datetime.fromtimestamp(int(moment), timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def classification(passes: int, failures: int) -> str:
-    """The viewer's thresholds, which it applies again under each filter."""
+    """Classify by the viewer's thresholds, which it applies again under each filter."""
     if passes >= 19 * failures:
         return "stable"
     if passes >= failures:
@@ -149,7 +149,7 @@ def _cell(
     attempts: AttemptsByColumn,
     messages: dict[str, int],
 ) -> Fields:
-    """`results` are newest first: column, outcome, milliseconds."""
+    """Describe a test in one context. `results` are newest first: column, outcome, milliseconds."""
     passing = [result for result in results if result[1] in EVER_PASSED]
     failing = [column for column, outcome, _ in results if outcome in EVER_FAILED]
     last = next((result for result in results if result[1] != SKIPPED), None)

@@ -26,7 +26,7 @@ from testmettle.worker.locks import wait_for_lock
 
 
 def resolve(workspace: Workspace, name: str) -> tuple[str, bool]:
-    """The id to write, and whether anything knows such a test."""
+    """Return the id to write for a name, and whether anything knows such a test."""
     if not (name := spelled_out(name.strip())):
         raise UserError("The test's name is empty.", "Give a pytest node id, or an id from `mettle flake list`.")
     name, tests = _from_root(name, workspace.root), stored_tests(workspace)
@@ -59,7 +59,10 @@ def _default_owner(root: Path) -> str:
 
 
 def add(root: Path, entry: Entry) -> tuple[Entry, bool]:
-    """The entry as written, and whether it renews one of the same test and context, which gives what it leaves out."""
+    """Write an entry. Return it, and whether it renewed one of the same test and context.
+
+    A renewal keeps the settings that it leaves out.
+    """
 
     def is_same(other: Entry) -> bool:
         return other.test == entry.test and other.context == entry.context
@@ -74,7 +77,7 @@ def add(root: Path, entry: Entry) -> tuple[Entry, bool]:
 
 
 def remove(root: Path, name: str, labels: Mapping[str, str]) -> list[Entry]:
-    """Without labels, the test's entries in every context."""
+    """Remove a test's entry with these labels, or without labels all its entries."""
     with _editing(root):
         entries = [entry for entry in read_quarantine(root) if not labels or entry.context == labels]
         found = _named(entries, _from_root(name.strip(), root))
@@ -90,7 +93,7 @@ def reviewed(workspace: Workspace) -> list[Reviewed]:
 
 
 def is_in_source(root: Path, test: str) -> bool | None:
-    """By the text of a pytest test's file. None where that cannot tell, as for an inherited or a generated test."""
+    """Tell from its file's text whether a pytest test exists. None for an inherited or a generated test."""
     file, *names = test.partition("[")[0].split("::")
     if not (is_node_id(test) and file.endswith(".py")):
         return None
@@ -117,7 +120,7 @@ def _no_such_test(root: Path, name: str) -> UserError:
 
 
 def _from_root(name: str, root: Path) -> str:
-    """A node id may start in the current folder, and have Windows' separators."""
+    """Respell a node id that starts in the current folder, or has Windows' separators."""
     file, separator, inside = name.partition("::")
     path = Path(os.path.abspath(file.replace("\\", "/")))
     if is_node_id(name) and path.is_file() and path.is_relative_to(root):
@@ -126,6 +129,7 @@ def _from_root(name: str, root: Path) -> str:
 
 
 def _named(entries: Sequence[Entry], name: str) -> list[Entry]:
+    """Find the entries that a user means by an id or a part of one."""
     found = (
         [entry for entry in entries if entry.test == name or is_node(entry.test, name) or is_node(name, entry.test)]
         or [entry for entry in entries if entry.test.endswith(f"::{name}")]
@@ -145,7 +149,7 @@ def _named(entries: Sequence[Entry], name: str) -> list[Entry]:
 
 @contextmanager
 def _editing(root: Path) -> Iterator[None]:
-    """Two commands at once must not lose each other's entries."""
+    """Hold the lock that keeps two commands at once from losing each other's entries."""
     lock = wait_for_lock(hidden_folder(root, ".mettle", "cache") / "quarantine.lock")
     try:
         yield

@@ -12,7 +12,7 @@ from testmettle.flake.quarantine.file import FORMAT, KEYS, NAME, TABLE, parse_en
 
 
 def edited(root: Path, is_dropped: Callable[[Entry], bool], added: Sequence[Entry] = ()) -> str:
-    """The file's new text. Comments, line ends and the other entries stay as they are."""
+    """Return the file's new text. Comments, line ends and the other entries stay as they are."""
     path = root / NAME
     text = read_text(path)
     entries = parse_entries(text, path)

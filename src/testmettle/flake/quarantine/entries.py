@@ -9,7 +9,7 @@ from typing import Literal
 
 from testmettle.model.test_ids import is_node, node_ending
 
-WARNING_DAYS = 7
+WARNING_DAYS = 7  # Even a weekly job gets one warning.
 
 Stage = Literal["active", "expiring", "expired"]
 
@@ -53,5 +53,5 @@ def today() -> date:
 
 
 def is_node_id(name: str) -> bool:
-    """A node id starts with a file's name. So may a suite's, which is harmless: it then names that test too."""
+    """Tell whether a name starts with a file's, as a node id does. So may a suite's, which is harmless."""
     return bool(re.match(r"[^:]*\.\w+::.", name))

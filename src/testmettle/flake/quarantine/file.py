@@ -18,7 +18,7 @@ else:
 
 NAME = "mettle-quarantine.toml"
 FORMAT = 1
-LARGEST_FILE = 8 << 20
+LARGEST_FILE = 8 << 20  # Tens of thousands of entries. Anything larger is some other file.
 
 TABLE = "quarantine"
 KEYS = ("test", "reason", "owner", "expires", "context", "pattern")
@@ -100,7 +100,7 @@ def _entry(fields: dict[str, Any]) -> Entry:
 
 
 def day_of(value: object) -> date | None:
-    """Only spellings that start with the year, since 01/02/2027 is two different days."""
+    """Read a date that starts with the year. Others are refused, since 01/02/2027 is two different days."""
     if isinstance(value, date):
         return value.date() if isinstance(value, datetime) else value
     match = _DAY.fullmatch(str(value).strip())
@@ -111,6 +111,7 @@ def day_of(value: object) -> date | None:
 
 
 def pattern_fault(pattern: str) -> str:
+    """Say why a pattern is no regular expression, or return nothing."""
     try:
         re.compile(pattern)
     except (re.error, ValueError, OverflowError, RecursionError) as error:

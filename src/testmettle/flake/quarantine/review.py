@@ -19,7 +19,7 @@ class Reviewed:
 
 
 def review(entry: Entry, history: History, is_in_source: bool | None) -> Reviewed:
-    """`is_in_source` is what the project's files say, where they can tell."""
+    """Say what has become of an entry's test. `is_in_source` is what the project's files say, if they can tell."""
     named = [series for series in history.series if entry.names(series.test.test_id) and series.columns]
     present = [series for series in named if not _is_missed(history, series)]
     if is_in_source is False or (named and not present and not is_in_source):

@@ -36,7 +36,7 @@ def all_formats() -> list[XmlFormat | TextFormat]:
 
 
 def dialects() -> dict[str, type[Dialect]]:
-    """By root element."""
+    """Map each root element to the reader of its XML."""
     return {root: one.dialect for one in all_formats() if isinstance(one, XmlFormat) for root in one.roots}
 
 

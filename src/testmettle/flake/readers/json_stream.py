@@ -9,7 +9,7 @@ import msgspec
 
 from testmettle.flake.readers.cases import CutOff, OtherKind, TooDeep, TooLong, Unreadable
 
-LONGEST_VALUE = 64 * 2**20
+LONGEST_VALUE = 64 * 2**20  # Far above any test with its log, and still safe to hold in memory.
 
 Shape = TypeVar("Shape")
 
@@ -26,7 +26,7 @@ class JsonStream:
         self._lines_passed = 0
 
     def peek(self) -> str:
-        """The next character that is not white space, or nothing at the end."""
+        """Return the next character that is not white space, or nothing at the end."""
         while not (match := _NOT_SPACE.search(self._text, self._at)):
             self._at = len(self._text)
             if not self._read_more():
@@ -35,7 +35,7 @@ class JsonStream:
         return match[0]
 
     def members(self) -> Iterator[str]:
-        """The keys of an object. The caller consumes each one's value."""
+        """Yield the keys of an object. The caller consumes each one's value."""
         for _ in self._entries("{", "}"):
             if self.peek() != '"':
                 raise self._unexpected("a key")
@@ -81,7 +81,7 @@ class JsonStream:
             raise Unreadable("goes on after the end of its JSON document", "Give each report a file of its own.")
 
     def reject_as_other_kind(self) -> NoReturn:
-        """Only a sound file is of another kind: a damaged one may have been a report."""
+        """Check the rest of the file, and raise `OtherKind`. A damaged file may have been a report."""
         while self.peek():
             self.skip()
         raise OtherKind("JSON of another kind")

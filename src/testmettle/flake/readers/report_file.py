@@ -16,7 +16,7 @@ from testmettle.flake.readers.json_stream import JsonStream
 from testmettle.flake.readers.xml_stream import read_xml
 from testmettle.model.errors import UserError
 
-_CHUNK = 2**20
+_CHUNK = 2**20  # Large enough that the work for each chunk is negligible, and that the first one tells the format.
 _FIRST_TAG = re.compile(r"<(?:\w+:)?([?\w.-]+)")
 _DECLARES_UNICODE = re.compile(r"""<\?xml[^>]*encoding\s*=\s*["']utf""", re.IGNORECASE)
 _ENDED_EARLY = ("truncated data", "unexpected end of data")
@@ -35,6 +35,7 @@ class ReportFile:
         self.is_empty = True
 
     def cases(self) -> Iterator[list[Case]]:
+        """Yield the file's cases in batches."""
         try:
             with self.path.open("rb") as file:
                 yield from self._read(self._chunks(file))
@@ -54,7 +55,7 @@ class ReportFile:
             ) from error
 
     def read_bundle(self) -> Bundle | None:
-        """None if the file is anything else."""
+        """Read the file as a bundle. None if it is anything else."""
         for _ in self.cases():
             pass
         return self.bundle

@@ -10,9 +10,9 @@ import msgspec
 from testmettle.flake.readers.cases import Case
 from testmettle.model.errors import UserError
 
-BATCH = 10_000  # How many cases a reader gathers before it puts them on the spool.
+BATCH = 10_000  # Cases that a reader gathers before it spools them: a few megabytes.
 
-_IN_MEMORY = 8 * 2**20
+_IN_MEMORY = 8 * 2**20  # An ordinary report never touches the disk.
 _DECODER = msgspec.msgpack.Decoder(list[Case])
 
 
@@ -38,7 +38,7 @@ class Spool:
             ) from error
 
     def take(self, partition: int) -> Iterator[list[Case]]:
-        """A partition's batches, in the order they were put."""
+        """Yield a partition's batches, in the order they were put."""
         for start, size in self._batches.pop(partition, ()):
             self._file.seek(start)
             yield _DECODER.decode(self._file.read(size))

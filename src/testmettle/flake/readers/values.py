@@ -6,7 +6,7 @@ from datetime import datetime, timezone
 from testmettle.flake.model import LONGEST_MILLISECONDS, UNTIMED
 from testmettle.model.test_ids import spelled_out
 
-LONGEST_MESSAGE = 1_000
+LONGEST_MESSAGE = 1_000  # An assertion and the top of its trace. Every failure's is stored and published.
 TEXT_KEPT = 4 * LONGEST_MESSAGE  # Colour escapes and indentation come off before a message is cut to length.
 
 _CLOCK = re.compile(r"(?:(\d{1,5})\.)?(\d{1,5}):(\d\d):(\d\d(?:\.\d+)?)")
@@ -23,7 +23,7 @@ _EARLIEST, _LATEST = 86_400 * 366, 253_402_000_000  # Outside these, it is an un
 
 
 def milliseconds(seconds: str | float | None) -> int:
-    """A duration that cannot be read is unknown. It is never a reason to refuse a report."""
+    """Read a duration. One that cannot be read is unknown, and never a reason to refuse a report."""
     if seconds is None:
         return UNTIMED
     try:
@@ -53,7 +53,7 @@ def _odd_seconds(text: str) -> float:
 
 
 def instant(text: str | None) -> float | None:
-    """Unix seconds from an ISO-like time. One without an offset is taken as UTC."""
+    """Read an ISO-like time as Unix seconds. One without an offset is taken as UTC."""
     match = _TIME.fullmatch(text.strip()) if text and len(text) < 100 else None
     if not match:
         return None
@@ -72,7 +72,7 @@ def plausible(moment: float) -> float | None:
 
 
 def failure_message(headline: str | None, body: str | None = None) -> str:
-    """The headline, or the body where the headline only says "Failed". `ReportSet` cuts it to length."""
+    """Choose the headline, or the body where the headline only says "Failed". `ReportSet` cuts it to length."""
     headline = (headline or "").strip()
     text = (body or "").strip() or headline if len(headline) < 20 and headline.lower() in _SAYS_NOTHING else headline
     text = text[:TEXT_KEPT]

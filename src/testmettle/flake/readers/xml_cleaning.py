@@ -38,7 +38,7 @@ def without_logs(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def _end_of_text(chunk: bytes, at: int) -> int:
-    """The next tag. If `<system-out>` was only quoted, the end of that CDATA section or comment may come first."""
+    """Find the next tag. If `<system-out>` was only quoted, the end of that CDATA or comment may come first."""
     tag = chunk.find(b"<", at)
     limit = tag if tag >= 0 else len(chunk)
     if chunk.find(b">", at, limit) < 0:

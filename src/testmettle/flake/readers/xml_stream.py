@@ -12,7 +12,7 @@ from testmettle.flake.readers.cases import DEEPEST, Case, CutOff, OtherKind, Sum
 from testmettle.flake.readers.values import TEXT_KEPT
 from testmettle.flake.readers.xml_cleaning import legal, without_logs
 
-LONGEST_TAG = 32 * 2**20
+LONGEST_TAG = 32 * 2**20  # Far above any failure message, and still safe to hold in memory.
 
 Attributes = dict[str, str]
 
@@ -52,7 +52,7 @@ class Dialect:
             closer()
 
     def deferred_cases(self) -> Iterator[list[Case]]:
-        """Cases that could not be named before the end of the file."""
+        """Yield the cases that could not be named before the end of the file."""
         return iter(())
 
     def start_text(self, _attributes: Attributes | None = None) -> None:
@@ -63,6 +63,7 @@ class Dialect:
         self._parser.CharacterDataHandler = None
 
     def take_text(self) -> str:
+        """Stop keeping text, and return what was kept."""
         self.stop_text()
         text, self._text = self._text, ""
         return text
@@ -75,7 +76,7 @@ class Dialect:
 def read_xml(
     chunks: Iterator[bytes], encoding: str | None, dialects: Mapping[str, type[Dialect]], summary: Summary
 ) -> Iterator[list[Case]]:
-    """`dialects` is by root element. `encoding` overrules the file's declaration."""
+    """Yield the cases in batches. `dialects` is by root element. `encoding` overrules the file's declaration."""
     parser = expat.ParserCreate(encoding)
     parser.buffer_text = True
     parser.specified_attributes = True  # A DOCTYPE's defaults would be expanded too, once for each element.

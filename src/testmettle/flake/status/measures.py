@@ -11,7 +11,7 @@ from testmettle.flake.model import ENDED_RED, EVER_FAILED, FAILED, PASSED_ON_RET
 from testmettle.flake.status.probability import interval
 from testmettle.flake.status.proofs import Result
 
-_COINCIDENCE = 0.05
+_COINCIDENCE = 0.05  # The usual level of significance.
 _VARYING = re.compile(
     r"0x[\da-f]+|\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b|\b[\da-f]{7,}\b|\btmp\w{6,}|\d+(?:\.\d+)?", re.I
 )
@@ -42,7 +42,7 @@ class MessageGroup(msgspec.Struct, frozen=True):
 
 
 def measure(history: History, series: Series) -> Measures:
-    """Rates leave out outages, and other branches if the test has run on the main one."""
+    """Measure the recent runs, less outages, and less other branches if the test has run on the main one."""
     results = [
         (column, outcome)
         for number, outcome in zip(series.columns, series.outcomes, strict=True)
@@ -66,13 +66,13 @@ def measure(history: History, series: Series) -> Measures:
 
 
 def red_runs(history: History, series: Series) -> list[str]:
-    """The recent runs that would have passed but for this test, newest first."""
+    """List the recent runs that would have passed but for this test, newest first."""
     failed = (series.columns[index] for index in reversed(series.failures()) if series.outcomes[index] in ENDED_RED)
     return [column.run.run_id for number in failed if (column := history.columns[number]).is_recent and column.alone]
 
 
 def group_messages(attempts: Iterable[Attempt]) -> list[MessageGroup]:
-    """Commonest first, from attempts given oldest first."""
+    """Group the messages of attempts given oldest first. The commonest group comes first."""
     groups: defaultdict[str, list[str]] = defaultdict(list)
     for attempt in attempts:
         if attempt.outcome == FAILED and attempt.message:
@@ -81,12 +81,12 @@ def group_messages(attempts: Iterable[Attempt]) -> list[MessageGroup]:
 
 
 def kind_of(message: str) -> str:
-    """Numbers, addresses and ids do not tell failures apart."""
+    """Strip a message of numbers, addresses and ids, which do not tell failures apart."""
     return " ".join(_VARYING.sub("#", message).split())
 
 
 def _tied_to(contexts: list[ContextRate]) -> dict[str, str]:
-    """The labels that every failure had, where chance would have put some failures elsewhere."""
+    """Find the labels that every failure had, where chance would have put some failures elsewhere."""
     failing = [rate for rate in contexts if rate.failed_runs]
     if not failing:
         return {}

@@ -27,6 +27,7 @@ class Disagreements:
 
 
 def find_disagreements(results: Sequence[Result], contexts: Mapping[int, Context]) -> Disagreements:
+    """Find where a test passed and failed on one commit in one context."""
     found = Disagreements()
     places: dict[Place, list[Result]] = {}
     for column, outcome in results:
@@ -51,7 +52,10 @@ def find_disagreements(results: Sequence[Result], contexts: Mapping[int, Context
 
 
 def _between_reruns(results: list[Result], is_labelled: bool) -> list[Disagreement]:
-    """Without labels, only runs of one job are known to be alike. Runs that started together never are."""
+    """Pair failures with passes of runs known to be alike.
+
+    Without labels, only runs of one job are. Runs that started together never are.
+    """
     jobs: defaultdict[str | None, defaultdict[str, list[Result]]] = defaultdict(lambda: defaultdict(list))
     for column, outcome in results:
         run = column.run

@@ -14,14 +14,14 @@ from testmettle.flake.status.streaks import Streak, find_streaks
 Status = Literal["flaky", "broken", "fixed", "stable"]
 BY_URGENCY: tuple[Status, ...] = ("broken", "flaky", "fixed", "stable")
 
-RECENT_FLIPS = 2  # In the units of `Streak.flip_weight`.
-FLIPS_EVER = 3  # Enough, together with one recent flip.
+RECENT_FLIPS = 2  # In the units of `Streak.flip_weight`. One lone failure may be a bad commit that was reverted.
+FLIPS_EVER = 3  # Older evidence is weaker, so it takes one more, together with a recent flip.
 LONG_STREAK = 5  # Commits. Such a streak says nothing about how often a test flakes.
 GONE = 3  # Commits.
-FEWEST_PASSES = 10
-UNLIKELY_PASSES = 0.01
-UNLIKELY_FAILURES = 0.001
-_EXAMPLES = 3
+FEWEST_PASSES = 10  # Even a test that flaked in every other run passes so often only once in a thousand times.
+UNLIKELY_PASSES = 0.01  # So one flaky test in a hundred is called "fixed" too early.
+UNLIKELY_FAILURES = 0.001  # Stricter, because "broken" voids a quarantine and every run is a new chance to err.
+_EXAMPLES = 3  # Enough to check the claim by hand.
 
 
 class Pair(msgspec.Struct, frozen=True):
@@ -57,6 +57,7 @@ STABLE = Judgement("stable")
 
 
 def judge(history: History, series: Series) -> Judgement:
+    """Give a test its status."""
     if not _is_worth_a_look(history, series):
         return STABLE
     columns = history.columns
@@ -72,11 +73,13 @@ def judge(history: History, series: Series) -> Judgement:
 
 
 def _is_worth_a_look(history: History, series: Series) -> bool:
-    """Most tests have failed only in outages, if at all."""
+    """Tell whether the test has failed outside outages. Most have not."""
     return not all(history.columns[series.columns[index]].is_ignored for index in series.failures())
 
 
 class _Record:
+    """One test's results, with the proofs and streaks among them."""
+
     def __init__(
         self, history: History, results: Sequence[Result], disagreements: Disagreements, streaks: list[Streak]
     ) -> None:
@@ -131,7 +134,7 @@ class _Record:
         return chance_of_failures(len(own), sum(trials), len(trials) - sum(trials)) < UNLIKELY_FAILURES
 
     def _quiet_stretch(self) -> tuple[int, float]:
-        """The passes since it last flaked, and the chance of so many if it still flakes as it did then."""
+        """Count the passes since it last flaked, and give the chance of so many if it still flakes as it did."""
         failed = [outcome != PASSED for _, outcome in self._trials()]
         first, passes = failed.index(True), failed[::-1].index(True)
         # The first failure is why the stretch starts there, so it is no evidence of the rate.
@@ -139,7 +142,7 @@ class _Record:
         return passes, chance_of_passes(passes, sum(active), len(active) - sum(active))
 
     def _trials(self) -> list[Result]:
-        """The results that show how often it flakes: in the contexts where it has, less failures of other causes."""
+        """Select the results that show how often it flakes: in the contexts where it has, less other failures."""
         flakes = {proof.failed for proof in self._proofs}
         flakes.update(column for streak in self._flips for column, _ in streak.failures)
         contexts = {column.context for column in flakes}
@@ -150,7 +153,7 @@ class _Record:
         ]
 
     def _repaired(self) -> Judgement:
-        """One failed run on the main branch may have been anything, so it takes two to have been broken."""
+        """Judge a test that is not failing and never flaked. It takes two failed runs to have been broken."""
         streaks = [streak for streak in self._streaks if len(streak.failures) > 1]
         if not streaks:
             return STABLE

@@ -30,19 +30,19 @@ class Streak:
 
     @property
     def is_open(self) -> bool:
-        """A pass in any of its contexts closes it, since the others may not have run since the repair."""
+        """Whether no pass has ended it. One in any of its contexts does, since the others may not have run since."""
         return self.before == inf
 
     @property
     def flip_weight(self) -> float:
-        """1 for a lone failure between passes, halved by each thing that makes a regression likelier."""
+        """Weigh it: 1 for a lone failure between passes, halved by each thing that makes a regression likelier."""
         failures, commits = self.failures, self.commits
         repeats = len(failures) > commits or any(outcome == FAILED_EVERY_RETRY for _, outcome in failures)
         return 0.5 ** (commits - 1 + repeats + self.is_open + (self.after == -inf))
 
 
 def find_streaks(results: Sequence[Result], unlabelled: Container[Place]) -> list[Streak]:
-    """Oldest first."""
+    """Find a test's streaks of failure, oldest first."""
     failing = {column.context for column, outcome in results if outcome not in EVER_PASSED}
     timelines: defaultdict[int, defaultdict[int, list[Result]]] = defaultdict(lambda: defaultdict(list))
     for result in results:
@@ -82,6 +82,7 @@ def _in_one_context(timeline: dict[int, list[Result]], unlabelled: Container[Pla
 
 
 def _absorbs(earlier: Streak, streak: Streak) -> bool:
+    """Merge a streak into an earlier one of other contexts, if a single regression would explain both."""
     before, last = min(earlier.before, streak.before), max(earlier.last, streak.last)
     if not (streak.after < earlier.first and last < before):
         return False

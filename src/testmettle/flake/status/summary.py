@@ -33,7 +33,7 @@ class Detail:
 
 
 def ranked(history: History, judged: Iterable[tuple[Series, Judgement]]) -> list[TestSummary]:
-    """Tests that need attention come first, and among them those that alone turned the most runs red."""
+    """Rank tests that need attention first, and among them those that alone turned the most runs red."""
 
     def rank(summary: TestSummary) -> tuple[int, int, int, int]:
         urgency, measures = BY_URGENCY.index(summary.judgement.status), summary.measures

@@ -22,7 +22,7 @@ class Address:
 
     @classmethod
     def parse(cls, text: str) -> "Address":
-        """No error quotes the text, since a malformed URL hides nothing."""
+        """Read a path or a URL. No error quotes the text, since it may hold a password."""
         if "://" not in text:
             if _MISTYPED_URL.search(text):  # Or a password would become the name of a folder.
                 raise UserError("The history's address is neither a path nor a URL.", _FORMS)
@@ -55,7 +55,7 @@ class Address:
 
     @property
     def may_exist(self) -> bool:
-        """False only for a file that is surely absent: one that is out of reach must not read as an empty history."""
+        """Whether there may be a history. A file that is out of reach must not read as an empty one."""
         try:
             if self.file:
                 self.file.stat()

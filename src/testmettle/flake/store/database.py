@@ -13,13 +13,13 @@ from testmettle.flake.store.tables import REVISION, VERSION_TABLE, metadata
 from testmettle.model.errors import UserError
 from testmettle.model.installing import missing_extra
 
-_LOCK_WAIT_SECONDS = 600  # Seconds to wait for other writers.
+_LOCK_WAIT_SECONDS = 600  # Longer than the ingest of the largest report.
 _LOCK = int.from_bytes(b"mettle", "big")
 
 
 @contextmanager
 def writing(address: Address) -> Iterator[Connection]:
-    """Writers take turns, so each sees all that came before it. Nothing is kept unless the block ends normally."""
+    """Open a transaction that waits for other writers. Nothing is kept unless the block ends normally."""
     with _connected(address) as connection:
         if address.file:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -35,7 +35,7 @@ def writing(address: Address) -> Iterator[Connection]:
 
 @contextmanager
 def reading(address: Address) -> Iterator[Connection]:
-    """A steady view. A history that does not exist reads as an empty one, and is not created."""
+    """Open a steady view. A history that does not exist reads as an empty one, and is not created."""
     if address.may_exist:
         with _connected(address) as connection:
             if address.file:

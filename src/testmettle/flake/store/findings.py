@@ -14,7 +14,7 @@ def read_findings(connection: Connection) -> list[Finding]:
 
 
 def update_findings(connection: Connection, found: Sequence[Finding], lapsed: Collection[Finding]) -> None:
-    """A finding replaces the earlier ones of its test and cause."""
+    """Store findings in place of the earlier ones of their test and cause, and drop those that have lapsed."""
     replaced = {(finding.test, finding.cause) for finding in found}
     rows = _rows(connection).items()
     if old := [{"row": row} for row, one in rows if (one.test, one.cause) in replaced or one in lapsed]:

@@ -12,7 +12,7 @@ from testmettle.flake.store.rows import read_contexts, read_runs
 from testmettle.flake.store.tables import decoded
 from testmettle.flake.store.transpose import Transposer
 
-_TESTS_PER_QUERY = 100
+_TESTS_PER_QUERY = 100  # Few queries, and only a small part of the attempts in memory.
 
 
 class Loader:
@@ -21,7 +21,7 @@ class Loader:
         self._columns: dict[tuple[int, int], int] = {}  # By run and context.
 
     def tests(self) -> dict[int, Test]:
-        """By key, in the order of their ids."""
+        """Read the tests by key, in the order of their ids."""
         columns = tables.tests.c
         rows = self._connection.execute(
             select(columns.key, columns.test_id, columns.suite, columns.module, columns.name)
@@ -29,7 +29,7 @@ class Loader:
         return {key: Test(*fields) for key, *fields in sorted(rows, key=lambda row: row[1])}
 
     def history(self, tests: dict[int, Test], main_branch: str | None, window_days: int) -> History:
-        """Every run, and the series of these tests."""
+        """Read every run, and the series of these tests."""
         transposer = Transposer(tests)
         runs, results = read_runs(self._connection), tables.results.c
         query = select(results.context, results.tests, results.outcomes, results.milliseconds)
@@ -46,7 +46,7 @@ class Loader:
         return History(list(runs.values()), contexts, columns, transposer.series(), main_branch, window_days)
 
     def attempts(self, series: Sequence[Series]) -> Iterator[AttemptsByColumn]:
-        """For each test of the history that was just read, its results that failed or were retried."""
+        """Yield, for each series of the history that was just read, its results that failed or were retried."""
         for start in range(0, len(series), _TESTS_PER_QUERY):
             keys = [one.key for one in series[start : start + _TESTS_PER_QUERY]]
             found: defaultdict[int, AttemptsByColumn] = defaultdict(dict)

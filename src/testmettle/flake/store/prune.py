@@ -35,5 +35,5 @@ def remove_old_runs(connection: Connection, before: float) -> Pruned:
 
 
 def pruned_before(connection: Connection) -> float:
-    """The last prune's limit. Pulling respects it, or each pull would bring back what was pruned."""
+    """Read the last prune's limit. Pulling respects it, or each pull would bring back what was pruned."""
     return float(read_note(connection, _PRUNED_BEFORE, 0))

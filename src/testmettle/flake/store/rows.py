@@ -12,7 +12,7 @@ from testmettle.flake.store.tables import decoded, encoded, packed
 
 
 def read_runs(connection: Connection) -> dict[int, Run]:
-    """By row id, oldest first. Runs of the same moment stay in the order in which they were stored."""
+    """Read the runs by row id, oldest first. Runs of the same moment stay in the order in which they were stored."""
     rows = connection.execute(select(tables.runs.c.id, tables.runs.c.document))
     runs = [(number, decoded(document, Run)) for number, document in rows]
     return dict(sorted(runs, key=lambda pair: (pair[1].happened_at, pair[0])))
@@ -33,7 +33,7 @@ def write_note(connection: Connection, name: str, value: object) -> None:
 
 
 class Writer:
-    """Needs the writers' lock, so that what it has read of the history stays true."""
+    """Adds to the history. It needs the writers' lock, so that what it has read stays true."""
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
@@ -43,7 +43,7 @@ class Writer:
         self._contexts = {context.identity: (number, context) for number, context in read_contexts(connection).items()}
 
     def add_run(self, run: Run) -> int:
-        """A run id that is taken gets a suffix, so no run ever replaces another."""
+        """Add a run, and return its row. A run id that is taken gets a suffix, so no run ever replaces another."""
         while run.run_id in self._run_ids:
             run = msgspec.structs.replace(run, run_id=f"{run.run_id}-{run.key[:6]}")
         number = self._insert(tables.runs, key=run.key, document=encoded(run))
@@ -82,7 +82,10 @@ class Writer:
         self.insert_new(tables.attempts, rows)
 
     def insert_new(self, table: Table, rows: Sequence[tuple[object, ...]]) -> None:
-        """Rows give the table's first columns. They go to the driver as they are, which is several times faster."""
+        """Insert the rows that are not there yet. They give the table's first columns.
+
+        They go to the driver as they are, which is several times faster.
+        """
         if rows:
             names = table.columns.keys()[: len(rows[0])]
             marks = ["?" if self.connection.dialect.paramstyle == "qmark" else "%s"] * len(names)

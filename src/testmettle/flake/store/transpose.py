@@ -10,7 +10,7 @@ from testmettle.flake.history import Series
 from testmettle.flake.model import Test
 from testmettle.flake.store.tables import unpacked
 
-_KEY_LISTS_KEPT = 64
+_KEY_LISTS_KEPT = 64  # More than the jobs and shards of most pipelines, whose lists then repeat.
 
 
 class Transposer:

@@ -11,7 +11,7 @@ from testmettle.report.flake.text import reason
 
 
 def summary_json(summary: TestSummary) -> Fields:
-    """Every key is always there, whatever the status."""
+    """Describe a test. Every key is always there, whatever the status."""
     judgement = summary.judgement
     fields: Fields = msgspec.to_builtins(msgspec.structs.asdict(judgement) | msgspec.structs.asdict(summary.measures))
     return {"test_id": summary.test.test_id, "status": judgement.status, "reason": reason(judgement)} | fields

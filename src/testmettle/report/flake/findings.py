@@ -7,12 +7,12 @@ from testmettle.model.findings import VARIABLES, Finding, Hunted
 from testmettle.model.wording import counted, one_line
 from testmettle.report.flake.text import Line, headline, percent
 
-_POLLUTERS_SHOWN = 5
-_TESTS_SHOWN = 50
+_POLLUTERS_SHOWN = 5  # The sentence stays readable, and --json has them all.
+_TESTS_SHOWN = 50  # About a screen.
 
 
 def finding_sentence(finding: Finding) -> str:
-    """Follows the test's name."""
+    """Describe a finding, in words that follow the test's name."""
     if variable := VARIABLES.get(finding.cause):
         return f"passes with {variable}={finding.passes_with} and fails with {variable}={finding.fails_with}"
     if finding.cause == "random":
@@ -36,7 +36,7 @@ def finding_lines(finding: Finding) -> Iterator[Line]:
 
 
 def hunt_lines(hunted: Hunted) -> Iterator[Line]:
-    """What follows the findings."""
+    """Yield the lines that follow the findings."""
     for test, message in list(hunted.failing.items())[:_TESTS_SHOWN]:
         yield f"{'failing':11}{one_line(test)}", "red"
         yield f"{'':11}never passed: {headline(message) if '::' in test else 'it cannot be collected'}", None
@@ -69,7 +69,7 @@ def hunt_lines(hunted: Hunted) -> Iterator[Line]:
 
 
 def finding_json(finding: Finding) -> dict[str, object]:
-    """Every key is always there, whatever the cause."""
+    """Describe a finding. Every key is always there, whatever the cause."""
     is_random = finding.cause == "random"
     bounds = [round(bound, 4) for bound in interval(finding.failures, finding.runs)]
     return {

@@ -12,7 +12,7 @@ from testmettle.report.flake.text import rate_words, reason, scope_line, totals_
 from testmettle.report.markdown import COMMENT_LIMIT, code, fitting, text
 
 _LONGEST_CELL = 600  # Characters, so that one odd test cannot take the room of all the others.
-_ROOM_FOR_THE_END = 200
+_ROOM_FOR_THE_END = 200  # Bytes, for the line that counts the tests left out.
 _HEADER = "| Status | Test | Evidence | Runs that it alone turned red |\n|---|---|---|--:|"
 
 

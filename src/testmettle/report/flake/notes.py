@@ -36,7 +36,7 @@ class Notes:
         return [entry for entry in self.entries if entry.names(test_id)]
 
     def node_of(self, test_id: str) -> TestId | None:
-        """The test as the matrix names it."""
+        """Name the test as the matrix does."""
         return next(filter(None, map(self._nodes.get, endings(test_id))), None)
 
     def loss_of(self, test_id: str) -> Loss | None:

@@ -9,7 +9,7 @@ from testmettle.flake.quarantine.review import Reviewed
 from testmettle.model.wording import counted, one_line
 from testmettle.report.flake.text import COLOURS, Line, headline, label_words, regression_words
 
-_FAILURES_SHOWN = 50
+_FAILURES_SHOWN = 50  # Keeps the gate's verdict near the end of a job's log.
 _WORDLESS = "(no message)"
 _ADVICE = {
     "fixed": "Its test is fixed, so the entry can be removed.",
@@ -19,7 +19,7 @@ _ADVICE = {
 
 
 def term(entry: Entry, today: date) -> str:
-    """How long it lasts, where, and whose it is."""
+    """Say how long an entry lasts, where, and whose it is."""
     days = (entry.expires - today).days
     soon = f"in {counted(days, 'day')}" if days else "today"
     until = {

@@ -17,6 +17,7 @@ LABEL_REMEDY = "That proves no flakiness: a label is missing. Ingest each job wi
 Line = tuple[str, str | None]  # With its colour.
 
 _HASH = re.compile("[0-9a-f]{40,64}")
+# With these limits `flake show` fits a screen. --json has the rest.
 _MESSAGES_SHOWN = 5
 _LINES_PER_MESSAGE = 4
 _RUNS_SHOWN = 5

@@ -15,7 +15,7 @@ from testmettle.flake.readers.values import failure_message, milliseconds, plaus
 from testmettle.model.test_ids import spelled_out
 
 _OUTCOMES = {"passed": PASSED, "failed": FAILED, "skipped": SKIPPED, "pending": SKIPPED, "other": SKIPPED}
-_MOST_UNLISTED_RETRIES = 100
+_MOST_UNLISTED_RETRIES = 100  # More than any runner makes, so that a wild count cannot fill the memory.
 _RESULTS = re.compile(r'"results"\s*:\s*\{')
 _CELLS = re.compile(r'"results_by_context"\s*:')
 
@@ -53,12 +53,12 @@ class _Ours(msgspec.Struct):
 
 
 def _has_results(head: str) -> bool:
-    """A bundle may have any field, but only a bundle has cells."""
+    """Recognise a report. A bundle may have a field `results` too, but only a bundle has cells."""
     return head.startswith("{") and bool(_RESULTS.search(head)) and not _CELLS.search(head)
 
 
 def _read(chunks: Iterator[str], summary: Summary) -> Iterator[list[Case]]:
-    """The tool names the suite and may come last, so the cases wait on a spool."""
+    """Yield the cases. The tool names the suite and may come last, so they wait in a spool."""
     stream, suite = JsonStream(chunks), None
     with Spool() as spool:
         for key in stream.members():
@@ -76,7 +76,7 @@ def _read(chunks: Iterator[str], summary: Summary) -> Iterator[list[Case]]:
 
 
 def _read_results(stream: JsonStream, summary: Summary, spool: Spool) -> str | None:
-    """Returns the suite's name, or None if these are results of another kind."""
+    """Spool the cases, and return the suite's name, or None if these are results of another kind."""
     seen: dict[str, Any] = {}
     fault = None
     for key in stream.members():
@@ -98,7 +98,7 @@ def _read_results(stream: JsonStream, summary: Summary, spool: Spool) -> str | N
 
 
 def _read_tests(stream: JsonStream, spool: Spool) -> Unreadable | None:
-    """A fault is handed back, because the file may yet turn out to be of another kind."""
+    """Spool the cases. A fault is returned, because the file may yet turn out to be of another kind."""
     cases: list[Case] = []
     fault = None
     for number, entry in enumerate(stream.items(), 1):
@@ -132,7 +132,7 @@ def _cases(test: _Test) -> list[Case]:
 
 
 def _attempts(test: _Test) -> list[_Attempt]:
-    """Producers differ on whether `retryAttempts` includes the last attempt, and some only count the retries."""
+    """List a test's attempts. `retryAttempts` may or may not include the last, and some producers only count."""
     if listed := test.retry_attempts:
         last = _outcome(listed[-1])
         includes_last = last == _outcome(test) and (len(listed) > test.retries if test.retries else last == PASSED)

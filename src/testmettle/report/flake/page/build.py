@@ -22,7 +22,7 @@ from testmettle.report.pages.document import CHUNK, chunked, document
 from testmettle.report.pages.numbering import Numbering
 
 _URGENCY = ("broken", "flaky", "unrecorded", "fixed", "stable")
-_TIMINGS_SHOWN = 40
+_TIMINGS_SHOWN = 40  # As many as the small chart has room for.
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class _Entry:
 def flake_page(
     name: str, history: History, attempts: Iterable[AttemptsByColumn], notes: Notes, as_of: float, unrecorded: bool
 ) -> str:
-    """`attempts` are those of each of the history's series. With `unrecorded`, tests that only have notes are shown."""
+    """Build the page. `attempts` go with the history's series. `unrecorded` adds tests that only have notes."""
     grid, noted = Grid(history), PageNotes(notes)
     entries = [_judged(history, series, noted) for series in history.series]
     if unrecorded:
@@ -84,14 +84,14 @@ def _judged(history: History, series: Series, notes: PageNotes) -> _Entry:
 
 
 def _timings(series: Series) -> dict[str, Any]:
-    """Of plain passes if there are any: a failure may end early, and a retry takes twice as long."""
+    """Sum up the durations of plain passes, if any: a failure may end early, and a retry takes twice as long."""
     timed = [pair for pair in zip(series.outcomes, series.milliseconds, strict=True) if pair[1] != UNTIMED]
     taken = [milliseconds for outcome, milliseconds in timed if outcome == PASSED] or [pair[1] for pair in timed]
     return {"median": median_low(taken), "longest": max(taken), "timings": taken[-_TIMINGS_SHOWN:]} if taken else {}
 
 
 def _tests(entries: list[_Entry]) -> dict[str, object]:
-    """What the page needs of every test in order to filter and sort, as parallel lists."""
+    """Pack what the page needs of every test in order to filter and sort, as parallel lists."""
     tests = [entry.series.test for entry in entries]
     suites, modules = Numbering[str](), Numbering[str]()
     return {
@@ -117,7 +117,7 @@ def _usual_id(test: Test) -> str:
 
 
 def _rows(tests: list[Test]) -> list[int]:
-    """A test that several suites run has one row. Namesakes within a suite are different tests."""
+    """Give each test its row. One that several suites run has one row, while namesakes within a suite differ."""
     rows, seen, numbers = Numbering[object](), Counter[object](), []
     for test in tests:
         seen[test.suite, test.module, test.name] += 1

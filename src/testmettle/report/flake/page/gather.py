@@ -28,7 +28,7 @@ def page_of_history(workspace: Workspace) -> str:
 
 
 def page_of_bundle(workspace: Workspace, path: Path, main_branch: str | None, window_days: int | None) -> str:
-    """The bundle is judged in a history of its own. Flags beat what it says of itself, which beats the settings."""
+    """Judge a bundle in a history of its own. Flags beat what it says of itself, which beats the settings."""
     bundle = _read_bundle(path)
     settings = msgspec.structs.replace(
         workspace.settings,
@@ -53,7 +53,7 @@ def _page(workspace: Workspace, name: str, findings: Sequence[Finding], as_of: f
 
 
 def _if_run(branch: str | None, bundle: Bundle) -> str | None:
-    """A bundle may be another project's, whose main branch has another name."""
+    """Keep the branch only if the bundle has a run of it: the bundle may be another project's."""
     return branch if any(run.branch == branch for run in bundle.runs) else None
 
 

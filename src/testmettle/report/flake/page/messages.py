@@ -8,8 +8,8 @@ from testmettle.flake.model import FAILED
 from testmettle.flake.status.measures import kind_of
 from testmettle.report.pages.budget import shortened
 
-KINDS_PER_TEST = 10
-_CHARACTERS = 8_000_000
+KINDS_PER_TEST = 10  # A test whose every message differs would otherwise fill the page.
+_CHARACTERS = 8_000_000  # For all messages together, so that the page still opens at once.
 
 
 class Messages:
@@ -20,7 +20,7 @@ class Messages:
         self._uses: defaultdict[str, list[tuple[int, list[int]]]] = defaultdict(list)
 
     def add(self, test: int, attempts: AttemptsByColumn) -> int:
-        """Returns how many rare kinds of message were left out."""
+        """Add a test's messages, and return how many rare kinds were left out."""
         kinds: defaultdict[str, dict[int, str]] = defaultdict(dict)
         known: dict[str, str] = {}
         for number in sorted(attempts):

@@ -10,7 +10,7 @@ from testmettle.report.flake.notes import Notes
 from testmettle.report.mutation.matrix import loss_sentence
 from testmettle.results.matrix import catch_counts
 
-_PLACES_SHOWN = 20
+_PLACES_SHOWN = 20  # More would push the evidence out of view.
 
 
 class PageNotes:
@@ -19,7 +19,7 @@ class PageNotes:
         self._catches = dict(catch_counts(notes.matrix)) if notes.matrix else {}
 
     def unrecorded(self, test_ids: Sequence[str]) -> dict[str, dict[str, Any]]:
-        """On the tests that a hunt or the quarantine names, and the history does not have."""
+        """Gather notes on the tests that a hunt or the quarantine names, and the history does not have."""
         hunted = [finding.test for finding in self._notes.other_findings(test_ids)]
         held = [entry.test for entry in self._notes.entries if not any(map(entry.names, test_ids))]
         return {test: self.on(node_ending(test) if is_node_id(test) else test) for test in hunted + held}
