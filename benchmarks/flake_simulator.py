@@ -1,5 +1,6 @@
 """Makes CI histories in which every test's cause of failure is known."""
 
+import math
 import random
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
@@ -18,6 +19,10 @@ CAUSES = {
     "two repaired regressions": (0.05, None),
     "fails on topic branches": (0.10, None),
 }
+# A log-normal fit to FlakeFlagger's 811 flaky tests: their median rate is 0.7%, and 12% of them lie from 5% to 40%.
+MEDIAN_RATE, RATE_SPREAD, HIGHEST_RATE = 0.007, 1.8, 0.5
+# Assumed, not measured: half the flaky tests fail only in bursts, which last three commits on average.
+BURSTY_SHARE, BURST_COMMITS, RATE_IN_BURST = 0.5, 3, 0.7
 START = datetime(2026, 1, 5, tzinfo=timezone.utc)
 
 
@@ -34,6 +39,7 @@ class Team:
     rerun_share: float = 0.0  # Of jobs that are run again by hand.
     topic_share: float = 0.3  # Topic-branch commits for each one on the main branch.
     outage_share: float = 0.03
+    has_frequent_flakes: bool = False  # At steady rates from 5% to 40%, in place of real rates and bursts.
 
 
 @dataclass
@@ -44,17 +50,27 @@ class Test:
     flaky_until: int = 10**9
     context: str | None = None  # The only one that its cause affects.
     regressions: list[range] = field(default_factory=list)
+    bursts: set[int] | None = None  # The commits at which it may fail, if it fails only in bursts.
+    flakes: int = 0  # Runs on the main branch in which it flaked.
+    was_caught: bool = False  # It flaked, and passed on the same commit in the same context.
 
     @property
     def truth(self):
         return CAUSES[self.cause][1]
+
+    @property
+    def left_evidence(self):
+        """One failure on the main branch may be a bad commit, so no rule can know that it was a flake."""
+        return self.was_caught or self.flakes >= 2
 
     def chance_of_failing(self, commit, context):
         if self.context not in (None, context):
             return 0
         if any(commit in regression for regression in self.regressions):
             return 1
-        return self.rate if commit < self.flaky_until else 0
+        if commit >= self.flaky_until:
+            return 0
+        return self.rate if self.bursts is None else RATE_IN_BURST * (commit in self.bursts)
 
 
 @dataclass
@@ -73,6 +89,7 @@ def simulate(team, seed):
     causes = chance.choices(list(CAUSES), [share for share, _ in CAUSES.values()], k=team.tests)
     tests = [_test(f"test_{number}", cause, team, chance) for number, cause in enumerate(causes)]
     runs = []
+    flaked, passed = set(), set()
 
     def job(commit, revision, branch, context, edited=()):
         severity = chance.uniform(0.7, 1) if chance.random() < team.outage_share else 0
@@ -83,6 +100,11 @@ def simulate(team, seed):
             tries = attempts[test.name] = [chance.random() >= failing]
             while not tries[-1] and len(tries) <= team.retries:
                 tries.append(chance.random() >= failing)
+            if any(tries):
+                passed.add((test.name, revision, context))
+            if failing < 1 and not tries[0] and not severity:
+                flaked.add((test.name, revision, context))
+                test.flakes += branch == "main"
         time = START + timedelta(days=team.days * commit / team.commits, seconds=len(runs))
         runs.append(Run(f"run-{len(runs)}", time, revision, branch, context, attempts))
 
@@ -95,6 +117,9 @@ def simulate(team, seed):
             for context in team.contexts if team.every_context else [chance.choice(team.contexts)]:
                 for _ in range(1 + (chance.random() < team.rerun_share)):
                     job(commit, revision, branch, context, edited)
+    caught = {name for name, _, _ in flaked & passed}
+    for test in tests:
+        test.was_caught = test.name in caught
     return tests, runs
 
 
@@ -131,8 +156,12 @@ def _test(name, cause, team, chance):
         return range(start, start + chance.randint(1, max(2, team.commits // 12)))
 
     test = Test(name, cause)
-    if "flaky" in cause:
+    if "flaky" in cause and team.has_frequent_flakes:
         test.rate = chance.uniform(0.05, 0.40)
+    elif "flaky" in cause:
+        test.rate = min(chance.lognormvariate(math.log(MEDIAN_RATE), RATE_SPREAD), HIGHEST_RATE)
+        if chance.random() < BURSTY_SHARE:
+            test.bursts = _bursts(test.rate, team.commits, chance)
     if "one context" in cause:
         test.context = chance.choice(team.contexts)
     if cause == "once flaky":
@@ -146,3 +175,17 @@ def _test(name, cause, team, chance):
     elif "repaired" in cause:
         test.regressions = [repaired(0.05, 0.85)]
     return test
+
+
+def _bursts(rate, commits, chance):
+    """Choose the commits of bursts, so many that the test fails at its rate in the long run."""
+    share = rate / RATE_IN_BURST
+    ending = 1 / BURST_COMMITS
+    starting = ending * share / (1 - share)
+    is_in_burst = chance.random() < share
+    chosen = set()
+    for commit in range(commits):
+        if is_in_burst:
+            chosen.add(commit)
+        is_in_burst = chance.random() >= ending if is_in_burst else chance.random() < starting
+    return chosen

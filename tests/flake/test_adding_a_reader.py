@@ -52,4 +52,4 @@ def test_a_reader_is_one_file(flake, two_more_files):
 
     assert flake.counts("reports") == (3, 2, 1, 0, 0)
     assert set(flake.listed()) == {"tap::::adds", "tap::::totals", "xunit::Cart::Adds"}
-    assert "TAP, xUnit.net" in flake("gate", flake.write("c.txt", "prose"), exit_code=2).stderr
+    assert "TAP, xUnit.net" in flake("gate", flake.write("c.txt", "prose"), "--exit-code", 0, exit_code=2).stderr

@@ -37,7 +37,11 @@ def assert_whole(flake):
     bundle = json.loads((FOLDER / "bundle.json").read_text())
     del bundle["generated_at"], bundle["generator"]
 
-    assert cut_to(flake.bundle(), bundle) == bundle
+    exported = flake.bundle()
+    for run in exported["runs"]:  # What is changed for the viewer's sake is kept beside it.
+        run |= run["mettle"].get("stored", {})
+
+    assert cut_to(exported, bundle) == bundle
     assert {test: entry["status"] for test, entry in flake.listed().items()} == STATUSES
 
 
@@ -69,7 +73,8 @@ def test_the_quarantine_list_opens_whole_and_excuses(old):
         ("s::c::flaky", "a race", "web", "2999-01-02", {"os": "linux"}, "bo+m"),
         ("test_shop.py::test_empty", "polluted", "shop", "2026-03-02", {}, None),
     ]
-    assert "1 excused" in old("gate", old.write("new.xml", junit({"flaky": "F"})), "--context", "os=linux").stdout
+    report = old.write("new.xml", junit({"flaky": "F"}))
+    assert "1 excused" in old("gate", report, "--context", "os=linux", "--exit-code", 1).stdout
 
 
 def make_newer(name):

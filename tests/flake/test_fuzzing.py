@@ -18,9 +18,10 @@ from flake.test_reading_other_formats import NUNIT, TRX, go
 from testmettle.flake import ingest, queries
 from testmettle.flake.bundle.writer import utc
 from testmettle.flake.model import LONGEST_MILLISECONDS, UNTIMED
+from testmettle.flake.origin import Given
 from testmettle.flake.quarantine.edits import edited
 from testmettle.flake.quarantine.entries import Entry
-from testmettle.flake.quarantine.file import NAME, day_of, parse_entries, read_quarantine
+from testmettle.flake.quarantine.file import day_of, parse_entries, read_quarantine
 from testmettle.flake.readers.cases import Unreadable
 from testmettle.flake.readers.json_stream import JsonStream
 from testmettle.flake.readers.report_file import ReportFile
@@ -32,6 +33,7 @@ from testmettle.flake.store.database import _engine
 from testmettle.flake.workspace import Workspace
 from testmettle.model.errors import UserError
 from testmettle.project.flake_settings import FlakeSettings
+from testmettle.project.root import QUARANTINE_NAME as NAME
 from testmettle.report.flake.page import gather
 
 ROUNDS = int(os.environ.get("METTLE_TEST_FUZZ_ROUNDS", 100))
@@ -118,8 +120,7 @@ def test_a_report_is_read_or_refused(kind, chance, tmp_path, monkeypatch):
         path.write_bytes(saved(damaged(REPORTS[kind], chance), chance))
         monkeypatch.setattr("testmettle.flake.readers.report_file._CHUNK", chance.choice([64, 201, 2**20]))
         with Spool() as spool, suppress(UserError):
-            report_set = ReportSet(spool, 0)
-            report_set.read(ReportFile(path))
+            report_set = ReportSet(spool, [path])
             assert sum(len(partition.tests) for partition in report_set.partitions()) <= report_set.counts.tests
             read += 1
 
@@ -128,7 +129,7 @@ def test_a_report_is_read_or_refused(kind, chance, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("kind", REPORTS)
 def test_a_report_that_is_stored_can_be_listed_shown_and_exported(kind, chance, tmp_path):
-    path, given = tmp_path / "report.json", ingest.Given(revision="c1", branch="main")
+    path, given = tmp_path / "report.json", Given(revision="c1", branch="main")
     for number in range(ROUNDS // 100):
         workspace = Workspace.of(tmp_path, FlakeSettings(), str(tmp_path / f"{number}.db"))
         for content in [REPORTS[kind].encode(), *(saved(damaged(REPORTS[kind], chance), chance) for _ in range(15))]:
@@ -169,7 +170,7 @@ def test_a_quarantine_file_that_is_read_can_be_edited_without_harm(number, chanc
         dropped, added = chance.choice([None, *entries]), chance.choice([[], [new]])
         expected = [entry for entry in entries if entry != dropped] + added
 
-        after = parse_entries(edited(tmp_path, [dropped].__contains__, added), path)
+        after = parse_entries(edited(path, [dropped].__contains__, added), path)
 
         assert sorted(map(repr, after)) == sorted(map(repr, expected)), path.read_bytes()
 

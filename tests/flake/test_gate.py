@@ -6,7 +6,7 @@ from flake.support import junit
 from flake.test_pytest_recording import run_pytest
 
 from testmettle.flake.quarantine.entries import today
-from testmettle.flake.quarantine.file import NAME
+from testmettle.project.root import QUARANTINE_NAME as NAME
 
 
 def quarantine(flake, test="s::c::t", days=30, more=""):
@@ -14,7 +14,14 @@ def quarantine(flake, test="s::c::t", days=30, more=""):
 
 
 def gate(flake, outcomes, *flags, exit_code):
-    return flake("gate", flake.write("new.xml", junit(outcomes)), *flags, exit_code=exit_code)
+    return flake(
+        "gate",
+        flake.write("new.xml", junit(outcomes)),
+        "--exit-code",
+        int("F" in outcomes.values()),
+        *flags,
+        exit_code=exit_code,
+    )
 
 
 def rulings(result):
@@ -33,7 +40,9 @@ def test_an_nunit_suite_that_fails_without_a_failing_case_shuts_it(flake, suite,
     passing = '<test-suite result="Passed"><test-case name="t" result="Passed"/></test-suite>'
     report = flake.write("a.xml", f"<test-run>{passing}<test-suite {suite}/></test-run>")
 
-    assert ("a failure outside any test" in flake("gate", report, exit_code=exit_code).stdout) == exit_code
+    assert (
+        "a failure outside any test" in flake("gate", report, "--exit-code", 0, exit_code=exit_code).stdout
+    ) == exit_code
 
 
 def test_it_opens_only_if_every_failure_is_quarantined(flake):
@@ -134,7 +143,9 @@ def test_a_go_test_fails_with_its_quarantined_subtest(flake):
     quarantine(flake, "shop::shop::TestA/slow")
     events = [("run", "TestA"), ("run", "TestA/slow"), ("fail", "TestA/slow"), ("fail", "TestA"), ("fail", None)]
 
-    assert rulings(flake("gate", flake.write("go.json", go_test(*events)), "--json")) == ["quarantined"]
+    assert rulings(flake("gate", flake.write("go.json", go_test(*events)), "--exit-code", 1, "--json")) == [
+        "quarantined"
+    ]
 
 
 @pytest.mark.parametrize(

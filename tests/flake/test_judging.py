@@ -303,9 +303,9 @@ def test_which_passes_repair_a_regression(story, status):
 
 
 @pytest.mark.parametrize(
-    ("letters", "later", "status"), [("F", 2, "broken"), ("F", 3, "stable"), ("FFFF", 2, "broken"), ("PF", 5, "broken")]
+    ("letters", "later", "status"), [("F", 2, "broken"), ("F", 3, "stable"), ("FFFF", 2, "broken"), ("PF", 5, "stable")]
 )
-def test_what_never_passed_is_no_longer_broken_three_commits_after_it_is_gone(letters, later, status):
+def test_a_test_is_no_longer_broken_after_three_commits_whose_runs_lack_it(letters, later, status):
     story = commits(letters).run("F", "x", branch="topic")
     for number in range(later):
         story.run({"other": "P"}, f"later{number}")

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from testmettle.flake.quarantine.edits import edited
 from testmettle.flake.quarantine.entries import Entry, today
-from testmettle.flake.quarantine.file import NAME, parse_entries
+from testmettle.flake.quarantine.file import parse_entries
 from testmettle.model.test_ids import spelled_out
+from testmettle.project.root import QUARANTINE_NAME as NAME
 
 ENTRY = '[[quarantine]]\ntest = "s::c::t"\nreason = "a race"\nowner = "web"\nexpires = 2999-01-02\n'
 
@@ -28,7 +29,7 @@ def test_an_entry_is_added_listed_and_removed(flake):
     expires = (today() + timedelta(14)).isoformat()
     assert entries(flake) == [
         {"test_id": "s::c::t", "reason": "a race", "owner": "web", "expires": expires, "stage": "active"}
-        | {"context": {"os": "linux"}, "pattern": "bo+m", "status": "flaky"}
+        | {"context": {"os": "linux"}, "pattern": "bo+m", "even_if_broken": False, "status": "flaky"}
     ]
     assert f"Quarantine: until {expires}, only with os=linux, owner web." in flake("list").stdout
     flake("quarantine", "remove", "t")
@@ -75,9 +76,9 @@ words = st.text(min_size=1, max_size=12).map(spelled_out).map(str.strip).filter(
 @settings(max_examples=40, derandomize=True, deadline=None)
 @given(st.builds(Entry, words, words, words, st.dates(), st.dictionaries(words, words, max_size=2)))
 def test_any_entry_reads_as_it_was_written(tmp_path_factory, entry):
-    root = tmp_path_factory.getbasetemp() / "no-quarantine"
+    path = tmp_path_factory.getbasetemp() / "no-quarantine"
 
-    assert parse_entries(edited(root, lambda _: False, [entry]), root) == [entry]
+    assert parse_entries(edited(path, lambda _: False, [entry]), path) == [entry]
 
 
 @pytest.mark.parametrize(

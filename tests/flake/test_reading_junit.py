@@ -18,6 +18,8 @@ def case(body="", name="t", attributes=""):
 
 
 FAILURE = '<failure message="boom"/>'
+GO = '<properties><property name="go.version" value="go1.22"/></properties>'
+GRADLE = 'name="c" tests="2" skipped="0" failures="1" errors="0" timestamp="" hostname="h" time="1"'
 TEARDOWN = '<error message="failed on teardown with &quot;OSError&quot;"/>'
 
 
@@ -51,9 +53,28 @@ def test_reruns_that_failed_too_follow_the_failure(flake):
 @pytest.mark.parametrize(
     ("report", "counts", "status"),
     [
-        pytest.param(suite(case(FAILURE), case(name="u"), case()), (2, 2, 0, 0, 1), "flaky", id="a case per attempt"),
-        pytest.param(suite(case(), case(FAILURE)), (1, 0, 1, 0, 0), "flaky", id="the last attempt decides"),
-        pytest.param(suite(case(FAILURE), case("<skipped/>")), (1, 0, 0, 1, 0), "stable", id="skipped at last"),
+        pytest.param(suite(GO, case(FAILURE), case(name="u"), case()), (2, 2, 0, 0, 1), "flaky", id="gotestsum"),
+        pytest.param(suite(GO, case(), case(FAILURE)), (1, 0, 1, 0, 0), "flaky", id="the last attempt decides"),
+        pytest.param(suite(GO, case(FAILURE), case("<skipped/>")), (1, 0, 1, 0, 0), "broken", id="skipped at last"),
+        pytest.param(suite(case(FAILURE), case()), (1, 0, 1, 0, 0), "broken", id="an unknown producer"),
+        pytest.param(
+            suite(case("<failure>at c.t(C.java:3)</failure>"), case(), attributes=GRADLE),
+            (1, 1, 0, 0, 1),
+            "flaky",
+            id="a method that Gradle retried",
+        ),
+        pytest.param(
+            suite(case("<failure>at c.rounds(C.java:3)</failure>"), case(), attributes=GRADLE),
+            (1, 0, 1, 0, 0),
+            "broken",
+            id="Gradle's parameterised cases",
+        ),
+        pytest.param(
+            suite(case(), case("<skipped/>"), attributes='name="pytest"'),
+            (1, 0, 0, 1, 0),
+            "stable",
+            id="pytest counts a skipped rerun as skipped",
+        ),
         pytest.param(suite(case(), case()), (1, 1, 0, 0, 0), "stable", id="passing twice"),
         pytest.param(suite(case(), case(), attributes='name="pytest"'), (1, 1, 0, 0, 1), "flaky", id="pytest rerun"),
         pytest.param(
@@ -153,7 +174,7 @@ def test_attempts_meet_again_in_a_report_that_is_too_large_for_one_partition(fla
     monkeypatch.setattr("testmettle.flake.readers.report_file._CHUNK", 500)
     names = [f"t{number}" for number in range(200)]
 
-    counts = flake.read(suite(*(case(FAILURE, name) for name in names[:30]), *(case(name=name) for name in names)))
+    counts = flake.read(suite(GO, *(case(FAILURE, name) for name in names[:30]), *(case(name=name) for name in names)))
 
     assert counts == (200, 200, 0, 0, 30)
     assert len(flake.runs()) == 1
@@ -161,7 +182,7 @@ def test_attempts_meet_again_in_a_report_that_is_too_large_for_one_partition(fla
 
 
 def test_of_countless_attempts_enough_are_kept_to_decide(flake):
-    assert flake.read(suite(case() * 2500, case(FAILURE), case() * 2500)) == (1, 1, 0, 0, 1)
+    assert flake.read(suite(GO, case() * 2500, case(FAILURE), case() * 2500)) == (1, 1, 0, 0, 1)
     assert len(flake.attempts("t")) < 1024
 
 

@@ -74,12 +74,12 @@ def test_failures_on_a_topic_branch_are_neither_flaky_nor_broken(flake):
     assert flake.status("t", "--main-branch", "topic") == "flaky"
 
 
-def test_the_main_branch_is_the_commonest_unless_it_is_set(flake):
+def test_the_main_branch_is_the_commonest_if_nothing_else_tells(flake):
     flake.commits("PFF", branch="develop")
-    flake.commits("P", first=3)
+    flake.commits("P", first=3, branch="release")
     assert flake.status() == "broken"
 
-    flake.write("pyproject.toml", '[tool.mettle.flake]\nmain-branch = "main"\n')
+    flake.write("pyproject.toml", '[tool.mettle.flake]\nmain-branch = "release"\n')
     assert flake.status() == "stable"
     assert "No run is on the main branch, mian" in flake("list", "--main-branch", "mian").stderr
 
@@ -215,7 +215,8 @@ def test_an_absent_history_is_empty_and_stays_absent(flake):
 def test_known_causes_in_a_simulated_history_are_found(flake, monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
     accuracy = importlib.import_module("flake_accuracy")
-    tests, runs = accuracy.simulate(accuracy.Team(contexts=("linux", "macos"), rerun_share=0.1), seed=0)
+    team = accuracy.Team(contexts=("linux", "macos"), rerun_share=0.1, has_frequent_flakes=True)
+    tests, runs = accuracy.simulate(team, seed=0)
 
     statuses = accuracy.by_mettle(tests, runs)
 

@@ -52,7 +52,7 @@ def test_ingest_flaky_hunt_quarantine_gate_repair_fixed(flake):
     for report in ("green.xml", "red.xml"):
         ingest(report, 0)
     assert status() == "flaky"
-    flake("gate", "red.xml", exit_code=1)
+    flake("gate", "red.xml", "--exit-code", 1, exit_code=1)
 
     [finding] = mettle("hunt", flake.show(VICTIM)["test_id"], "-j1", "--json").json
     assert (finding["test_id"], finding["cause"], finding["culprits"]) == (VICTIM, "order", [POLLUTER])
@@ -60,7 +60,7 @@ def test_ingest_flaky_hunt_quarantine_gate_repair_fixed(flake):
     project.write({"pyproject.toml": '[tool.mettle]\noperators = ["swap_arithmetic"]\n'})
     added = mettle("quarantine", "add", VICTIM, "--reason", "polluted", "--pattern", "wrong fee", "-j1")
     assert "1 mutation in billing.py is caught by this test alone.\n  billing.py, line 7" in added.stdout
-    flake("gate", "red.xml", "--expect", 2)
+    flake("gate", "red.xml", "--exit-code", 1, "--expect", 2)
 
     project.write({"test_billing.py": TESTS.format(abroad='monkeypatch.setitem(billing.SETTINGS, "fee", 9)')})
     assert ci("repaired.xml", POLLUTER, VICTIM) == 0

@@ -14,7 +14,7 @@ from testmettle.model.errors import UserError
 from testmettle.model.suspects import Suspects
 from testmettle.model.test_ids import node_ending
 from testmettle.model.trials import TestId
-from testmettle.project.root import hidden_folder, may_have_history
+from testmettle.project.root import hidden_folder, may_have_history, quarantine_file
 from testmettle.project.writing import replace_file
 
 _SQLITE_HEADER = 100  # Bytes. They include a counter of the file's changes.
@@ -31,7 +31,7 @@ class _Remembered(msgspec.Struct):
 def known_suspects(project: Project) -> Suspects:
     known = _from_history(project)
     entries = []
-    if os.path.lexists(project.root / "mettle-quarantine.toml"):
+    if os.path.lexists(quarantine_file(project.root)):
         from testmettle.flake.quarantine.file import read_quarantine
 
         entries = read_quarantine(project.root)

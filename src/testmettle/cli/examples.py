@@ -50,7 +50,12 @@ EXAMPLES: dict[str, list[tuple[str, str]]] = {
     "flake quarantine add": [('mettle flake quarantine add tests/test_cart.py::test_total --reason "a race"', "")],
     "flake quarantine remove": [("mettle flake quarantine remove tests/test_cart.py::test_total", "")],
     "flake quarantine list": [("mettle flake quarantine list", "")],
-    "flake gate": [("mettle flake gate reports/*.xml", "")],
+    "flake gate": [
+        ("mettle flake gate reports -- pytest --junitxml=reports/junit.xml", "run the tests"),
+        ("mettle flake gate reports --exit-code 1", "or say how they ended"),
+    ],
+    "flake forget": [("mettle flake forget --test test_total", "")],
+    "flake rename": [("mettle flake rename test_total test_sum", "")],
     "flake bundle": [("mettle flake bundle -o bundle.json", "")],
     "flake publish": [("mettle flake publish", "")],
     "flake pull": [("mettle flake pull", "")],

@@ -8,12 +8,14 @@ from dataclasses import dataclass, field
 from itertools import chain, groupby
 from statistics import median
 
+from testmettle.flake.commits import positions_of
 from testmettle.flake.model import DAY, ENDED_RED, EVER_FAILED, SKIPPED, Attempt, Context, Run, Test, count_of
 
 AttemptsByColumn = dict[int, list[Attempt]]
 
-_USUAL_MAIN = ("main", "master", "trunk")
 _RUNS_FOR_A_NORM = 5  # The fewest whose median survives two odd runs.
+_FEWEST_OUTAGE_FAILURES = 5  # In a small run, fewer are a majority by chance.
+_FEWEST_OUTAGE_RETRIES = 10  # Flakes that retries cure are commoner, so it takes more of them.
 _LONGEST_OUTAGE = 3  # Commits. A service that is down is usually back within a few, while bad code stays.
 _ANY_FAILURE = re.compile(b"[%s]" % re.escape(bytes(sorted(EVER_FAILED))))
 
@@ -30,7 +32,6 @@ class Column:
     # The rest is worked out by `History`.
     commit: str | None = None
     position: int | None = None  # Of its commit on the main branch. None elsewhere, and without a clean revision.
-    later_commits: int = 0  # On the main branch, that the same job has run since.
     on_main: bool = False
     is_recent: bool = False
     alone: bool = False  # Just one test turned the run red.
@@ -41,6 +42,11 @@ class Column:
     def is_ignored(self) -> bool:
         """Whether its failures say nothing about the tests."""
         return self.outage and not self.is_regression
+
+    def is_rerun_of(self, other: "Column") -> bool:
+        """Tell whether this is the same job running again only what failed in the other, as far as counts can show."""
+        is_same_job = (self.run.execution, self.run.job) == (other.run.execution, other.run.job)
+        return is_same_job and self.run.happened_at >= other.run.happened_at and self.ran <= other.red < other.ran
 
     def count(self, outcomes: bytes | bytearray) -> None:
         self.ran += len(outcomes) - outcomes.count(SKIPPED)
@@ -73,33 +79,36 @@ class History:
         main_branch: str | None,
         window_days: int,
     ) -> None:
-        """Runs and columns are oldest first. Without `main_branch`, the commonest is taken."""
+        """Runs and columns are oldest first. Without `main_branch`, the runs that name no branch are the main one."""
         self.runs = runs
         self.contexts = contexts
         self.columns = columns
         self.series = series
-        self.main_branch = main_branch or _commonest_branch(runs)
+        self.main_branch = main_branch
         self.window_days = window_days
+        self.positions = positions_of([run for run in runs if (run.branch or None) == main_branch])
+        self._commits: defaultdict[int, dict[int, list[Column]]] = defaultdict(dict)
         red: Counter[str] = Counter()
         for column in columns:
             red[column.run.key] += column.red
-        # A commit stands where it was first seen, so running an old one again does not reorder the branch.
-        positions: dict[str, int] = {}
         for column in columns:
             run = column.run
             column.commit = run.commit or None
             column.is_recent = run.happened_at >= runs[-1].happened_at - window_days * DAY
             column.alone = red[run.key] == 1
-            column.on_main = (run.branch or None) == self.main_branch
+            column.on_main = (run.branch or None) == main_branch
             if column.on_main and column.commit:
-                column.position = positions.setdefault(column.commit, len(positions))
+                column.position = self.positions[column.commit]
+                self._commits[column.context].setdefault(column.position, []).append(column)
         _mark_outages(columns)
-        _count_later_commits(columns)
 
+    @property
+    def last_position(self) -> int:
+        return len(self.positions) - 1
 
-def _commonest_branch(runs: Iterable[Run]) -> str | None:
-    counts = Counter(run.branch for run in runs if run.branch)
-    return max(counts, key=lambda branch: (counts[branch], branch in _USUAL_MAIN), default=None)
+    def commits_in(self, context: int) -> dict[int, list[Column]]:
+        """Give the main branch's columns in a context, by the position of their commit."""
+        return self._commits[context]
 
 
 def _mark_outages(columns: Iterable[Column]) -> None:
@@ -121,18 +130,10 @@ def _mark_outages(columns: Iterable[Column]) -> None:
 
 def _is_outage(column: Column, most: float) -> bool:
     """Tell whether more than `most` tests failed, and enough of them to rule out chance."""
-    if column.red > most and (column.red >= 5 or (column.red >= 3 and column.red >= 0.8 * column.ran)):
+    is_nearly_all = column.red >= max(3, 0.8 * column.ran)
+    if column.red > most and (column.red >= _FEWEST_OUTAGE_FAILURES or is_nearly_all):
         return True
-    return column.failed > most and column.failed >= 10
-
-
-def _count_later_commits(columns: Sequence[Column]) -> None:
-    later: defaultdict[tuple[str | None, str | None, int], set[int]] = defaultdict(set)
-    for column in reversed(columns):
-        if column.position is not None:
-            positions = later[column.run.suite, column.run.job, column.context]
-            positions.add(column.position)
-            column.later_commits = len(positions) - 1
+    return column.failed > most and column.failed >= _FEWEST_OUTAGE_RETRIES
 
 
 def _mark_regressions(columns: Iterable[Column]) -> None:

@@ -26,6 +26,7 @@ EVER_PASSED: Final = ENDED_GREEN | WENT_BOTH_WAYS
 UNTIMED: Final = -1
 LONGEST_MILLISECONDS: Final = 2**31 - 1
 DAY: Final = 86_400
+ID_FORMAT: Final = 2  # How tests' ids are made. Release 0.1 had format 1.
 
 Completeness = Literal["complete", "interrupted", "unknown"]
 Fields = dict[str, Any]
@@ -38,15 +39,20 @@ class Attempt(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
 
 def outcome_of(attempts: Sequence[Attempt]) -> int:
-    """Add up a test's attempts in one run. The last attempt decides."""
-    if not attempts or attempts[-1].outcome == SKIPPED:
-        return SKIPPED
+    """Add up a test's attempts in one run. The last one that was not skipped decides."""
     ran = [attempt.outcome for attempt in attempts if attempt.outcome != SKIPPED]
+    if not ran:
+        return SKIPPED
     if ran[-1] == PASSED:
         return PASSED_ON_RETRY if FAILED in ran else PASSED
     if PASSED in ran:
         return FAILED_AFTER_PASSING
     return FAILED_EVERY_RETRY if len(ran) > 1 else FAILED
+
+
+def severity(outcome: int) -> tuple[bool, bool, bool]:
+    """Rank an outcome, so that the worst can stand for tests that share a history."""
+    return outcome in ENDED_RED, outcome == PASSED_ON_RETRY, outcome != SKIPPED
 
 
 class Context(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -83,14 +89,17 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
 
     key: str  # The same in every history that holds this run; `run_id` is only unique within one.
     run_id: str
-    happened_at: float  # Orders the history: the start if known, else the ingest.
+    happened_at: float  # Orders the history: the reports' time where that can be believed, else the ingest.
     uploaded_at: float
     status: Completeness = "unknown"
     suite: str | None = None
     context: Context = Context()
     revision: str | None = None
     dirty: bool = False
+    ancestors: tuple[str, ...] = ()  # Abbreviated hashes of some commits before the revision.
+    committed_at: float | None = None
     branch: str | None = None
+    default_branch: str | None = None  # The repository's, as the CI or git named it then.
     job: str | None = None  # The CI job's name.
     execution: str | None = None  # Runs that share it ran side by side, so neither is a rerun of the other.
     pipeline_id: int | None = None
@@ -99,6 +108,8 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     started_at: float | None = None
     finished_at: float | None = None
     duration_seconds: int | None = None
+    content: str | None = None  # A hash of its reports, by which the gate knows it.
+    id_format: int = 1
     extra: Fields = {}  # Fields of an imported bundle that mean nothing to us.
 
     @property
@@ -112,6 +123,15 @@ class Test(msgspec.Struct, frozen=True, gc=False):
     suite: str | None
     module: str | None
     name: str
+
+
+class Correction(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A run or a test that someone has told the history to forget, or a test's new name."""
+
+    made_at: float
+    run: str | None = None  # Its key.
+    test: str | None = None  # Its id.
+    new: Test | None = None
 
 
 TestRow = tuple[int, str, str | None, str | None, str]  # Key, id, suite, module, name.
@@ -130,6 +150,12 @@ class Results:
         self.tests.append(test)
         self.outcomes.append(outcome)
         self.milliseconds.append(milliseconds)
+
+    def extend(self, other: "Results") -> None:
+        self.tests += other.tests
+        self.outcomes += other.outcomes
+        self.milliseconds += other.milliseconds
+        self.attempts |= other.attempts
 
 
 class Counts(msgspec.Struct):

@@ -10,6 +10,7 @@ from testmettle.flake.history import History
 from testmettle.flake.model import DAY, Test, key_of
 from testmettle.flake.status.rules import judge
 from testmettle.flake.status.summary import Detail, TestSummary, detail, ranked
+from testmettle.flake.store.corrections import read_corrections
 from testmettle.flake.store.database import reading
 from testmettle.flake.store.findings import read_findings
 from testmettle.flake.store.load import Loader
@@ -37,7 +38,7 @@ def list_tests(workspace: Workspace, with_stable: bool = False) -> Listing:
     """Judge every test, and list those that are not stable, or all of them."""
     with reading(workspace.address) as connection:
         loader = Loader(connection)
-        history = _history(workspace, loader, loader.tests())
+        history = loader.history(loader.tests(), workspace)
         findings = read_findings(connection)
     judged = [(series, judge(history, series)) for series in history.series]
     listed = [pair for pair in judged if with_stable or pair[1].status != "stable"]
@@ -55,7 +56,7 @@ def show_test(workspace: Workspace, name: str, hunted: Iterable[str] = ()) -> tu
             if not any(test.name == names[1] and is_node(test.test_id, node_id) for test in tests.values()):
                 tests[key_of(node_id)] = Test(history_id("pytest", *names), "pytest", *names)
         key = find_test(tests, name)
-        history = _history(workspace, loader, {key: tests[key]})
+        history = loader.history({key: tests[key]}, workspace)
         [attempts] = loader.attempts(history.series)
     return history, detail(history, history.series[0], attempts)
 
@@ -66,7 +67,7 @@ def history_of(workspace: Workspace, is_wanted: Callable[[Test], bool]) -> Histo
         return History([], {}, [], [], workspace.settings.main_branch, workspace.settings.window_days)
     with reading(workspace.address) as connection:
         loader = Loader(connection)
-        return _history(workspace, loader, {key: test for key, test in loader.tests().items() if is_wanted(test)})
+        return loader.history({key: test for key, test in loader.tests().items() if is_wanted(test)}, workspace)
 
 
 def stored_tests(workspace: Workspace) -> dict[int, Test]:
@@ -97,7 +98,7 @@ def bundle(workspace: Workspace, merged_versions: Sequence[str] = ()) -> Iterato
     """Yield the bundle's text, piece by piece."""
     with reading(workspace.address) as connection:
         loader = Loader(connection)
-        history = _history(workspace, loader, loader.tests())
+        history = loader.history(loader.tests(), workspace)
         judgements = (judge(history, series) for series in history.series)
         yield from bundle_text(
             history,
@@ -106,6 +107,7 @@ def bundle(workspace: Workspace, merged_versions: Sequence[str] = ()) -> Iterato
             read_test_extras(connection),
             workspace.settings.retention_days,
             merged_versions,
+            read_corrections(connection),
         )
 
 
@@ -115,10 +117,6 @@ def prune(workspace: Workspace) -> Pruned:
         return Pruned()
     with workspace.writing() as connection:
         return remove_old_runs(connection, time.time() - workspace.settings.retention_days * DAY)
-
-
-def _history(workspace: Workspace, loader: Loader, tests: dict[int, Test]) -> History:
-    return loader.history(tests, workspace.settings.main_branch, workspace.settings.window_days)
 
 
 def find_test(tests: dict[int, Test], name: str) -> int:

@@ -47,7 +47,7 @@ class Refused(UserError):
 
 
 class Registry:
-    """python-gitlab waits out a 429."""
+    """python-gitlab tries a request ten more times after a 429, a 502 and the like, or a lost connection."""
 
     def __init__(self, access: Access) -> None:
         try:
@@ -65,6 +65,7 @@ class Registry:
             private_token=access.private_token,
             job_token=None if access.private_token else access.job_token,
             timeout=_TIMEOUT,
+            retry_transient_errors=True,
             session=_session_without_token_leaks(),
         )
 
@@ -84,15 +85,12 @@ class Registry:
         return sorted(ours, key=lambda version: (version.created_at, version.id), reverse=True)
 
     def download(self, version: str, target: Path) -> None:
-        with (
-            self._request_errors(f"download version {version}"),
-            self._client.http_request("get", self._file(version), streamed=True) as answer,
-            target.open("wb") as file,
-        ):
-            file.writelines(answer.iter_content(2**20))
+        with self._request_errors(f"download version {version}"):
+            # Not streamed, so that a connection that breaks halfway is retried like any other.
+            target.write_bytes(self._client.http_request("get", self._file(version)).content)
 
     def upload(self, bundle: Path) -> str:
-        """Upload a new version, named by the time in microseconds: jobs that shared one would hide each other's file."""
+        """Upload a new version, named by the microsecond: jobs that shared one would hide each other's file."""
         version = str(time.time_ns() // 1000)
         with self._request_errors("upload the bundle"):
             self._client.http_request("put", self._file(version), post_data=bundle.read_bytes(), raw=True)
@@ -131,6 +129,7 @@ _REMEDIES: dict[int | None, str] = {
     404: "Check the project's id or path, and that the token may see it.",
     413: "Make the bundle smaller with `mettle flake prune`.",
     429: "GitLab is limiting requests. Try again later.",
+    **dict.fromkeys(range(500, 600), "GitLab failed on every try. Run the command again: the history here is whole."),
 }
 
 

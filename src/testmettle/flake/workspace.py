@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
@@ -14,7 +14,7 @@ from testmettle.flake.store.address import Address
 from testmettle.model.errors import UserError
 from testmettle.project.ci import TOKEN_VARIABLES
 from testmettle.project.flake_settings import FlakeSettings
-from testmettle.project.root import find_root, hidden_folder
+from testmettle.project.root import find_root, hidden_folder, history_file
 from testmettle.project.settings import load_settings
 
 _SHORTEST_SECRET = 8  # Blanking out a shorter one would mangle ordinary words.
@@ -25,18 +25,28 @@ class Workspace:
     root: Path
     settings: FlakeSettings
     address: Address
+    checkout: Path | None  # Where git can be asked about the runs. None if they may be another repository's.
+    package: str | None  # The project's path in the repository, if it shares that one's history.
 
     @classmethod
     def find(cls, db: str | None = None, **flags: object) -> "Workspace":
         """Find the current folder's workspace. Flags that are not None overrule the settings of the same name."""
         root = find_root(Path.cwd())
+        workspace = cls.of(root, load_settings(root).flake, db)
         given = {name: value for name, value in flags.items() if value is not None}
-        return cls.of(root, msgspec.structs.replace(load_settings(root).flake, **given), db)
+        return replace(workspace, settings=msgspec.structs.replace(workspace.settings, **given))
 
     @classmethod
     def of(cls, root: Path, settings: FlakeSettings, db: str | None = None) -> "Workspace":
+        """Make a project's workspace. A package that has no settings for it takes those of the history's owner."""
+        file = history_file(root)
+        owner = file.parent.parent
+        if owner != root and settings == FlakeSettings():
+            settings = load_settings(owner).flake
         db = db or os.environ.get("METTLE_DB")
-        return cls(root, settings, Address.parse(db) if db else Address.of_file(root / ".mettle" / "history.db"))
+        address = Address.parse(db) if db else Address.of_file(file)
+        package = root.relative_to(owner).as_posix() if owner != root else None
+        return cls(root, settings, address, checkout=root, package=package)
 
     @property
     def secrets(self) -> set[str]:
@@ -45,8 +55,8 @@ class Workspace:
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        if (file := self.address.file) and file.parent == self.root / ".mettle":
-            hidden_folder(self.root, ".mettle")
+        if (file := self.address.file) and file.parent.name == ".mettle":
+            hidden_folder(file.parent.parent, ".mettle")
         elif file:
             try:
                 file.parent.mkdir(parents=True, exist_ok=True)

@@ -1,7 +1,10 @@
-"""What a CI system's variables say about the job that is running. Pure."""
+"""What a CI system's variables say about the job that is running."""
 
+import json
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 Lookup = Callable[..., str | None]
 
@@ -39,6 +42,19 @@ def read_job(environment: Mapping[str, str], labelled: bool) -> Job:
     if first("JENKINS_URL", "BUILD_TAG", "BUILD_NUMBER"):
         return _jenkins(first)
     return Job(name=first("TOX_ENV_NAME"))  # tox runs a matrix too.
+
+
+def read_default_branch(environment: Mapping[str, str]) -> str | None:
+    """Name the repository's default branch, if the CI says which it is."""
+    for variable in ("CI_DEFAULT_BRANCH", "BUILDKITE_PIPELINE_DEFAULT_BRANCH"):
+        if branch := environment.get(variable, "").strip():
+            return branch
+    if environment.get("BRANCH_IS_PRIMARY") == "true":  # Jenkins says so only in that branch's own builds.
+        return environment.get("BRANCH_NAME") or None
+    with suppress(OSError, ValueError, LookupError, TypeError):  # Some of GitHub's events describe no repository.
+        event = json.loads(Path(environment["GITHUB_EVENT_PATH"]).read_bytes())
+        return str(event["repository"]["default_branch"] or "") or None
+    return None
 
 
 def _gitlab(first: Lookup, labelled: bool) -> Job:
@@ -97,24 +113,27 @@ def _buildkite(first: Lookup) -> Job:
         link=first("BUILDKITE_BUILD_URL"),
         runner=first("BUILDKITE_AGENT_NAME"),
         name=first("BUILDKITE_LABEL"),
-        execution=_joined(build, first("BUILDKITE_RETRY_COUNT")),
+        execution=_joined(first("BUILDKITE_PIPELINE_SLUG"), build, first("BUILDKITE_RETRY_COUNT")),
     )
 
 
 def _jenkins(first: Lookup) -> Job:
     remote_branch = (first("GIT_BRANCH") or "").removeprefix("refs/remotes/").removeprefix("refs/heads/")
+    build = (
+        _joined(first("JOB_NAME"), first("BUILD_NUMBER")) if first("BUILD_NUMBER") else None
+    )  # Each job counts from 1.
     return Job(
         revision=first("GIT_COMMIT"),
         branch=_topic(first("CHANGE_BRANCH"), first("CHANGE_TARGET"))
         or first("BRANCH_NAME")
         or remote_branch.removeprefix("origin/")
         or None,
-        run=first("BUILD_TAG", "BUILD_NUMBER"),
+        run=first("BUILD_TAG") or build,
         pipeline=first("BUILD_NUMBER"),
         link=first("BUILD_URL"),
         runner=first("NODE_NAME"),
         name=first("JOB_NAME"),
-        execution=first("BUILD_NUMBER", "BUILD_TAG"),
+        execution=build or first("BUILD_TAG"),
     )
 
 

@@ -9,7 +9,7 @@ Days = Annotated[int, msgspec.Meta(ge=1, le=MOST_DAYS)]
 
 
 class FlakeSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
-    main_branch: str | None = None  # None is the history's commonest.
+    main_branch: str | None = None  # None leaves it to `flake.main_branch`.
     window_days: Days = 30  # "Lately", counted back from the newest run.
     retention_days: Days = 90
     keep_versions: Annotated[int, msgspec.Meta(ge=1)] = 10  # Bundles left in GitLab's package registry.

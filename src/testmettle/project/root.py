@@ -7,6 +7,7 @@ from testmettle.model.errors import UserError
 from testmettle.project.layout import read_code
 
 MARKERS = ("pyproject.toml", "setup.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", ".git")
+QUARANTINE_NAME = "mettle-quarantine.toml"
 PYTEST_SECTIONS = {"tox.ini": b"[pytest]", "setup.cfg": b"[tool:pytest]"}
 
 
@@ -22,9 +23,28 @@ def _is_root(folder: Path) -> bool:
     )
 
 
+def history_file(root: Path) -> Path:
+    """Find the project's default history, which need not exist yet."""
+    return _repositorys_file(root, Path(".mettle", "history.db"))
+
+
+def quarantine_file(root: Path) -> Path:
+    """Find the project's quarantine list, which need not exist yet."""
+    return _repositorys_file(root, Path(QUARANTINE_NAME))
+
+
+def _repositorys_file(root: Path, name: Path) -> Path:
+    """Find the nearest such file from the project up to the top of its repository, where a new one belongs."""
+    for folder in (root, *root.parents):
+        if os.path.exists(folder / ".git"):
+            inside = [one for one in (root, *root.parents) if one.is_relative_to(folder)]
+            return next((one / name for one in inside if os.path.lexists(one / name)), folder / name)
+    return root / name
+
+
 def may_have_history(root: Path) -> bool:
-    """Told without loading the database's libraries."""
-    return bool(os.environ.get("METTLE_DB")) or os.path.exists(root / ".mettle" / "history.db")
+    """Tell whether there is a history to open, without loading the database's libraries."""
+    return bool(os.environ.get("METTLE_DB")) or os.path.exists(history_file(root))
 
 
 def hidden_folder(root: Path, name: str, *below: str) -> Path:

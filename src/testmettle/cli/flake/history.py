@@ -9,13 +9,18 @@ from typing import TYPE_CHECKING, Any
 import click
 import msgspec
 
-from testmettle.cli.flake import hunt, quarantine, report
+from testmettle.cli.flake import corrections, gate, hunt, quarantine, report
 from testmettle.cli.flake.options import (
     DAYS,
     context_option,
     db_option,
     find_workspace,
+    first_of,
+    given_facts,
     main_branch_option,
+    origin_options,
+    repeats_option,
+    warn_of_ambiguous,
     warn_of_skipped,
     window_option,
 )
@@ -42,15 +47,13 @@ def command(context: click.Context) -> None:
 
 @command.command()
 @click.argument("files", metavar="FILE ...", nargs=-1, required=True)
-@click.option("--run-id", metavar="ID", help="Names the run. Jobs that share one are taken to have run side by side.")
-@click.option("--revision", metavar="R", help="The commit that was tested.")
-@click.option("--branch", metavar="B", help="Its branch.")
+@origin_options
 @click.option("--link", metavar="URL", help="The run's page in your CI system.")
-@click.option("--suite", metavar="S", help="The suite of every test. [default: as each report names it]")
 @context_option
+@repeats_option
 @db_option
 @json_option
-def ingest(files: tuple[str, ...], labels: dict[str, str], db: str | None, as_json: bool, **facts: str | None) -> None:
+def ingest(files: tuple[str, ...], db: str | None, as_json: bool, **facts: Any) -> None:
     """Add test reports to the history.
 
     Takes files, folders and globs of JUnit XML, TRX, NUnit 3, CTRF, `go test -json` and flake-history bundles. What
@@ -59,8 +62,8 @@ def ingest(files: tuple[str, ...], labels: dict[str, str], db: str | None, as_js
     from testmettle.flake import ingest
     from testmettle.report.flake.text import LABEL_REMEDY, counts_line, run_line
 
-    given = ingest.Given(labels=labels, **{name: (text or "").strip() or None for name, text in facts.items()})
-    done = ingest.ingest(find_workspace(db), files, given)
+    done = ingest.ingest(find_workspace(db), files, given_facts(**facts))
+    warn_of_ambiguous(done.ambiguous)
     warn_of_skipped(done.skipped_files)
     if done.runs and done.edited:
         warn(
@@ -82,6 +85,8 @@ def ingest(files: tuple[str, ...], labels: dict[str, str], db: str | None, as_js
         say(f"Stored run {run_line(run)}.")
     if done.imported_runs:
         say(f"Imported {counted(done.imported_runs, 'run')}.")
+    elif done.is_cached:
+        say("No test ran, so nothing was stored: every result came from the runner's cache.")
     elif not done.runs:
         say("The history had all of this already.")
 
@@ -98,7 +103,6 @@ def ingest(files: tuple[str, ...], labels: dict[str, str], db: str | None, as_js
 def list_tests(with_stable: bool, form: str | None, as_json: bool, **options: Any) -> None:
     """List flaky, broken and fixed tests, costliest first."""
     from testmettle.flake import queries
-    from testmettle.model.wording import one_line
     from testmettle.report.flake.as_json import summary_json
     from testmettle.report.flake.gather_notes import notes_for
     from testmettle.report.flake.markdown import list_markdown
@@ -119,8 +123,7 @@ def list_tests(with_stable: bool, form: str | None, as_json: bool, **options: An
             say(*line)
     _check_main_branch(listing.history)
     if tests := listing.unlabelled:
-        subject = tests[0] if len(tests) == 1 else f"{tests[0]} and {counted(len(tests) - 1, 'other test')}"
-        warn(f"{one_line(subject)} passed in one job and failed in another on the same commit. {LABEL_REMEDY}")
+        warn(f"{first_of(tests)} passed in one job and failed in another on the same commit. {LABEL_REMEDY}")
 
 
 @command.command()
@@ -242,4 +245,6 @@ def _check_main_branch(history: "History") -> None:
 command.add_command(hunt.command)
 command.add_command(report.command)
 command.add_command(quarantine.quarantine)
-command.add_command(quarantine.gate)
+command.add_command(gate.command)
+command.add_command(corrections.forget)
+command.add_command(corrections.rename)

@@ -1,13 +1,17 @@
 """What several flake commands share."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from testmettle.cli.output import warn
+from testmettle.model.test_ids import spelled_out
+from testmettle.model.wording import counted, one_line
 from testmettle.project.flake_settings import MOST_DAYS
 
 if TYPE_CHECKING:
+    from testmettle.flake.origin import Given
     from testmettle.flake.workspace import Workspace
 
 DAYS = click.IntRange(1, MOST_DAYS)
@@ -15,7 +19,7 @@ DAYS = click.IntRange(1, MOST_DAYS)
 db_option = click.option(
     "--db", metavar="URL", help="The history: a PostgreSQL URL or an SQLite file. [env: METTLE_DB]"
 )
-main_branch_option = click.option("--main-branch", metavar="NAME", help="[default: the history's commonest]")
+main_branch_option = click.option("--main-branch", metavar="NAME", help="[default: the repository's default branch]")
 window_option = click.option(
     "--window-days", type=DAYS, metavar="N", help='How far "lately" reaches back from the newest run. [default: 30]'
 )
@@ -37,6 +41,32 @@ context_option = click.option(
 )
 
 
+repeats_option = click.option(
+    "--repeats-are-retries", is_flag=True, help="A name that a report repeats is another attempt at one test."
+)
+
+
+def origin_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the flags that say which run the reports are of."""
+    options = [
+        click.option("--run-id", metavar="ID", help="Names the run. Jobs that share one ran side by side."),
+        click.option("--revision", metavar="R", help="The commit that was tested."),
+        click.option("--branch", metavar="B", help="Its branch."),
+        click.option("--suite", metavar="S", help="The suite of every test. [default: as each report names it]"),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def given_facts(labels: dict[str, str], repeats_are_retries: bool, **texts: str | None) -> "Given":
+    from testmettle.flake.origin import Given
+
+    facts = {name: (text or "").strip() or None for name, text in texts.items()}
+    facts["suite"] = facts["suite"] and spelled_out(facts["suite"])
+    return Given(labels=labels, repeats_are_retries=repeats_are_retries, **facts)
+
+
 def find_workspace(db: str | None, **flags: object) -> "Workspace":
     from testmettle.flake.workspace import Workspace
 
@@ -46,3 +76,18 @@ def find_workspace(db: str | None, **flags: object) -> "Workspace":
 def warn_of_skipped(files: dict[str, str]) -> None:
     for name, kind in files.items():
         warn(f"Skipped {name}, which is not a test report: it is {kind}.")
+
+
+def warn_of_ambiguous(test_ids: Sequence[str]) -> None:
+    if test_ids:
+        warn(
+            f"{first_of(test_ids)} failed and passed under one name in a report. That may be two tests, so the "
+            "failure stands. Give each test a name of its own, or pass --repeats-are-retries if your runner lists "
+            "retries this way."
+        )
+
+
+def first_of(test_ids: Sequence[str]) -> str:
+    """Name the first test, and count the others."""
+    others = f" and {counted(len(test_ids) - 1, 'other test')}" if len(test_ids) > 1 else ""
+    return one_line(test_ids[0]) + others

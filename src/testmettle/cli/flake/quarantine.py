@@ -1,6 +1,7 @@
-"""`mettle flake quarantine` and `mettle flake gate`."""
+"""`mettle flake quarantine`."""
 
 import re
+from dataclasses import replace
 from datetime import date, timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -12,10 +13,9 @@ from testmettle.cli.flake.options import (
     db_option,
     find_workspace,
     main_branch_option,
-    warn_of_skipped,
     window_option,
 )
-from testmettle.cli.output import ExitCode, json_option, say, say_json, tell, warn
+from testmettle.cli.output import json_option, say, say_json, tell, warn
 from testmettle.model.errors import UserError
 from testmettle.model.test_ids import spelled_out
 
@@ -55,6 +55,11 @@ def _pattern(_context: click.Context, _option: click.Parameter, text: str | None
 @click.option("--expires", metavar="DATE", default="30d", callback=_expiry, help="YYYY-MM-DD, or days. [default: 30d]")
 @context_option
 @click.option("--pattern", metavar="REGEX", callback=_pattern, help="Excuse only failures whose message has a match.")
+@click.option(
+    "--even-if-broken/--unless-broken",
+    default=None,
+    help="Whether to excuse it even when the history calls it broken. [default: unless broken]",
+)
 @click.option("--no-cost", is_flag=True, help="Do not try mutations to learn what only this test catches.")
 @options.jobs_option
 @options.python_option
@@ -67,6 +72,7 @@ def add(
     expires: date,
     labels: dict[str, str],
     pattern: str | None,
+    even_if_broken: bool | None,
     no_cost: bool,
     db: str | None,
     as_json: bool,
@@ -88,7 +94,7 @@ def add(
     test, is_known = commands.resolve(workspace, test)
     labels = {spelled_out(name): spelled_out(value) for name, value in labels.items()}
     wish = Entry(test, spelled_out(reason.strip()), owner.strip(), expires, labels, pattern)
-    entry, is_renewal = commands.add(workspace.root, wish)
+    entry, is_renewal = commands.add(workspace.root, wish, even_if_broken)
     done = "Renewed the quarantine of" if is_renewal else "Quarantined"
     (tell if as_json else say)(f"{done} {one_line(test)}: {term(entry, today())}.")
     if not is_known:
@@ -109,7 +115,7 @@ def _cost(workspace: "Workspace", entry: "Entry", may_try: bool, flags: dict[str
 
     try:
         with options.interruptible():
-            return cost_of(workspace.root, entry, may_try, tell, **flags)
+            return cost_of(workspace.root, replace(entry, test=entry.local_test or entry.test), may_try, tell, **flags)
     except UserError as error:
         warn(f"What only this test catches is not known. {error.problem}")
         return None
@@ -145,36 +151,3 @@ def list_entries(as_json: bool, **options: Any) -> None:
     else:
         for line in quarantine_lines(reviews, today()):
             say(*line)
-
-
-@click.command("gate")
-@click.argument("files", metavar="FILE ...", nargs=-1, required=True)
-@click.option("--expect", type=click.IntRange(0), metavar="N", help="Fail if the reports have fewer tests.")
-@click.option("--suite", metavar="S", help="The suite of every test, as given to `flake ingest`.")
-@context_option
-@main_branch_option
-@window_option
-@db_option
-@json_option
-def gate(
-    files: tuple[str, ...], expect: int | None, suite: str | None, labels: dict[str, str], as_json: bool, **options: Any
-) -> None:
-    """Exit with 0 only if every failure in the reports is quarantined.
-
-    Takes the files, folders and globs that `flake ingest` does, and stores nothing.
-    """
-    from testmettle.flake.gate import check
-    from testmettle.report.flake.quarantine import expiry_warning, gate_json, gate_lines
-
-    done = check.gate(find_workspace(**options), files, labels, spelled_out((suite or "").strip()) or None, expect)
-    warn_of_skipped(done.skipped_files)
-    for entry in done.expiring:
-        warn(expiry_warning(entry, done.today))
-    if not done.knows_history and any(ruled.ruling == "quarantined" for ruled in done.failures):
-        warn("There is no history here, so a quarantined test that has broken for good goes unseen.")
-    if as_json:
-        say_json(gate_json(done))
-    else:
-        for line in gate_lines(done):
-            say(*line)
-    raise SystemExit(ExitCode.FINE if done.passes else ExitCode.FINDINGS)

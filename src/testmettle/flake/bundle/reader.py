@@ -1,29 +1,37 @@
 """Reads a bundle, ours or another producer's."""
 
 import json
+import math
+import time
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from itertools import repeat
 from typing import Any
 
+import msgspec
+
 from testmettle.flake.attempts import total_milliseconds
 from testmettle.flake.bundle import schema
 from testmettle.flake.model import (
+    DAY,
     EVER_FAILED,
     EVER_PASSED,
     FAILED,
     FAILED_AFTER_PASSING,
+    ID_FORMAT,
     PASSED,
     PASSED_ON_RETRY,
     SKIPPED,
     UNTIMED,
     Attempt,
     Context,
+    Correction,
     Counts,
     Fields,
     Results,
     Run,
+    Test,
     TestRow,
     digest,
     key_of,
@@ -32,6 +40,7 @@ from testmettle.flake.model import (
 from testmettle.flake.readers.cases import DEEPEST, TooDeep, Unreadable
 from testmettle.flake.readers.json_stream import JsonStream, shaped
 from testmettle.flake.readers.values import LONGEST_MESSAGE, instant
+from testmettle.flake.run_times import not_in_future
 from testmettle.model.test_ids import spelled_out
 
 _OUTCOMES = {word: outcome for outcome, word in schema.OUTCOME_WORDS.items()}
@@ -45,18 +54,22 @@ class Bundle:
     results: dict[Context, defaultdict[str, Results]] = field(default_factory=dict)
     extra: Fields = field(default_factory=dict)
     test_extras: dict[int, Fields] = field(default_factory=dict)
+    never_run: list[int] = field(default_factory=list)  # The keys of the tests that have no result.
     merged_versions: list[str] = field(default_factory=list)
+    corrections: list[Correction] = field(default_factory=list)
     generated_at: float = 0
     main_branch: str | None = None  # These two are as the history was judged, if we wrote the bundle.
     window_days: int | None = None
+
+    def results_of(self, run: Run) -> dict[Context, Results]:
+        return {context: by_run[run.run_id] for context, by_run in self.results.items() if run.run_id in by_run}
 
     def count_into(self, counts: Counts) -> None:
         """Count each test once, by its latest result."""
         latest = dict.fromkeys((row[0] for row in self.tests), SKIPPED)
         for run in sorted(self.runs, key=lambda run: run.happened_at):
-            for by_run in self.results.values():
-                if results := by_run.get(run.run_id):
-                    latest.update(zip(results.tests, results.outcomes, strict=True))
+            for results in self.results_of(run).values():
+                latest.update(zip(results.tests, results.outcomes, strict=True))
         counts.add(bytes(latest.values()))
 
 
@@ -112,20 +125,41 @@ class _Reader:
         if not isinstance(members.get("runs"), list) or not isinstance(members.get("tests"), list):
             raise Unreadable("is a flake-history bundle without a list of `runs` and a list of `tests`")
         generated_at = _time(header.generated_at, "`generated_at`") or 0
-        bundle.runs = [_run(entry, number, generated_at) for number, entry in enumerate(members["runs"], 1)]
-        listed = {run.run_id for run in bundle.runs}
-        if min(len(listed), len({run.key for run in bundle.runs})) < len(bundle.runs):
-            raise Unreadable("lists one run twice", "Give each run a `run_id` of its own.")
-        unlisted = sorted({run_id for by_run in bundle.results.values() for run_id in by_run} - listed)
-        earliest = min((run.happened_at for run in bundle.runs), default=generated_at)
-        bundle.runs[:0] = [_run({"run_id": run_id, "status": "unknown"}, 0, earliest) for run_id in unlisted]
-        bundle.merged_versions, bundle.generated_at = header.mettle.merged_versions, generated_at
-        bundle.main_branch, bundle.window_days = header.mettle.main_branch, header.mettle.window_days
+        self._add_runs(members["runs"], generated_at)
+        bundle.generated_at = generated_at
+        bundle.merged_versions = header.mettle.merged_versions
+        bundle.corrections = list(map(_storable_correction, header.mettle.corrections))
+        bundle.main_branch = header.mettle.main_branch
+        bundle.window_days = header.mettle.window_days
         bundle.extra = _unknown(members, (*schema.Header.__struct_fields__, "runs", "tests")) | _without_empty(
             generator=_unknown(header.generator, schema.GENERATOR_FIELDS),
             window=_unknown(header.window, schema.WINDOW_FIELDS),
         )
         return bundle
+
+    def _add_runs(self, entries: list[Any], generated_at: float) -> None:
+        runs: list[Run] = []
+        for number, entry in enumerate(entries, 1):
+            run, listed_id = _run(entry, number, generated_at)
+            if listed_id == run.run_id:
+                runs.append(run)
+            else:  # A further suite of a run that was split for the viewer.
+                self._move_results(listed_id, run.run_id)
+        listed = {run.run_id for run in runs}
+        if min(len(listed), len({run.key for run in runs})) < len(runs):
+            raise Unreadable("lists one run twice", "Give each run a `run_id` of its own.")
+        unlisted = sorted({run_id for by_run in self._bundle.results.values() for run_id in by_run} - listed)
+        earliest = min((run.happened_at for run in runs), default=generated_at)
+        runs[:0] = [_run({"run_id": run_id, "status": "unknown"}, 0, earliest)[0] for run_id in unlisted]
+        now = time.time()
+        # A run from the future is no newer than the newest that can be believed.
+        latest = max((run.uploaded_at for run in runs if run.uploaded_at <= now), default=now)
+        self._bundle.runs = [not_in_future(run, now if run.uploaded_at <= now + DAY else latest) for run in runs]
+
+    def _move_results(self, source: str, target: str) -> None:
+        for by_run in self._bundle.results.values():
+            if source in by_run:
+                by_run[target].extend(by_run.pop(source))
 
     def _add_test(self, raw: Fields, test: schema.TestEntry) -> None:
         test_id = _storable(test.test_id)
@@ -141,8 +175,10 @@ class _Reader:
         for context, cell, raw_cell in zip(contexts, test.results_by_context, raw["results_by_context"], strict=True):
             _add_cell(self._bundle.results.setdefault(context, defaultdict(Results)), key, cell, messages)
             unknown = _unknown(raw_cell, schema.CellEntry.__struct_fields__)
-            if unknown or not (cell.passing_run_ids or cell.failing_run_ids or cell.mettle.skipped_run_ids):
+            if unknown or not _has_results(cell):
                 cells[json.dumps(context.identity)] = unknown
+        if not any(map(_has_results, test.results_by_context)):
+            self._bundle.never_run.append(key)
         if extras := _without_empty(
             test=_unknown(raw, schema.TestEntry.__struct_fields__),
             overall=_unknown(test.overall, schema.OVERALL_FIELDS),
@@ -187,12 +223,28 @@ def _add_cell(by_run: defaultdict[str, Results], key: int, cell: schema.CellEntr
         by_run[run_id].add(key, PASSED, UNTIMED if taken is None else taken)
 
 
+def _has_results(cell: schema.CellEntry) -> bool:
+    return bool(cell.passing_run_ids or cell.failing_run_ids or cell.mettle.skipped_run_ids)
+
+
+def _storable_correction(correction: Correction) -> Correction:
+    def storable(text: str | None) -> str | None:
+        return text and _storable(text)
+
+    if new := correction.new:
+        new = Test(_storable(new.test_id), storable(new.suite), storable(new.module), _storable(new.name))
+    if not math.isfinite(correction.made_at):
+        raise Unreadable("has a correction without a time")
+    return Correction(correction.made_at, correction.run, storable(correction.test), new)
+
+
 def _attempt(entry: schema.AttemptEntry, messages: list[str]) -> Attempt:
     message = messages[entry.message] if entry.message is not None and entry.message < len(messages) else ""
     return Attempt(_OUTCOMES[entry.outcome], UNTIMED if entry.milliseconds is None else entry.milliseconds, message)
 
 
-def _run(raw: Any, number: int, fallback_time: float) -> Run:
+def _run(raw: Any, number: int, fallback_time: float) -> tuple[Run, str]:
+    """Read a run, and return it with the id under which the bundle lists it."""
     entry = shaped(raw, schema.RunEntry, f"run {number}")
     revision = None if entry.source_revision is None else str(entry.source_revision)
     started_at = _time(entry.started_at, f"`started_at` of run {number}")
@@ -201,8 +253,12 @@ def _run(raw: Any, number: int, fallback_time: float) -> Run:
         key=digest("imported", entry.run_id, entry.suite, revision, entry.pipeline_id, started_at),
         happened_at=started_at or finished_at or fallback_time,
         uploaded_at=finished_at or started_at or fallback_time,
+        id_format=ID_FORMAT,  # Another producer's ids stay as they are.
     )
-    return Run(
+    listed_id = entry.run_id
+    if ours.stored:
+        entry = msgspec.structs.replace(entry, **msgspec.structs.asdict(ours.stored))
+    run = Run(
         key=ours.key,
         run_id=entry.run_id,
         happened_at=ours.happened_at,
@@ -212,7 +268,10 @@ def _run(raw: Any, number: int, fallback_time: float) -> Run:
         context=_context(entry, ours.labels),
         revision=revision,
         dirty=ours.dirty,
+        ancestors=ours.ancestors,
+        committed_at=ours.committed_at,
         branch=entry.source_branch,
+        default_branch=ours.default_branch,
         job=ours.job,
         execution=ours.execution,
         pipeline_id=entry.pipeline_id,
@@ -221,8 +280,11 @@ def _run(raw: Any, number: int, fallback_time: float) -> Run:
         started_at=started_at,
         finished_at=finished_at,
         duration_seconds=entry.duration_seconds,
+        content=ours.content,
+        id_format=ours.id_format,
         extra=_unknown(raw, schema.RunEntry.__struct_fields__),
     )
+    return run, listed_id
 
 
 def _context(entry: schema.Labelled, labels: dict[str, str]) -> Context:

@@ -4,13 +4,21 @@ from typing import Annotated, Any, Final, Literal
 
 import msgspec
 
-from testmettle.flake.model import FAILED, LONGEST_MILLISECONDS, PASSED, SKIPPED, Completeness, Fields
+from testmettle.flake.model import FAILED, LONGEST_MILLISECONDS, PASSED, SKIPPED, Completeness, Correction, Fields
 
 SCHEMA_VERSION: Final = 1
 OUTCOME_WORDS: Final = {PASSED: "passed", FAILED: "failed", SKIPPED: "skipped"}
 
 Milliseconds = Annotated[int, msgspec.Meta(ge=0, le=LONGEST_MILLISECONDS)]
 UnixTime = Annotated[float, msgspec.Meta(ge=0, le=253_402_000_000)]
+
+
+class StoredFields(msgspec.Struct):
+    """What a run is in the history, where its entry says otherwise for the viewer's sake."""
+
+    run_id: str
+    suite: str | None = None
+    gfx_api: str | None = None
 
 
 class OurRun(msgspec.Struct):
@@ -21,6 +29,12 @@ class OurRun(msgspec.Struct):
     job: str | None = None
     execution: str | None = None
     labels: dict[str, str] = {}
+    ancestors: tuple[str, ...] = ()
+    committed_at: UnixTime | None = None
+    default_branch: str | None = None
+    content: str | None = None
+    id_format: int = 1
+    stored: StoredFields | None = None
 
 
 class Labelled(msgspec.Struct, kw_only=True):
@@ -84,6 +98,7 @@ class TestEntry(msgspec.Struct):
 
 class OurHeader(msgspec.Struct):
     merged_versions: list[str] = []
+    corrections: list[Correction] = []
     main_branch: str | None = None
     window_days: Annotated[int, msgspec.Meta(ge=1, le=36_500)] | None = None
 

@@ -10,6 +10,7 @@ from importlib.metadata import version
 import msgspec
 
 from testmettle.flake.bundle.schema import OUTCOME_WORDS, SCHEMA_VERSION
+from testmettle.flake.bundle.viewer import Layout, stored_fields
 from testmettle.flake.history import AttemptsByColumn, History, Series
 from testmettle.flake.model import (
     BUNDLE_LABELS,
@@ -20,6 +21,7 @@ from testmettle.flake.model import (
     UNTIMED,
     Attempt,
     Context,
+    Correction,
     Fields,
     Run,
 )
@@ -32,7 +34,8 @@ def bundle_text(
     extra: Fields,
     test_extras: Mapping[int, Fields],
     retention_days: int,
-    merged_versions: Sequence[str] = (),
+    merged_versions: Sequence[str],
+    corrections: Sequence[Correction],
 ) -> Iterator[str]:
     """Yield the pieces of the JSON document. Each run and each test has a line of its own."""
     uploads = [run.uploaded_at for run in history.runs]
@@ -47,12 +50,15 @@ def bundle_text(
         }
         | extra.get("window", {}),
         "mettle": {"main_branch": history.main_branch, "window_days": history.window_days}
-        | ({"merged_versions": merged_versions} if merged_versions else {}),
+        | _without_empty(merged_versions=merged_versions, corrections=msgspec.to_builtins(corrections)),
     }
     yield _json(header | {key: value for key, value in extra.items() if key not in header}).removesuffix("}")
-    yield from _member("runs", map(_run, history.runs))
-    run_ids = [column.run.run_id for column in history.columns]
-    entries = (_test(history, run_ids, *test, test_extras.get(test[0].key, {})) for test in tests)
+    layout = Layout(history)
+    yield from _member("runs", (_run(run, shown) for run in history.runs for shown in layout.entries_of(run)))
+    entries = (
+        _test(history, layout.run_ids_of(series.test), series, judgement, attempts, test_extras.get(series.key, {}))
+        for series, judgement, attempts in tests
+    )
     yield from _member("tests", entries)
     yield "}\n"
 
@@ -82,11 +88,13 @@ def _json(value: Fields) -> str:
     return json.dumps(value, separators=(",", ":"), check_circular=False)
 
 
-def _run(run: Run) -> Fields:
+def _run(run: Run, shown: Fields) -> Fields:
+    """Describe a run, or one suite of it. `shown` are the fields that the layout gives it."""
+    stored = stored_fields(run)
     return {
-        "run_id": run.run_id,
-        "suite": run.suite,
+        **stored,
         **_labels(run.context),
+        **shown,
         "source_revision": run.revision,
         "source_branch": run.branch,
         "pipeline_id": run.pipeline_id,
@@ -104,6 +112,14 @@ def _run(run: Run) -> Fields:
             "job": run.job,
             "execution": run.execution,
             "labels": dict(run.context.labels),
+            "id_format": run.id_format,
+            **_without_empty(
+                ancestors=run.ancestors,
+                committed_at=run.committed_at,
+                default_branch=run.default_branch,
+                content=run.content,
+                stored=stored if shown != stored else None,
+            ),
         },
         **run.extra,
     }
@@ -171,7 +187,7 @@ def _cell(
         **_counts(len(passing), len(failing)),
         "last_status": last and ("pass" if last[1] in ENDED_GREEN else "fail"),
         "last_run_id": last and run_ids[last[0]],
-        "mettle": {key: value for key, value in ours.items() if value},
+        "mettle": _without_empty(**ours),
     }
 
 
@@ -191,3 +207,7 @@ def _labels(context: Context) -> Fields:
 def _counts(passes: int, failures: int) -> Fields:
     total = passes + failures
     return {"pass_count": passes, "fail_count": failures, "pass_rate": round(passes / total, 4) if total else None}
+
+
+def _without_empty(**fields: object) -> Fields:
+    return {name: value for name, value in fields.items() if value}

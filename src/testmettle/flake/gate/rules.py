@@ -3,21 +3,17 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from pathlib import Path
 from typing import Literal
 
 from testmettle.flake.model import Test
 from testmettle.flake.quarantine.entries import Entry
 from testmettle.flake.readers.formats import gotest
+from testmettle.flake.report_set import Failure
 from testmettle.flake.status.rules import Regression
 
 Ruling = Literal["quarantined", "not_quarantined", "other_context", "expired", "other_failure", "broken"]
 _FROM_BEST: tuple[Ruling, ...] = ("quarantined", "broken", "other_failure", "expired", "other_context")
-
-
-@dataclass(frozen=True)
-class Failure:
-    test: Test
-    messages: tuple[str, ...]  # Of its failed attempts.
 
 
 @dataclass(frozen=True)
@@ -31,12 +27,15 @@ class Ruled:
 @dataclass(frozen=True)
 class Gate:
     tests: int
+    exit_code: int  # The runner's.
     failures: list[Ruled]
-    faults: list[str]  # Why the reports cannot be trusted, in sentences.
+    faults: list[str]  # Why the run cannot be trusted, in sentences.
     expiring: list[Entry]  # Or expired.
     today: date
     skipped_files: dict[str, str]  # With what each one is.
-    knows_history: bool
+    old_files: list[Path]  # Left out, because the command did not write them.
+    ambiguous: list[str]  # Ids that a failure and a pass share.
+    knows_history: bool  # Or did not need it.
 
     @property
     def passes(self) -> bool:
@@ -50,6 +49,8 @@ def rule(
     today: date,
     regression_of: Callable[[Test], Regression | None],
 ) -> list[Ruled]:
+    """Give each failure the best ruling that an entry allows."""
+
     def by(entry: Entry, failure: Failure) -> Ruled:
         if not entry.applies_in(labels):
             return Ruled(failure, "other_context", entry)
@@ -57,7 +58,7 @@ def rule(
             return Ruled(failure, "expired", entry)
         if not entry.expects(failure.messages):
             return Ruled(failure, "other_failure", entry)
-        regression = regression_of(failure.test)
+        regression = None if entry.even_if_broken else regression_of(failure.test)
         return Ruled(failure, "broken" if regression else "quarantined", entry, regression)
 
     def best(failure: Failure) -> Ruled:
@@ -68,7 +69,7 @@ def rule(
 
 
 def _without_parents(failures: Sequence[Failure]) -> list[Failure]:
-    """Go fails a test when its subtest fails. That is one failure, unless the test has words of its own."""
+    """Drop Go tests that failed only because a subtest did. One with a message of its own stays."""
     subtests = [failure.test for failure in failures if failure.test.suite == failure.test.module]
     parents = {test.test_id.rsplit("/", depth + 1)[0] for test in subtests for depth in range(test.name.count("/"))}
 
@@ -80,11 +81,14 @@ def _without_parents(failures: Sequence[Failure]) -> list[Failure]:
 
 
 def lasting_regression(regressions: Iterable[Regression], labels: Mapping[str, str]) -> Regression | None:
-    """One failed run is what a quarantined test is expected to have, so it takes two."""
+    """Find a regression under these labels. A quarantined test is expected to fail a run, so it takes two."""
     for regression in regressions:
-        is_here = any(
-            all(labels.get(name, value) == value for name, value in context.items()) for context in regression.contexts
-        )
+        is_here = any(is_in_context(context, labels) for context in regression.contexts)
         if is_here and regression.failed_runs > len(regression.contexts):
             return regression
     return None
+
+
+def is_in_context(context: Mapping[str, str], labels: Mapping[str, str]) -> bool:
+    """Tell whether a run with these labels may be of this context: no label says otherwise."""
+    return all(labels.get(name, value) == value for name, value in context.items())

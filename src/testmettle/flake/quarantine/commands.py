@@ -6,21 +6,21 @@ import glob
 import os
 import re
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from testmettle.flake.quarantine.edits import edited
 from testmettle.flake.quarantine.entries import Entry, is_node_id, today
-from testmettle.flake.quarantine.file import NAME, read_quarantine
+from testmettle.flake.quarantine.file import read_quarantine, with_local_test
 from testmettle.flake.quarantine.review import Reviewed, review
 from testmettle.flake.queries import find_test, history_of, stored_findings, stored_tests
 from testmettle.flake.workspace import Workspace
 from testmettle.model.errors import UserError
-from testmettle.model.test_ids import is_node, spelled_out
+from testmettle.model.test_ids import is_former_id, is_node, spelled_out
 from testmettle.model.wording import one_line
-from testmettle.project.root import hidden_folder
+from testmettle.project.root import hidden_folder, quarantine_file
 from testmettle.project.saving import save
 from testmettle.worker.locks import wait_for_lock
 
@@ -29,17 +29,19 @@ def resolve(workspace: Workspace, name: str) -> tuple[str, bool]:
     """Return the id to write for a name, and whether anything knows such a test."""
     if not (name := spelled_out(name.strip())):
         raise UserError("The test's name is empty.", "Give a pytest node id, or an id from `mettle flake list`.")
-    name, tests = _from_root(name, workspace.root), stored_tests(workspace)
-    probe = Entry(name, "", "", today())
+    folder = quarantine_file(workspace.root).parent
+    name = _as_written(name, workspace.root)
+    tests = stored_tests(workspace)
+    probe = with_local_test(Entry(name, "", "", today()), folder, workspace.root)
     if any(probe.names(test.test_id) for test in tests.values()):
         return name, True
-    if is_node_id(name) and (workspace.root / name.partition("::")[0]).is_file():
-        if is_in_source(workspace.root, name) is False:
-            raise _no_such_test(workspace.root, name)
+    if is_node_id(name) and os.path.isfile(folder / name.partition("::")[0]):
+        if is_in_source(folder, name) is False:
+            raise _no_such_test(folder, name)
         return name, True
     hunted = {finding.test for finding in stored_findings(workspace) if finding.test.endswith(f"::{name}")}
     if len(hunted) == 1:
-        return hunted.pop(), True
+        return _as_written(hunted.pop(), workspace.root), True
     try:
         return tests[find_test(tests, name)].test_id, True
     except UserError as error:
@@ -58,7 +60,7 @@ def _default_owner(root: Path) -> str:
     raise UserError("Git has no user name to take as the owner.", "Give `--owner`.")
 
 
-def add(root: Path, entry: Entry) -> tuple[Entry, bool]:
+def add(root: Path, entry: Entry, even_if_broken: bool | None) -> tuple[Entry, bool]:
     """Write an entry. Return it, and whether it renewed one of the same test and context.
 
     A renewal keeps the settings that it leaves out.
@@ -67,29 +69,55 @@ def add(root: Path, entry: Entry) -> tuple[Entry, bool]:
     def is_same(other: Entry) -> bool:
         return other.test == entry.test and other.context == entry.context
 
-    with _editing(root):
+    with _editing(root) as path:
         earlier = next(filter(is_same, read_quarantine(root)), None)
         pattern = earlier.pattern if earlier and entry.pattern is None else entry.pattern or None
         owner = entry.owner or (earlier.owner if earlier else "") or _default_owner(root)
-        entry = replace(entry, pattern=pattern, owner=spelled_out(owner))
-        save([edited(root, is_same, [entry])], root / NAME)
-    return entry, earlier is not None
+        if even_if_broken is None:
+            even_if_broken = bool(earlier and earlier.even_if_broken)
+        entry = replace(entry, pattern=pattern, owner=spelled_out(owner), even_if_broken=even_if_broken)
+        save([edited(path, is_same, [entry])], path)
+    return with_local_test(entry, path.parent, root), earlier is not None
 
 
 def remove(root: Path, name: str, labels: Mapping[str, str]) -> list[Entry]:
     """Remove a test's entry with these labels, or without labels all its entries."""
-    with _editing(root):
+    with _editing(root) as path:
         entries = [entry for entry in read_quarantine(root) if not labels or entry.context == labels]
-        found = _named(entries, _from_root(name.strip(), root))
-        save([edited(root, found.__contains__)], root / NAME)
+        found = _named(entries, _as_written(name.strip(), root))
+        save([edited(path, found.__contains__)], path)
     return found
+
+
+def rename(root: Path, new_ids: Mapping[str, str], other_ids: Collection[str], old: str, new: str) -> list[Entry]:
+    """Make the entries of renamed tests name their new ids, and return those entries.
+
+    `other_ids` are the tests that keep their names. `old` and `new` are as the user gave them.
+    """
+    changed: list[Entry] = []
+    with _editing(root) as path:
+        for entry in read_quarantine(root):
+            if not (ids := [after for before, after in new_ids.items() if entry.names(before)]):
+                continue
+            # Changing only the words that the user named keeps a node id one, which covers future cases too.
+            respelled = with_local_test(
+                replace(entry, test=entry.test.replace(old, new), local_test=None), path.parent, root
+            )
+            is_enough = all(map(respelled.only_for_its_id().names, ids))
+            successors = [respelled] if is_enough else [replace(entry, test=test_id) for test_id in ids]
+            is_still_needed = is_node_id(entry.test) and any(map(entry.names, other_ids))
+            dropped = successors if is_still_needed else [entry, *successors]
+            save([edited(path, dropped.__contains__, successors)], path)
+            changed += successors
+    return changed
 
 
 def reviewed(workspace: Workspace) -> list[Reviewed]:
     if not (entries := read_quarantine(workspace.root)):
         return []
     history = history_of(workspace, lambda test: any(entry.names(test.test_id) for entry in entries))
-    return [review(entry, history, is_in_source(workspace.root, entry.test)) for entry in entries]
+    folder = quarantine_file(workspace.root).parent
+    return [review(entry, history, is_in_source(folder, entry.test)) for entry in entries]
 
 
 def is_in_source(root: Path, test: str) -> bool | None:
@@ -119,12 +147,14 @@ def _no_such_test(root: Path, name: str) -> UserError:
     )
 
 
-def _from_root(name: str, root: Path) -> str:
-    """Respell a node id that starts in the current folder, or has Windows' separators."""
+def _as_written(name: str, root: Path) -> str:
+    """Start a node id in the list's folder. It may start in the current one or the project's, and have backslashes."""
     file, separator, inside = name.partition("::")
-    path = Path(os.path.abspath(file.replace("\\", "/")))
-    if is_node_id(name) and path.is_file() and path.is_relative_to(root):
-        return path.relative_to(root).as_posix() + separator + inside
+    folder = quarantine_file(root).parent
+    for start in (Path.cwd(), root) if is_node_id(name) else ():
+        path = Path(os.path.abspath(start / file.replace("\\", "/")))
+        if os.path.isfile(path) and path.is_relative_to(folder):
+            return path.relative_to(folder).as_posix() + separator + inside
     return name
 
 
@@ -132,6 +162,7 @@ def _named(entries: Sequence[Entry], name: str) -> list[Entry]:
     """Find the entries that a user means by an id or a part of one."""
     found = (
         [entry for entry in entries if entry.test == name or is_node(entry.test, name) or is_node(name, entry.test)]
+        or [entry for entry in entries if is_former_id(entry.test, name)]
         or [entry for entry in entries if entry.test.endswith(f"::{name}")]
         or [entry for entry in entries if name and name in entry.test]
     )
@@ -148,10 +179,11 @@ def _named(entries: Sequence[Entry], name: str) -> list[Entry]:
 
 
 @contextmanager
-def _editing(root: Path) -> Iterator[None]:
-    """Hold the lock that keeps two commands at once from losing each other's entries."""
-    lock = wait_for_lock(hidden_folder(root, ".mettle", "cache") / "quarantine.lock")
+def _editing(root: Path) -> Iterator[Path]:
+    """Give the list's path, under the lock that keeps two commands at once from losing each other's entries."""
+    path = quarantine_file(root)
+    lock = wait_for_lock(hidden_folder(path.parent, ".mettle", "cache") / "quarantine.lock")
     try:
-        yield
+        yield path
     finally:
         os.close(lock)

@@ -8,12 +8,11 @@ from typing import Any
 import tomlkit
 
 from testmettle.flake.quarantine.entries import Entry
-from testmettle.flake.quarantine.file import FORMAT, KEYS, NAME, TABLE, parse_entries, read_text
+from testmettle.flake.quarantine.file import FORMAT, KEYS, TABLE, parse_entries, read_text
 
 
-def edited(root: Path, is_dropped: Callable[[Entry], bool], added: Sequence[Entry] = ()) -> str:
+def edited(path: Path, is_dropped: Callable[[Entry], bool], added: Sequence[Entry] = ()) -> str:
     """Return the file's new text. Comments, line ends and the other entries stay as they are."""
-    path = root / NAME
     text = read_text(path)
     entries = parse_entries(text, path)
     document = tomlkit.parse(

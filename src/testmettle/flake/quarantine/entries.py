@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timezone
 from functools import cached_property
 from typing import Literal
 
-from testmettle.model.test_ids import is_node, node_ending
+from testmettle.model.test_ids import is_former_id, is_node, node_ending
 
 WARNING_DAYS = 7  # Even a weekly job gets one warning.
 
@@ -22,23 +22,30 @@ class Entry:
     expires: date  # The last day on which it protects, in UTC.
     context: Mapping[str, str] = field(default_factory=dict)  # Labels that a run must have.
     pattern: str | None = None  # A regular expression that the known failure's message contains.
+    even_if_broken: bool = False  # It holds even when the history calls the test broken.
+    # The node id from the folder of the package that has the test, where pytest's ids start.
+    local_test: str | None = field(default=None, compare=False)
+    may_be_former_id: bool = field(default=True, compare=False)
 
     def stage(self, today: date) -> Stage:
         days = (self.expires - today).days
         return "expired" if days < 0 else "expiring" if days <= WARNING_DAYS else "active"
 
     @cached_property
-    def _ending(self) -> str | None:
-        return node_ending(self.test) if is_node_id(self.test) else None
+    def _endings(self) -> list[str]:
+        return [node_ending(test) for test in (self.test, self.local_test) if test and is_node_id(test)]
 
     def names(self, test_id: str) -> bool:
-        """Whether it is about this test of a report or a history. A node id without parameters is all its cases."""
-        if test_id == self.test or self._ending is None:
-            return test_id == self.test
-        return test_id.endswith(self._ending) or (test_id.endswith("]") and f"{self._ending}[" in test_id)
+        """Tell whether it is about this test of a report or a history."""
+        if test_id == self.test or any(names_case(ending, test_id) for ending in self._endings):
+            return True
+        return self.may_be_former_id and is_former_id(self.test, test_id)
+
+    def only_for_its_id(self) -> "Entry":
+        return replace(self, may_be_former_id=False)
 
     def names_node(self, node_id: str) -> bool:
-        """Whether it is about this pytest test."""
+        """Tell whether it is about this pytest test."""
         return self.names(node_ending(node_id)) or is_node(self.test, node_id)
 
     def applies_in(self, labels: Mapping[str, str]) -> bool:
@@ -55,3 +62,8 @@ def today() -> date:
 def is_node_id(name: str) -> bool:
     """Tell whether a name starts with a file's, as a node id does. So may a suite's, which is harmless."""
     return bool(re.match(r"[^:]*\.\w+::.", name))
+
+
+def names_case(ending: str, test_id: str) -> bool:
+    """Tell whether an id has a node id's ending. A node id without parameters stands for all its cases."""
+    return test_id.endswith(ending) or (test_id.endswith("]") and f"{ending}[" in test_id)

@@ -1,27 +1,29 @@
 """Reads `mettle-quarantine.toml`, which people also edit by hand."""
 
 import difflib
+import os
 import re
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
-from testmettle.flake.quarantine.entries import Entry
+from testmettle.flake.quarantine.entries import Entry, is_node_id
 from testmettle.model.errors import UserError
+from testmettle.project.root import find_root, quarantine_file
 
 if sys.version_info >= (3, 11):
     import tomllib
 else:
     import tomli as tomllib
 
-NAME = "mettle-quarantine.toml"
 FORMAT = 1
 LARGEST_FILE = 8 << 20  # Tens of thousands of entries. Anything larger is some other file.
 
 TABLE = "quarantine"
-KEYS = ("test", "reason", "owner", "expires", "context", "pattern")
+KEYS = ("test", "reason", "owner", "expires", "context", "pattern", "even_if_broken")
 _DAY = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[T ]\d\d?:.*)?")
 
 
@@ -30,7 +32,23 @@ class _Fault(Exception):
 
 
 def read_quarantine(root: Path) -> list[Entry]:
-    return parse_entries(read_text(root / NAME), root / NAME)
+    """Read the entries that apply in a project: its own, else its repository's."""
+    path = quarantine_file(root)
+    return [with_local_test(entry, path.parent, root) for entry in parse_entries(read_text(path), path)]
+
+
+def with_local_test(entry: Entry, folder: Path, root: Path) -> Entry:
+    """Add the node id that pytest gives an entry's test in a package of the project. `folder` is the list's."""
+    file, separator, inside = entry.test.partition("::")
+    if not is_node_id(entry.test) or not os.path.isfile(folder / file):
+        return entry
+    path = (folder / file).resolve()
+    package = find_root(path.parent)
+    if package == folder or not package.is_relative_to(root):
+        return entry
+    local = path.relative_to(package)
+    is_taken = package != root and os.path.exists(root / local)  # By a file of the project itself.
+    return entry if is_taken else replace(entry, local_test=local.as_posix() + separator + inside)
 
 
 def read_text(path: Path) -> str:
@@ -71,7 +89,7 @@ def parse_entries(text: str, path: Path) -> list[Entry]:
 
 
 def _known(table: dict[str, Any], keys: Sequence[str]) -> dict[str, Any]:
-    fields = {key.lower(): value for key, value in table.items()}
+    fields = {key.lower().replace("-", "_"): value for key, value in table.items()}
     if len(fields) < len(table):
         raise _Fault("has a key twice")
     for key in fields.keys() - keys:
@@ -92,11 +110,13 @@ def _entry(fields: dict[str, Any]) -> Entry:
     context = fields.get("context") or {}
     if not isinstance(context, dict) or not all(type(value) in (str, int) for value in context.values()):
         raise _Fault('has a `context` that is not labels in quotes, as in { python = "3.10" }')
+    if not isinstance(even_if_broken := fields.get("even_if_broken", False), bool):
+        raise _Fault("has an `even_if_broken` that is neither true nor false")
     if fault := pattern_fault(fields.get("pattern", "")):
         raise _Fault(f"has a `pattern` that is not a regular expression: {fault}")
     labels = {name.strip(): text for name, value in context.items() if (text := str(value).strip())}
     reason, owner = (fields.get(key, "").strip() for key in ("reason", "owner"))
-    return Entry(fields["test"].strip(), reason, owner, expires, labels, fields.get("pattern") or None)
+    return Entry(fields["test"].strip(), reason, owner, expires, labels, fields.get("pattern") or None, even_if_broken)
 
 
 def day_of(value: object) -> date | None:

@@ -1,12 +1,15 @@
 """What every reader produces."""
 
-from dataclasses import dataclass
+from collections.abc import Container
+from dataclasses import dataclass, field
 
 import msgspec
 
 from testmettle.flake.model import UNTIMED, Completeness
 
-DEEPEST = 200  # Levels of nesting.
+DEEPEST = 200  # Levels of nesting: far more than any report has, and well within Python's recursion limit.
+
+Span = tuple[float, float | None]  # Start and finish, in Unix seconds.
 
 
 class Case(msgspec.Struct, array_like=True, gc=False):
@@ -19,8 +22,12 @@ class Case(msgspec.Struct, array_like=True, gc=False):
     milliseconds: int = UNTIMED
     message: str = ""
     host: str = ""  # One name on two hosts is two results, not a retry.
-    instance: str = ""  # Tells apart different tests that a report gives the same name.
-    teardown: bool = False  # Belongs to the attempt before it, if that one failed.
+    file: str = ""  # With forward slashes. It tells apart tests that would otherwise share an id.
+    listed_suite: str = ""  # The report's own name for the suite, where that is too changeable for an id.
+    instance: str = ""  # The producer's own id, which tells apart tests that it gives the same name.
+    is_retry: bool = False  # If an earlier case has its name, the producer means another attempt at that test.
+    is_cached: bool = False  # The runner only repeated the result of an earlier run.
+    is_teardown: bool = False  # It belongs to the attempt before it, if that one failed.
     by_pytest: bool = False
     report: int = 0  # Which of the command's files it came from.
 
@@ -30,16 +37,15 @@ class Summary:
     """What a report says about its run. It is whole once the last case has been read."""
 
     status: Completeness = "unknown"
-    started_at: float | None = None
-    finished_at: float | None = None
+    spans: set[Span] = field(default_factory=set)  # One for each part that has a time of its own.
     hides_retries: bool = False  # pytest-rerunfailures writes a failed attempt as if it had passed.
-    has_failure_outside_tests: bool = False  # One that belongs to no test.
+    has_failure_outside_tests: bool = False
+    abnormal_statuses: Container[int] = ()  # With these its runner says that more went wrong than tests.
 
     def cover(self, start: float | None, finish: float | None = None) -> None:
-        if start is not None and (self.started_at is None or start < self.started_at):
-            self.started_at = start
-        if finish is not None and (self.finished_at is None or finish > self.finished_at):
-            self.finished_at = finish
+        """Note when a part of the run took place, if its start is known."""
+        if start is not None:
+            self.spans.add((start, finish if finish is not None and finish >= start else None))
 
 
 class Unreadable(Exception):

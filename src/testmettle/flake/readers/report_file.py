@@ -3,6 +3,7 @@
 import codecs
 import hashlib
 import json
+import os
 import re
 from collections.abc import Iterator
 from itertools import chain
@@ -23,7 +24,7 @@ _ENDED_EARLY = ("truncated data", "unexpected end of data")
 
 
 class ReportFile:
-    """`summary`, `bundle`, `other_kind` and `digest` are known once `cases` has been run to its end."""
+    """One file. What its attributes say about its content is known once `cases` has been run to its end."""
 
     def __init__(self, path: Path, title: str | None = None) -> None:
         self.path = path
@@ -32,12 +33,20 @@ class ReportFile:
         self.bundle: Bundle | None = None
         self.other_kind: str | None = None
         self.digest = ""
+        self.saved_at = 0.0
         self.is_empty = True
+        self.is_cached = True  # It has no result that the runner did not take from its cache.
+
+    @property
+    def is_report(self) -> bool:
+        """Whether it is a test report, and not a bundle or a file of another kind."""
+        return self.bundle is None and self.other_kind is None
 
     def cases(self) -> Iterator[list[Case]]:
         """Yield the file's cases in batches."""
         try:
             with self.path.open("rb") as file:
+                self.saved_at = os.fstat(file.fileno()).st_mtime
                 yield from self._read(self._chunks(file))
         except OtherKind as kind:
             self.other_kind = str(kind)

@@ -57,7 +57,7 @@ class Dialect:
 
     def start_text(self, _attributes: Attributes | None = None) -> None:
         """Start keeping text. At all other times it never becomes a Python object."""
-        self._parser.CharacterDataHandler = self._add_text
+        self._parser.CharacterDataHandler = self.add_text
 
     def stop_text(self, _attributes: Attributes | None = None) -> None:
         self._parser.CharacterDataHandler = None
@@ -68,7 +68,7 @@ class Dialect:
         text, self._text = self._text, ""
         return text
 
-    def _add_text(self, text: str) -> None:
+    def add_text(self, text: str) -> None:
         if len(self._text) < TEXT_KEPT:
             self._text = (self._text + text).lstrip()
 

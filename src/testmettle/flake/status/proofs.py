@@ -44,6 +44,7 @@ def find_disagreements(results: Sequence[Result], contexts: Mapping[int, Context
         usable = [(column, outcome) for column, outcome in at_place if outcome in EVER_PASSED or not column.outage]
         if disagreements := _disagreements(usable):
             proofs = _between_reruns(usable, is_labelled=bool(contexts[place[1]].readable))
+            proofs = proofs or [pair for pair in disagreements if pair.passed.is_rerun_of(pair.failed)]
             found.proofs += proofs
             if not proofs:
                 found.unlabelled[place] = disagreements[-1]

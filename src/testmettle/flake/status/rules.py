@@ -1,12 +1,14 @@
 """A test's status, and the evidence for it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 import msgspec
 
 from testmettle.flake.history import History, Series
-from testmettle.flake.model import ENDED_RED, EVER_PASSED, PASSED, SKIPPED
+from testmettle.flake.model import ENDED_RED, PASSED, SKIPPED
+from testmettle.flake.status.absence import is_gone
 from testmettle.flake.status.probability import chance_of_failures, chance_of_passes
 from testmettle.flake.status.proofs import Disagreement, Disagreements, Result, find_disagreements
 from testmettle.flake.status.streaks import Streak, find_streaks
@@ -17,7 +19,6 @@ BY_URGENCY: tuple[Status, ...] = ("broken", "flaky", "fixed", "stable")
 RECENT_FLIPS = 2  # In the units of `Streak.flip_weight`. One lone failure may be a bad commit that was reverted.
 FLIPS_EVER = 3  # Older evidence is weaker, so it takes one more, together with a recent flip.
 LONG_STREAK = 5  # Commits. Such a streak says nothing about how often a test flakes.
-GONE = 3  # Commits.
 FEWEST_PASSES = 10  # Even a test that flaked in every other run passes so often only once in a thousand times.
 UNLIKELY_PASSES = 0.01  # So one flaky test in a hundred is called "fixed" too early.
 UNLIKELY_FAILURES = 0.001  # Stricter, because "broken" voids a quarantine and every run is a new chance to err.
@@ -67,7 +68,7 @@ def judge(history: History, series: Series) -> Judgement:
         if outcome != SKIPPED
     ]
     disagreements = find_disagreements(results, history.contexts)
-    record = _Record(history, results, disagreements, find_streaks(results, disagreements.unlabelled))
+    record = _Record(history, series, results, disagreements, find_streaks(results, disagreements.unlabelled))
     disputes = [pair for pair in disagreements.unlabelled.values() if pair.failed.is_recent]
     return msgspec.structs.replace(record.judgement(), missing_label=record.pair(disputes[-1]) if disputes else None)
 
@@ -81,8 +82,15 @@ class _Record:
     """One test's results, with the proofs and streaks among them."""
 
     def __init__(
-        self, history: History, results: Sequence[Result], disagreements: Disagreements, streaks: list[Streak]
+        self,
+        history: History,
+        series: Series,
+        results: Sequence[Result],
+        disagreements: Disagreements,
+        streaks: list[Streak],
     ) -> None:
+        self._history = history
+        self._series = series
         self._contexts = history.contexts
         self._results = results
         self._proofs = disagreements.proofs
@@ -106,12 +114,10 @@ class _Record:
             or _weight(recent_flips) >= RECENT_FLIPS
             or (_weight(recent_flips) >= 0.5 and len(self._proofs) + _weight(self._flips) >= FLIPS_EVER)
         )
-        failing = [
-            streak for streak in self._streaks if streak.is_open and any(c.is_recent for c, _ in streak.failures)
-        ]
+        failing = self._still_failing()
         if is_flaky_now:
             failing = [streak for streak in failing if self._is_beyond_bad_luck(streak)]
-        if failing and not self._was_only_an_error():
+        if failing:
             return Judgement("broken", regressions=tuple(map(self._regression, failing)))
         if not was_flaky:
             return self._repaired()
@@ -122,10 +128,18 @@ class _Record:
             return self._with_flakes(Judgement("fixed", "flaky", passes), self._proofs, self._flips)
         return STABLE
 
-    def _was_only_an_error(self) -> bool:
-        """Runners report a file that does not load as a test. It never passes: once repaired, it is gone."""
-        gone_for = min(column.later_commits for column, _ in self._results if column.position is not None)
-        return gone_for >= GONE and not any(outcome in EVER_PASSED for _, outcome in self._results)
+    def _still_failing(self) -> list[Streak]:
+        """Find the recent streaks that no pass has ended, less the contexts in which the test is no longer run.
+
+        That covers a file that did not load, too: runners report it as a test, which is gone once it is repaired.
+        """
+        streaks = []
+        for streak in self._streaks:
+            if streak.is_open and any(column.is_recent for column, _ in streak.failures):
+                contexts = [one for one in streak.contexts if not is_gone(self._history, self._series, one)]
+                failures = [result for result in streak.failures if result[0].context in contexts]
+                streaks += [replace(streak, contexts=contexts, failures=failures)] if contexts else []
+        return streaks
 
     def _is_beyond_bad_luck(self, streak: Streak) -> bool:
         """Whether a flaky test's present failures are too many in a row for the rate at which it flakes."""

@@ -2,16 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from sqlalchemy import Connection, bindparam, select
 
+from testmettle.flake.commits import with_ancestry
 from testmettle.flake.history import AttemptsByColumn, Column, History, Series
-from testmettle.flake.model import Attempt, Test
+from testmettle.flake.main_branch import find_main_branch
+from testmettle.flake.model import Attempt, Run, Test
 from testmettle.flake.store import tables
-from testmettle.flake.store.rows import read_contexts, read_runs
+from testmettle.flake.store.rows import read_contexts, read_keys, read_runs
 from testmettle.flake.store.tables import decoded
 from testmettle.flake.store.transpose import Transposer
+from testmettle.flake.workspace import Workspace
+from testmettle.project.git import read_commits
 
+_UNTESTED_COMMITS = 5_000  # Those between the tested ones that git is asked for. It reads them in a tenth of a second.
 _TESTS_PER_QUERY = 100  # Few queries, and only a small part of the attempts in memory.
 
 
@@ -19,6 +25,7 @@ class Loader:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._columns: dict[tuple[int, int], int] = {}  # By run and context.
+        self._rows: dict[str, int] = {}  # By the run's key.
 
     def tests(self) -> dict[int, Test]:
         """Read the tests by key, in the order of their ids."""
@@ -28,14 +35,18 @@ class Loader:
         )
         return {key: Test(*fields) for key, *fields in sorted(rows, key=lambda row: row[1])}
 
-    def history(self, tests: dict[int, Test], main_branch: str | None, window_days: int) -> History:
+    def history(self, tests: dict[int, Test], workspace: Workspace) -> History:
         """Read every run, and the series of these tests."""
+        stored = read_runs(self._connection)
+        main_branch = workspace.settings.main_branch or find_main_branch(list(stored.values()), workspace.checkout)
+        runs = _in_gits_order(list(stored.values()), main_branch, workspace.checkout)
+        self._rows = {run.key: row for row, run in stored.items()}
         transposer = Transposer(tests)
-        runs, results = read_runs(self._connection), tables.results.c
+        results = tables.results.c
         query = select(results.context, results.tests, results.outcomes, results.milliseconds)
         query = query.where(results.run == bindparam("run")).order_by(results.id)
         columns: list[Column] = []
-        for row, run in runs.items():
+        for row, run in zip(stored, runs, strict=True):
             for context, keys, outcomes, milliseconds in self._connection.execute(query, {"run": row}):
                 number = self._columns.setdefault((row, context), len(columns))
                 if number == len(columns):
@@ -43,7 +54,11 @@ class Loader:
                 columns[number].count(outcomes)
                 transposer.add(number, keys, outcomes, milliseconds)
         contexts = read_contexts(self._connection)
-        return History(list(runs.values()), contexts, columns, transposer.series(), main_branch, window_days)
+        return History(runs, contexts, columns, transposer.series(), main_branch, workspace.settings.window_days)
+
+    def keys_of(self, run: Run) -> set[int]:
+        """Read the keys of the tests in a run of the history that was just read."""
+        return read_keys(self._connection, self._rows[run.key])
 
     def attempts(self, series: Sequence[Series]) -> Iterator[AttemptsByColumn]:
         """Yield, for each series of the history that was just read, its results that failed or were retried."""
@@ -54,3 +69,11 @@ class Loader:
             for run, context, test, document in self._connection.execute(query):
                 found[test][self._columns[run, context]] = decoded(document, list[Attempt])
             yield from (found[key] for key in keys)
+
+
+def _in_gits_order(runs: list[Run], main_branch: str | None, checkout: Path | None) -> list[Run]:
+    """Tell the main branch's runs what this clone knows of their order, which the jobs' clones may not have."""
+    if checkout is None:
+        return runs
+    revisions = {run.commit for run in runs if run.commit and (run.branch or None) == main_branch}
+    return with_ancestry(runs, revisions, read_commits(checkout, revisions, len(revisions) + _UNTESTED_COMMITS))

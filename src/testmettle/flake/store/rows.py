@@ -1,5 +1,6 @@
 """The reads and writes that recording, importing and pruning share."""
 
+import time
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -7,15 +8,23 @@ import msgspec
 from sqlalchemy import Connection, Table, delete, insert, select, update
 
 from testmettle.flake.model import Context, Results, Run, TestRow
+from testmettle.flake.run_times import not_in_future
 from testmettle.flake.store import tables
-from testmettle.flake.store.tables import decoded, encoded, packed
+from testmettle.flake.store.tables import decoded, encoded, packed, unpacked
 
 
 def read_runs(connection: Connection) -> dict[int, Run]:
     """Read the runs by row id, oldest first. Runs of the same moment stay in the order in which they were stored."""
     rows = connection.execute(select(tables.runs.c.id, tables.runs.c.document))
-    runs = [(number, decoded(document, Run)) for number, document in rows]
+    now = time.time()
+    runs = [(number, not_in_future(decoded(document, Run), now)) for number, document in rows]
     return dict(sorted(runs, key=lambda pair: (pair[1].happened_at, pair[0])))
+
+
+def read_keys(connection: Connection, run: int) -> set[int]:
+    """Read the keys of the tests that have a result in a run."""
+    rows = connection.scalars(select(tables.results.c.tests).where(tables.results.c.run == run))
+    return {key for keys in rows for key in unpacked("q", keys)}
 
 
 def read_contexts(connection: Connection) -> dict[int, Context]:
@@ -54,6 +63,13 @@ class Writer:
     def replace_run(self, number: int, run: Run) -> None:
         self.runs[number] = run = msgspec.structs.replace(run, run_id=self.runs[number].run_id)
         self.connection.execute(update(tables.runs).where(tables.runs.c.id == number).values(document=encoded(run)))
+
+    def remove_runs(self, numbers: Iterable[int]) -> None:
+        for number in numbers:
+            run = self.runs.pop(number)
+            del self.numbers[run.key]
+            self._run_ids.remove(run.run_id)
+            self.connection.execute(delete(tables.runs).where(tables.runs.c.id == number))
 
     def context_number(self, context: Context) -> int:
         if context.identity not in self._contexts:

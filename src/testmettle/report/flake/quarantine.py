@@ -27,7 +27,12 @@ def term(entry: Entry, today: date) -> str:
         "expiring": f"expires on {entry.expires}, {soon}",
         "expired": f"expired after {entry.expires}",
     }[entry.stage(today)]
-    parts = [until, entry.context and f"only with {label_words(entry.context)}", entry.owner and f"owner {entry.owner}"]
+    parts = [
+        until,
+        entry.context and f"only with {label_words(entry.context)}",
+        entry.even_if_broken and "even if broken",
+        entry.owner and f"owner {entry.owner}",
+    ]
     return one_line(", ".join(str(part) for part in parts if part))
 
 
@@ -40,6 +45,7 @@ def entry_json(entry: Entry, today: date) -> dict[str, object]:
         "stage": entry.stage(today),
         "context": dict(entry.context),
         "pattern": entry.pattern,
+        "even_if_broken": entry.even_if_broken,
     }
 
 
@@ -51,7 +57,7 @@ def quarantine_lines(reviews: Sequence[Reviewed], today: date) -> Iterator[Line]
             (entry.reason, None),
             (term(entry, today), {"expiring": "yellow", "expired": "red"}.get(entry.stage(today))),
             (f"only failures that match {entry.pattern}" if entry.pattern else "", None),
-            (_ADVICE.get(one.state, ""), "yellow"),
+            ("" if one.state == "broken" and entry.even_if_broken else _ADVICE.get(one.state, ""), "yellow"),
         ]
         yield from ((f"{'':8}{one_line(words)}", colour) for words, colour in details if words)
     if not reviews:
@@ -82,7 +88,7 @@ def _why(ruled: Ruled, today: date) -> str:
     if not entry:
         return f"not quarantined: {headline(messages[-1]) or _WORDLESS}"
     if ruled.regression:
-        return f"quarantined, but now broken: {regression_words(ruled.regression)}"
+        return f"quarantined, but now broken: {regression_words(ruled.regression)}; `even_if_broken` would excuse it"
     if ruled.ruling == "other_failure":
         other = next(message for message in messages if not entry.expects([message]))
         return f"not the known failure, which matches {entry.pattern}: {headline(other) or _WORDLESS}"
@@ -97,6 +103,7 @@ def gate_json(gate: Gate) -> dict[str, object]:
     return {
         "passed": gate.passes,
         "tests": gate.tests,
+        "exit_code": gate.exit_code,
         "failures": [
             {"test_id": one.failure.test.test_id, "ruling": one.ruling, "message": one.failure.messages[-1] or None}
             for one in gate.failures

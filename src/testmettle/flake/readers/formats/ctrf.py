@@ -120,19 +120,22 @@ def _cases(test: _Test) -> list[Case]:
     browser = (test.browser or "").split()[:1]  # Without its version, which changes while the test stays.
     classname = spelled_out(" ".join([" > ".join(path), *(f"[{name}]" for name in browser)]).strip())
     instance = digest(test.test_id, test.parameters) if test.test_id or test.parameters else ""
+    name = spelled_out(test.name)
     cases = []
-    for attempt in _attempts(test):
+    for number, attempt in enumerate(_attempts(test)):
         outcome = _outcome(attempt)
         message = failure_message(attempt.message, attempt.trace) if outcome == FAILED else ""
         taken = milliseconds(attempt.duration / 1000) if isinstance(attempt.duration, float) else UNTIMED
         if isinstance(attempt.duration, str):
             taken = milliseconds(f"{attempt.duration.removesuffix('ms')}ms")
-        cases.append(Case("", classname, spelled_out(test.name), outcome, taken, message, instance=instance))
+        cases.append(Case("", classname, name, outcome, taken, message, instance=instance, is_retry=number > 0))
     return cases
 
 
 def _attempts(test: _Test) -> list[_Attempt]:
     """List a test's attempts. `retryAttempts` may or may not include the last, and some producers only count."""
+    if _outcome(test) == SKIPPED:  # The runner's last word, whatever it tried before.
+        return [test]
     if listed := test.retry_attempts:
         last = _outcome(listed[-1])
         includes_last = last == _outcome(test) and (len(listed) > test.retries if test.retries else last == PASSED)
@@ -140,7 +143,7 @@ def _attempts(test: _Test) -> list[_Attempt]:
             return [*listed, test]
         return listed if listed[-1].message or not test.message else [*listed[:-1], test]
     retries = test.retries or int(bool(test.flaky) and _outcome(test) == PASSED)
-    if _outcome(test) == SKIPPED or (_outcome(test) == PASSED and test.flaky is False):
+    if _outcome(test) == PASSED and test.flaky is False:
         retries = 0
     return [*[_Attempt(status="failed")] * min(retries, _MOST_UNLISTED_RETRIES), test]
 

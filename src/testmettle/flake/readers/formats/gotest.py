@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 import msgspec
 
@@ -16,6 +16,8 @@ from testmettle.model.test_ids import spelled_out
 
 _OUTCOMES = {"pass": PASSED, "fail": FAILED, "skip": SKIPPED}
 FRAMING = ("=== ", "--- ")
+CRASH = ("panic: ", "fatal error: ")  # How the runtime starts its last words. A test's own log is indented.
+_VERDICTS = ("PASS", "FAIL")  # A test binary prints one of these lines only if it gets to its end.
 _EVENT = re.compile(r'^[ \t]*\{(?:[^{}\n]*,)?\s*"Action"\s*:\s*"(?:start|run|output|pass|fail|skip|build-\w+)"', re.M)
 
 
@@ -35,51 +37,111 @@ def _is_events(head: str) -> bool:
     return '"Action"' in head and bool(_EVENT.search(head))
 
 
+@dataclass
+class _Package:
+    """One execution of a package's tests. Only its end says whether it was cached, or died."""
+
+    name: str
+    has_started: bool = False
+    cases: list[Case] = field(default_factory=list)
+    running: dict[str, str] = field(default_factory=dict)  # The last output of each unfinished test.
+    paused: set[str] = field(default_factory=set)
+    crashed_in: str | None = None  # The test to which Go attributed a crash. Empty for none in particular.
+    is_cached: bool = False
+
+    def add(self, event: _Event) -> None:
+        test = event.test or ""
+        if event.output:
+            self._add_output(test, event.output)
+        elif event.action in _OUTCOMES:
+            self._finish(test, _OUTCOMES[event.action], event.elapsed)
+        elif event.action == "start":
+            self.has_started = True
+        elif event.action == "run" and test:
+            self.running[test] = ""
+        elif event.action == "pause":
+            self.paused.add(test)
+        elif event.action == "cont":
+            self.paused.discard(test)
+
+    def end(self, outcome: int, summary: Summary) -> list[Case]:
+        """Settle the tests that have no outcome of their own, and return all the cases."""
+        has_failure = any(case.outcome == FAILED for case in self.cases)
+        has_unfinished_test = not all(map(_is_benchmark, self.running))
+        has_died = outcome == FAILED and (self.crashed_in is not None or has_unfinished_test or not has_failure)
+        if has_died:
+            summary.status = "interrupted"
+        at_fault = self._at_fault() if has_died else set()
+        for test in list(self.running):
+            if test in at_fault:
+                self._finish(test, FAILED)
+            else:  # Go has no event for a benchmark that passes.
+                self._finish(test, PASSED if _is_benchmark(test) else SKIPPED)
+        for case in self.cases:
+            case.is_cached = self.is_cached
+        if outcome == FAILED:  # Under `-count`, a later pass does not undo a failure.
+            self.cases.sort(key=lambda case: case.outcome == FAILED)
+        return self.cases
+
+    def _at_fault(self) -> set[str]:
+        """Find the unfinished tests that were at work when the binary died, unless a finished one caused that."""
+        if self.crashed_in and self.crashed_in not in self.running:
+            return set()
+        active = [test for test in self.running if test not in self.paused]
+        # Benchmarks run one at a time, so all but the last and its parents had finished.
+        return {test for test in active if not _is_benchmark(test) or f"{active[-1]}/".startswith(f"{test}/")}
+
+    def _add_output(self, test: str, output: str) -> None:
+        if output.startswith(CRASH):
+            self.crashed_in = test
+        elif output.rstrip() in _VERDICTS:
+            self.crashed_in = None
+        elif not test and output.startswith("ok") and "(cached)" in output:
+            self.is_cached = True
+        if test in self.running and not output.lstrip().startswith(FRAMING):
+            self.running[test] = _telling_part(self.running[test] + output)
+
+    def _finish(self, test: str, outcome: int, elapsed: float | str | None = None) -> None:
+        output = self.running.pop(test, "")
+        message = failure_message(output) if outcome == FAILED else ""
+        # The package is both suite and classname, as in gotestsum's XML. Go gives each test a name of its own.
+        case = Case(self.name, self.name, spelled_out(test), outcome, milliseconds(elapsed), message, is_retry=True)
+        self.cases.append(case)
+
+
 def _read(chunks: Iterator[str], summary: Summary) -> Iterator[list[Case]]:
-    running: defaultdict[str, dict[str, str]] = defaultdict(dict)  # Package -> unfinished test -> its last output.
-    has_failure: set[str] = set()
+    packages: dict[str, _Package] = {}
+    first = last = None
     for events in _events(chunks):
         cases = []
         for event in events:
-            package, test, outcome = event.package or "go", event.test, _OUTCOMES.get(event.action)
-            if not test:
-                if outcome is not None:
-                    unfinished = running.pop(package, {})
-                    if outcome == FAILED and (unfinished or package not in has_failure):  # A panic, or no build.
-                        summary.status = "interrupted"
-                        cases += [_case(package, name, FAILED, None, output) for name, output in unfinished.items()]
-                    has_failure.discard(package)
-            elif outcome is not None:
-                cases.append(_case(package, test, outcome, event.elapsed, running[package].pop(test, "")))
-                if outcome == FAILED:
-                    has_failure.add(package)
-            elif event.action == "run":
-                running[package][test] = ""
-            elif event.output and test in running[package] and not event.output.lstrip().startswith(FRAMING):
-                running[package][test] = _telling_part(running[package][test] + event.output)
-        times = [event.time for event in events if event.time]
-        if times:
-            summary.cover(instant(times[0]), instant(times[-1]))
+            name = event.package or "go"
+            package = packages.get(name) or packages.setdefault(name, _Package(spelled_out(name)))
+            if not event.test and event.action in _OUTCOMES:
+                cases += packages.pop(name).end(_OUTCOMES[event.action], summary)
+            else:
+                package.add(event)
+            first, last = first or event.time, event.time or last
         yield cases
-    if any(running.values()):
-        summary.status = "interrupted"
+    summary.cover(instant(first), instant(last))
+    for package in packages.values():
+        if package.has_started or package.running:
+            summary.status = "interrupted"
+        yield package.cases
+
+
+def _is_benchmark(test: str) -> bool:
+    return test.startswith("Benchmark")
 
 
 def _telling_part(output: str) -> str:
-    """The start of a panic, else the end of the log."""
+    """Keep the start of a panic, else the end of the log."""
     panic = output.find("panic: ")
     return output[panic : panic + LONGEST_MESSAGE] if panic >= 0 else output[-LONGEST_MESSAGE:]
 
 
-def _case(package: str, test: str, outcome: int, elapsed: float | str | None, output: str) -> Case:
-    """The package is both suite and classname, as in gotestsum's JUnit XML."""
-    package = spelled_out(package)
-    message = failure_message(output) if outcome == FAILED else ""
-    return Case(package, package, spelled_out(test), outcome, milliseconds(elapsed), message)
-
-
 def _events(chunks: Iterator[str]) -> Iterator[list[_Event]]:
-    """Lines that are not JSON are the compiler's, mixed in by `2>&1`."""
+    """Decode the lines in batches. Those that are not JSON are the compiler's, mixed in by `2>&1`."""
     rest, passed = "", 0
     for chunk in chunks:
         *lines, rest = (rest + chunk).split("\n")

@@ -37,7 +37,8 @@ def page_of_bundle(workspace: Workspace, path: Path, main_branch: str | None, wi
     )
     as_of = max([bundle.generated_at, *(run.happened_at for run in bundle.runs)])
     with tempfile.TemporaryDirectory(prefix="mettle-") as folder:
-        apart = dataclasses.replace(workspace, settings=settings, address=Address.of_file(Path(folder, "history.db")))
+        address = Address.of_file(Path(folder, "history.db"))
+        apart = dataclasses.replace(workspace, settings=settings, address=address, checkout=None)
         with apart.writing() as connection:
             merge(Writer(connection), bundle)
         del bundle  # As large as the history that is read next.
@@ -45,10 +46,10 @@ def page_of_bundle(workspace: Workspace, path: Path, main_branch: str | None, wi
 
 
 def _page(workspace: Workspace, name: str, findings: Sequence[Finding], as_of: float, unrecorded: bool) -> str:
-    settings, notes = workspace.settings, notes_for(workspace.root, findings)
+    notes = notes_for(workspace.root, findings)
     with reading(workspace.address) as connection:
         loader = Loader(connection)
-        history = loader.history(loader.tests(), settings.main_branch, settings.window_days)
+        history = loader.history(loader.tests(), workspace)
         return flake_page(name, history, loader.attempts(history.series), notes, as_of, unrecorded)
 
 

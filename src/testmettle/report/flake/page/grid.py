@@ -87,7 +87,8 @@ class Grid:
 
 
 def _pipeline(run: model.Run) -> object:
-    return run.pipeline_id if run.pipeline_id is not None else run.execution or run.key
+    """Identify a run's pipeline. Its number alone does not, since Jenkins numbers each job's builds from 1."""
+    return (run.pipeline_id, run.revision) if run.pipeline_id is not None else run.execution or run.key
 
 
 def _link(url: object) -> str | None:

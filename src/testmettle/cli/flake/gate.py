@@ -1,0 +1,115 @@
+"""`mettle flake gate`."""
+
+import sys
+from typing import TYPE_CHECKING, Any, TextIO
+
+import click
+
+from testmettle.cli.flake.options import (
+    context_option,
+    db_option,
+    find_workspace,
+    given_facts,
+    main_branch_option,
+    origin_options,
+    repeats_option,
+    warn_of_ambiguous,
+    warn_of_skipped,
+    window_option,
+)
+from testmettle.cli.output import ExitCode, json_option, say, say_json, warn
+from testmettle.model.errors import UserError
+from testmettle.model.wording import counted
+
+if TYPE_CHECKING:
+    from testmettle.flake.gate.command import Echo
+    from testmettle.flake.gate.rules import Gate
+
+_TEST_COMMAND = "mettle.test_command"
+_BOTH_WAYS = """\
+Let it run the tests:   mettle flake gate FILE ... -- COMMAND
+Or pass their status:   status=0; COMMAND || status=$?
+                        mettle flake gate FILE ... --exit-code $status"""
+
+
+class _WithTestCommand(click.Command):
+    """Keeps the words after `--` apart, which click would add to the files."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        end = args.index("--") if "--" in args else len(args)
+        ctx.meta[_TEST_COMMAND] = args[end + 1 :]
+        return super().parse_args(ctx, args[:end])
+
+
+@click.command("gate", cls=_WithTestCommand)
+@click.argument("files", metavar="FILE ... [-- COMMAND]", nargs=-1, required=True)
+@click.option("--exit-code", type=int, metavar="N", help="The runner's exit status, if you ran the tests yourself.")
+@click.option("--expect", type=click.IntRange(0), metavar="N", help="Fail if the reports have fewer tests.")
+@click.option("--partial", is_flag=True, help="This run leaves out some of the main branch's suites on purpose.")
+@origin_options
+@context_option
+@repeats_option
+@main_branch_option
+@window_option
+@db_option
+@json_option
+@click.pass_context
+def command(
+    context: click.Context,
+    /,
+    files: tuple[str, ...],
+    exit_code: int | None,
+    expect: int | None,
+    partial: bool,
+    main_branch: str | None,
+    window_days: int | None,
+    db: str | None,
+    as_json: bool,
+    **facts: Any,
+) -> None:
+    """Exit with 0 only if the tests passed, but for quarantined failures.
+
+    Runs COMMAND and reads the reports that it writes to FILE: files, folders and quoted globs. If the tests have run
+    already, give their --exit-code instead. Stores nothing. Describe the run as you do for `flake ingest`.
+    """
+    from testmettle.flake.gate.check import Request, check
+    from testmettle.flake.gate.command import run_command
+    from testmettle.flake.quarantine.file import read_quarantine
+    from testmettle.report.flake.quarantine import gate_json, gate_lines
+
+    words = context.meta[_TEST_COMMAND]
+    if bool(words) == (exit_code is not None):
+        problem = "Give a command or --exit-code, not both." if words else "The gate must know how the runner ended."
+        raise UserError(problem, _BOTH_WAYS)
+    workspace = find_workspace(db, main_branch=main_branch, window_days=window_days)
+    request = Request(files, given_facts(**facts), expect, is_partial=partial)
+    if exit_code is None:
+        read_quarantine(workspace.root)  # A damaged list should not wait until the tests have run.
+        stdout = _echo_to(sys.stderr if as_json else sys.stdout)
+        gate = check(workspace, request, run_command(words, files, stdout, _echo_to(sys.stderr)))
+    else:
+        gate = check(workspace, request, exit_code)
+    _warn(gate)
+    if as_json:
+        say_json(gate_json(gate))
+    else:
+        for line in gate_lines(gate):
+            say(*line)
+    raise SystemExit(ExitCode.FINE if gate.passes else ExitCode.FINDINGS)
+
+
+def _echo_to(stream: TextIO) -> "Echo":
+    return lambda data: click.echo(data, stream, nl=False)
+
+
+def _warn(gate: "Gate") -> None:
+    from testmettle.report.flake.quarantine import expiry_warning
+
+    warn_of_skipped(gate.skipped_files)
+    warn_of_ambiguous(gate.ambiguous)
+    if gate.old_files:
+        warn(f"Left out {counted(len(gate.old_files), 'file')} that the command did not write: {gate.old_files[0]}.")
+    for entry in gate.expiring:
+        warn(expiry_warning(entry, gate.today))
+    if not gate.knows_history:
+        warn("There is no history here, so a quarantined test that has broken, or a missing suite, goes unseen.")
