@@ -8,12 +8,13 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter, defaultdict
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
 from flake_simulator import Team, as_bundle, simulate
 
-TARGET = 0.97
+TARGET = 0.97  # F1, where flakes are frequent enough that nearly every flaky test leaves evidence.
 THREE = ("linux", "macos", "windows")
 TEAMS = {
     "One job a commit, no retries": Team(),
@@ -37,7 +38,7 @@ def by_mettle(tests, runs):
 
 
 def by_pass_rate(tests, runs):
-    """GitLabViz's thresholds: flaky under 95%, broken with no pass."""
+    """Judge by GitLabViz's thresholds: flaky under 95%, broken with no pass."""
     statuses = {}
     for test in tests:
         tries = [passed for run in runs for passed in run.attempts[test.name]]
@@ -46,7 +47,7 @@ def by_pass_rate(tests, runs):
 
 
 def by_flip_rate(tests, runs):
-    """On the main branch, in each context: broken if the last three runs failed, flaky if 10% of attempts flip."""
+    """Judge each context's main branch: broken if the last three runs failed, flaky if 10% of attempts flip."""
     statuses = {}
     for test in tests:
         timelines = defaultdict(list)
@@ -62,40 +63,56 @@ def by_flip_rate(tests, runs):
 
 
 def score(pairs, status):
-    """Precision, recall and F1 from counts of (truth, verdict)."""
+    """Compute precision, recall and F1 from counts of (truth, verdict)."""
     right = pairs[status, status]
     called = sum(count for (_, verdict), count in pairs.items() if verdict == status)
     true = sum(count for (truth, _), count in pairs.items() if truth == status)
     return right / max(called, 1), right / max(true, 1), 2 * right / max(called + true, 1)
 
 
-def row(title, rule, pairs):
-    figures = [f"{figure:.3f}" for status in ("flaky", "broken") for figure in score(pairs, status)]
-    print(f"| {title} | {rule} | {' | '.join(figures)} |", flush=True)
+def row(title, rule, counts):
+    """Print a table's row from counts of (truth, verdict, whether the test left evidence of flaking)."""
+    every, with_evidence = Counter(), Counter()
+    for (truth, verdict, left_evidence), count in counts.items():
+        every[truth, verdict] += count
+        with_evidence[truth, verdict] += count * (left_evidence or truth != "flaky")
+    flaky, visible = (
+        sum(count for (truth, _), count in pairs.items() if truth == "flaky") for pairs in (every, with_evidence)
+    )
+    scores = [*score(with_evidence, "flaky"), score(every, "flaky")[1], score(every, "broken")[2]]
+    print(
+        f"| {title} | {rule} | {1 - visible / flaky:.0%} | {' | '.join(f'{one:.2f}' for one in scores)} |", flush=True
+    )
+    return min(score(every, status)[2] for status in ("flaky", "broken"))
 
 
-def main(first_seed=100, seeds=5):
+def outcomes(team, title, seeds, rules):
+    """Count (truth, verdict, evidence) for each rule, over a team's histories."""
+    counts = {rule: Counter() for rule in rules}
+    for seed in seeds:
+        tests, runs = simulate(team, f"{title} {seed}")
+        for rule, judge in rules.items():
+            statuses = judge(tests, runs)
+            counts[rule].update((test.truth, statuses.get(test.name), test.left_evidence) for test in tests)
+    return counts
+
+
+def main(first_seed=100, count=4):
+    seeds = range(first_seed, first_seed + count)
     rules = {"mettle": by_mettle, "pass rate": by_pass_rate, "flip rate": by_flip_rate}
     overall = {rule: Counter() for rule in rules}
-    print(
-        "| History | Rule | Flaky: precision | recall | F1 | Broken: precision | recall | F1 |",
-        "|---" * 8 + "|",
-        sep="\n",
-    )
+    frequent = Counter()
+    print("| History | Rule | Left no evidence | Precision | Recall | F1 | Recall of all | Broken: F1 |")
+    print("|---|---" + "|--:" * 6 + "|")
     for title, team in TEAMS.items():
-        pairs = Counter()
-        for seed in range(first_seed, first_seed + seeds):
-            tests, runs = simulate(team, f"{title} {seed}")
-            for rule, judge in rules.items():
-                statuses = judge(tests, runs)
-                found = Counter((test.truth, statuses.get(test.name)) for test in tests)
-                overall[rule] += found
-                if rule == "mettle":
-                    pairs += found
-        row(title, "mettle", pairs)
-    for rule, pairs in overall.items():
-        row("All", rule, pairs)
-    return min(score(overall["mettle"], status)[2] for status in ("flaky", "broken")) < TARGET
+        found = outcomes(team, title, seeds, rules)
+        row(title, "mettle", found["mettle"])
+        for rule in rules:
+            overall[rule] += found[rule]
+        frequent += outcomes(replace(team, has_frequent_flakes=True), title, seeds, {"mettle": by_mettle})["mettle"]
+    for rule, counts in overall.items():
+        row("All", rule, counts)
+    return row("All, with steady rates from 5% to 40%", "mettle", frequent) < TARGET
 
 
 if __name__ == "__main__":

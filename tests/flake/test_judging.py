@@ -261,7 +261,7 @@ def test_a_test_that_flaked_long_ago_is_broken_at_its_first_failure():
     assert commits("PRP|PF").status() == "broken"
 
 
-@pytest.mark.parametrize(("before", "passes"), [("R", 95), ("PPPPPR", 95), ("RRPRR", 20), ("R" * 40, 10), ("R|", 10)])
+@pytest.mark.parametrize(("before", "passes"), [("R", 95), ("PPPPPR", 138), ("RRPRR", 20), ("R" * 40, 10), ("R|", 10)])
 def test_the_rarer_the_flake_the_more_passes_it_takes_to_call_it_fixed(before, passes):
     assert commits(before + "P" * (passes - 1)).status() == ("stable" if "|" in before else "flaky")
     fixed = commits(before + "P" * passes).judgement()
@@ -311,3 +311,8 @@ def test_a_test_is_no_longer_broken_after_three_commits_whose_runs_lack_it(lette
         story.run({"other": "P"}, f"later{number}")
 
     assert story.status() == status
+
+
+def test_one_burst_after_a_long_quiet_is_not_soon_called_fixed():
+    assert commits("P" * 30 + "RRPRR" + "P" * 100).status() == "flaky"
+    assert commits("P" * 30 + "RRPRR|" + "P" * 10).status() == "fixed"

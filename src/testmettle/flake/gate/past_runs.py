@@ -86,7 +86,7 @@ class PastRuns:
         return {run.key for run in copies if run.execution == copies[-1].execution}
 
     def _with_this_run(self) -> History:
-        """Add this run to the history, unless an ingest has. Either way it makes no earlier failure too old to count."""
+        """Add this run to the history, unless an ingest has. Either way it makes no failure too old to count."""
         stored, run = self._stored, self._this.run
         runs, contexts, series = list(stored.runs), dict(stored.contexts), stored.series
         # Marks such as an outage's are worked out anew.

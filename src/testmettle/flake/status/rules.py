@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Literal
 
 import msgspec
@@ -19,6 +20,7 @@ BY_URGENCY: tuple[Status, ...] = ("broken", "flaky", "fixed", "stable")
 RECENT_FLIPS = 2  # In the units of `Streak.flip_weight`. One lone failure may be a bad commit that was reverted.
 FLIPS_EVER = 3  # Older evidence is weaker, so it takes one more, together with a recent flip.
 LONG_STREAK = 5  # Commits. Such a streak says nothing about how often a test flakes.
+BURST_GAP = 5  # Runs. Flakes so close have one cause, such as a slow machine. Twice that found no more in simulation.
 FEWEST_PASSES = 10  # Even a test that flaked in every other run passes so often only once in a thousand times.
 UNLIKELY_PASSES = 0.01  # So one flaky test in a hundred is called "fixed" too early.
 UNLIKELY_FAILURES = 0.001  # Stricter, because "broken" voids a quarantine and every run is a new chance to err.
@@ -150,10 +152,14 @@ class _Record:
     def _quiet_stretch(self) -> tuple[int, float]:
         """Count the passes since it last flaked, and give the chance of so many if it still flakes as it did."""
         failed = [outcome != PASSED for _, outcome in self._trials()]
-        first, passes = failed.index(True), failed[::-1].index(True)
-        # The first failure is why the stretch starts there, so it is no evidence of the rate.
-        active = failed[first + 1 : len(failed) - passes]
-        return passes, chance_of_passes(passes, sum(active), len(active) - sum(active))
+        flakes = [place for place, has_failed in enumerate(failed) if has_failed]
+        passes_since = len(failed) - 1 - flakes[-1]
+        passes_before = len(failed) - len(flakes) - passes_since
+        # The first flake is why the test is looked at, so it is no evidence of the rate.
+        gaps = [after - before for before, after in pairwise(flakes)]
+        if flakes[0] >= FEWEST_PASSES:  # It has been quiet before, so it may fail in bursts. Each counts once.
+            gaps = [gap for gap in gaps if gap > BURST_GAP]
+        return passes_since, chance_of_passes(passes_since, len(gaps), passes_before)
 
     def _trials(self) -> list[Result]:
         """Select the results that show how often it flakes: in the contexts where it has, less other failures."""
