@@ -57,3 +57,19 @@ def stored(flake, db, monkeypatch):
 def gitlab():
     with GitLab() as stand_in:
         yield stand_in
+
+
+@pytest.fixture
+def git(flake):
+    """Runs git in the project, which has one commit on the branch `trunk`."""
+
+    def git(*arguments):
+        done = flake.project.run("git", "-c", "user.name=t", "-c", "user.email=t@localhost", *arguments)
+        assert done.exit_code == 0, done.output
+        return done.stdout.strip()
+
+    flake.write("app.py", "x = 1\n")
+    git("init", "--initial-branch=trunk")
+    git("add", ".")
+    git("commit", "-m", "first")
+    return git

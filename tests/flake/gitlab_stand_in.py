@@ -28,6 +28,7 @@ class GitLab:
         self.may_delete = True
         self.redirects = False
         self.limited = set()  # Methods whose next request gets a 429.
+        self.failing = set()  # Likewise, a 502.
         self.hidden = set()  # Ids left out of listings, as if they were being published at this moment.
         self.before_download = lambda: None
         self._lock = threading.RLock()
@@ -63,6 +64,9 @@ class GitLab:
             if method in self.limited:
                 self.limited.remove(method)
                 return 429, {"Retry-After": "0"}, {"message": "Retry later"}
+            if method in self.failing:
+                self.failing.remove(method)
+                return 502, {}, b"<html>Bad Gateway</html>"
             if not (match := PACKAGES.fullmatch(url.path)):
                 return 404, {}, {"message": "404 Project Not Found"}
             if not match[1]:

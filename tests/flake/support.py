@@ -1,6 +1,7 @@
 """Writes reports, and runs `mettle flake` on them in this process, which saves loading SQLAlchemy each time."""
 
 from datetime import datetime, timedelta, timezone
+from pathlib import Path
 from xml.sax.saxutils import quoteattr
 
 from click.testing import CliRunner
@@ -9,6 +10,7 @@ from harness import Result
 from testmettle.cli.main import mettle
 
 START = datetime(2026, 3, 2, tzinfo=timezone.utc)
+RUNNERS = Path(__file__).with_name("runners")  # What real runners wrote for tiny suites.
 BODIES = {
     "P": "",
     "F": '<failure message="boom"/>',
@@ -19,14 +21,18 @@ BODIES = {
 COUNTS = ("tests", "passed", "failed", "skipped", "passed_on_retry")
 
 
-def junit(outcomes, time=None):
+def hours_ago(hours):
+    return datetime.now(timezone.utc) - timedelta(hours=hours)
+
+
+def junit(outcomes, time=None, suite="s"):
     """Outcomes by name: Passed, Failed, passed on Retry, failed twice (X), Skipped; or a case's own children."""
     cases = "".join(
         f'<testcase classname="c" name={quoteattr(name)} time="0.5">{BODIES.get(outcome, outcome)}</testcase>'
         for name, outcome in outcomes.items()
     )
     stamp = f' timestamp="{time.isoformat()}" time="7"' if time else ""
-    return f'<testsuite name="s"{stamp}>{cases}</testsuite>'
+    return f'<testsuite name="{suite}"{stamp}>{cases}</testsuite>'
 
 
 class Flake:

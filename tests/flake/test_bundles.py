@@ -4,6 +4,7 @@ import random
 from pathlib import Path
 
 import pytest
+from flake.support import hours_ago, junit
 
 from testmettle.flake.bundle.writer import classification
 
@@ -192,3 +193,38 @@ def test_numbers_that_json_lacks_are_exported_as_null(flake):
     flake("ingest", flake.write("in.json", json.dumps(FOREIGN | {"rates": [float("nan"), float("inf"), 0.5]})))
 
     assert flake.bundle()["rates"] == [None, None, 0.5]
+
+
+def cards(bundle):
+    """As GitLabViz makes them: for each suite, whether the latest run of each `gfx_api` has a failure."""
+    cells = [cell for test in bundle["tests"] for cell in test["results_by_context"]]
+    failed = {run_id for cell in cells for run_id in cell["failing_run_ids"]}
+    found = {}
+    for run in sorted(bundle["runs"], key=lambda run: run["started_at"]):
+        found.setdefault(run["suite"], {})[run["gfx_api"]] = "fail" if run["run_id"] in failed else "pass"
+    return found
+
+
+def test_the_viewer_gets_a_card_for_each_suite_and_a_line_for_each_context(stored):
+    for hours, (system, letter) in enumerate([("linux", "P"), ("windows", "F")]):
+        stored.write("r/unit.xml", junit({"t": "P"}, hours_ago(hours), "unit"))
+        stored.write("r/e2e.xml", junit({"t": letter}, hours_ago(hours), "e2e"))
+        stored("ingest", "r", "--revision", "c1", "--context", f"os={system}")
+
+    assert cards(stored.bundle()) == {
+        "unit": {"os=linux": "pass", "os=windows": "pass"},
+        "e2e": {"os=linux": "pass", "os=windows": "fail"},
+    }
+    stored("bundle", "-o", "bundle.json")
+    assert stored("ingest", "bundle.json", "--db", "copy.db", "--json").json["new_runs"] == 2
+    assert stored.listed("--db", "copy.db") == stored.listed()
+    assert stored.runs("--db", "copy.db") == stored.runs()
+
+
+def test_a_run_with_a_suite_for_each_class_gets_its_jobs_card(flake):
+    for number in range(13):
+        flake.write(f"r/{number}.xml", junit({"t": "P"}, suite=f"Class{number}"))
+
+    flake("ingest", "r", "--context", "gfx_api=dx12", env={"CI_PIPELINE_ID": "1", "CI_JOB_NAME": "maven"})
+
+    assert cards(flake.bundle()) == {"maven": {"dx12": "pass"}}

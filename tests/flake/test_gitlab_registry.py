@@ -175,3 +175,13 @@ def test_errors_say_what_to_do_and_show_no_token(flake, gitlab, changes, advice)
     assert advice in result.stderr
     assert "wrong-secret" not in result.output
     assert TOKEN not in result.output
+
+
+def test_a_passing_error_loses_no_run(flake, gitlab, job):
+    flake.write("pyproject.toml", "[tool.mettle.flake]\nkeep-versions = 1\n")
+    job("first")
+    gitlab.failing = {"GET", "PUT", "DELETE"}
+
+    assert job("second").json["deleted"] == 1
+    assert run_ids(gitlab.newest_bundle()) == {"first", "second"}
+    assert not gitlab.failing

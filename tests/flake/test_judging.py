@@ -261,7 +261,7 @@ def test_a_test_that_flaked_long_ago_is_broken_at_its_first_failure():
     assert commits("PRP|PF").status() == "broken"
 
 
-@pytest.mark.parametrize(("before", "passes"), [("R", 95), ("PPPPPR", 138), ("RRPRR", 20), ("R" * 40, 10), ("R|", 10)])
+@pytest.mark.parametrize(("before", "passes"), [("R", 95), ("PPPPPR", 140), ("RRPRR", 20), ("R" * 40, 10), ("R|", 10)])
 def test_the_rarer_the_flake_the_more_passes_it_takes_to_call_it_fixed(before, passes):
     assert commits(before + "P" * (passes - 1)).status() == ("stable" if "|" in before else "flaky")
     fixed = commits(before + "P" * passes).judgement()

@@ -170,3 +170,52 @@ def test_a_node_id_finds_its_test_in_any_suite(node_id, names):
     assert junit_names(node_id) == names
     assert is_node("any::suite::{}::{}".format(*names), node_id)
     assert not is_node("suite::more.{}::{}".format(*names), node_id)
+
+
+# As flaky does: an attempt that is retried is never logged.
+HIDING = """
+from _pytest.runner import runtestprotocol
+
+def pytest_runtest_protocol(item, nextitem):
+    reports = runtestprotocol(item, log=False, nextitem=nextitem)
+    if any(report.failed for report in reports):
+        reports = runtestprotocol(item, log=False, nextitem=nextitem)
+    for report in reports:
+        item.ihook.pytest_runtest_logreport(report=report)
+    return True
+"""
+# As pytest-retry does: it logs the failed call under an outcome of its own, and no teardown before the next.
+RELABELLING = """
+import pytest
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    if report.failed:
+        report.outcome = "retried"
+        item.ihook.pytest_runtest_logreport(report=report)
+        item.runtest()
+        report.outcome, report.longrepr = "passed", None
+"""
+
+
+@pytest.mark.parametrize("plugin", [HIDING, RELABELLING], ids=["hiding", "relabelling"])
+def test_another_plugins_retry_is_recorded_and_passes_the_gate(flake, plugin):
+    flake.write("conftest.py", plugin)
+    flake.write("test_a.py", "seen = []\ndef test_t():\n    seen.append(1)\n    assert seen[1:], 'unlucky'\n")
+
+    assert run_pytest(flake, "--mettle-record", "--mettle-gate").exit_code == 0
+    [(first, _, message), (second, _, _)] = flake.attempts("test_t")
+    assert (first, second) == ("failed", "passed")
+    assert "unlucky" in message
+    assert flake.runs()[0]["status"] == "complete"
+
+
+@pytest.mark.skipif(pytest.version_tuple < (9,), reason="pytest 9 added subtests")
+def test_a_subtest_that_fails_every_rerun_fails_the_gate(flake):
+    flake.write("test_a.py", "def test_rows(subtests):\n    with subtests.test('row'):\n        assert 1 == 2\n")
+
+    result = run_pytest(flake, "-p", "rerunfailures", "--reruns", "1", "--mettle-gate")
+
+    assert result.exit_code == 1
+    assert "not quarantined: assert 1 == 2" in result.stdout

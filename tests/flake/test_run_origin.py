@@ -35,20 +35,6 @@ def job(system, **changes):
     return dict(pair.split("=", 1) for pair in SYSTEMS[system][0].split()) | changes
 
 
-@pytest.fixture
-def git(flake):
-    def git(*arguments):
-        done = flake.project.run("git", "-c", "user.name=t", "-c", "user.email=t@localhost", *arguments)
-        assert done.exit_code == 0, done.output
-        return done.stdout.strip()
-
-    flake.write("app.py", "x = 1\n")
-    git("init", "--initial-branch=trunk")
-    git("add", ".")
-    git("commit", "-m", "first")
-    return git
-
-
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_the_cis_variables_beat_git(flake, git, system):
     flake.run({"t": "P"}, env=job(system))

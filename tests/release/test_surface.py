@@ -46,10 +46,12 @@ JSON_COMMANDS = {
     "flake quarantine list": "",
     "flake list": "",
     "flake show": REFUND,
-    "flake gate": "red.xml",
+    "flake gate": "red.xml --exit-code 1",
     "flake report": "-o -",
     "flake publish": "",
     "flake pull": "",
+    "flake rename": "test_checkout test_pay",
+    "flake forget": "--test test_pay",
     "flake prune": "",
 }
 

@@ -64,7 +64,8 @@ class ReportedTests:
         """Name the suites of these tests of which this run has neither a test nor the name."""
         present = self._suites | {_suite_of(test) for test in earlier if self.has(test)}
         missing = set(map(_suite_of, earlier)) - present
-        return sorted({module or suite for suite, module in missing})
+        partly_present = {suite for suite, _ in present}
+        return sorted({module if module and suite in partly_present else suite for suite, module in missing})
 
 
 def _suite_of(test: Test) -> tuple[str, str]:
