@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 
 import msgspec
 
@@ -11,6 +12,7 @@ from testmettle.flake.model import FAILED, PASSED, SKIPPED
 from testmettle.flake.readers.cases import Case, CutOff, Summary, TooDeep, TooLong, Unreadable
 from testmettle.flake.readers.catalogue import TextFormat
 from testmettle.flake.readers.json_stream import LONGEST_VALUE, shaped
+from testmettle.flake.readers.spool import BATCH, Spool
 from testmettle.flake.readers.values import LONGEST_MESSAGE, failure_message, instant, milliseconds
 from testmettle.model.test_ids import spelled_out
 
@@ -42,8 +44,11 @@ class _Package:
     """One execution of a package's tests. Only its end says whether it was cached, or died."""
 
     name: str
+    spool: Spool
+    number: int  # Of its partition in the spool.
     has_started: bool = False
-    cases: list[Case] = field(default_factory=list)
+    has_failure: bool = False
+    cases: list[Case] = field(default_factory=list)  # Those that are not in the spool yet.
     running: dict[str, str] = field(default_factory=dict)  # The last output of each unfinished test.
     paused: set[str] = field(default_factory=set)
     crashed_in: str | None = None  # The test to which Go attributed a crash. Empty for none in particular.
@@ -64,11 +69,10 @@ class _Package:
         elif event.action == "cont":
             self.paused.discard(test)
 
-    def end(self, outcome: int, summary: Summary) -> list[Case]:
-        """Settle the tests that have no outcome of their own, and return all the cases."""
-        has_failure = any(case.outcome == FAILED for case in self.cases)
+    def end(self, outcome: int, summary: Summary) -> Iterator[list[Case]]:
+        """Settle the tests that have no outcome of their own, and yield all the cases."""
         has_unfinished_test = not all(map(_is_benchmark, self.running))
-        has_died = outcome == FAILED and (self.crashed_in is not None or has_unfinished_test or not has_failure)
+        has_died = outcome == FAILED and (self.crashed_in is not None or has_unfinished_test or not self.has_failure)
         if has_died:
             summary.status = "interrupted"
         at_fault = self._at_fault() if has_died else set()
@@ -77,11 +81,19 @@ class _Package:
                 self._finish(test, FAILED)
             else:  # Go has no event for a benchmark that passes.
                 self._finish(test, PASSED if _is_benchmark(test) else SKIPPED)
-        for case in self.cases:
-            case.is_cached = self.is_cached
-        if outcome == FAILED:  # Under `-count`, a later pass does not undo a failure.
-            self.cases.sort(key=lambda case: case.outcome == FAILED)
-        return self.cases
+        failures = []
+        for cases in self.batches():
+            for case in cases:
+                case.is_cached = self.is_cached
+            if outcome == FAILED:  # Failures go last, since under `-count` a later pass does not undo one.
+                failures += [case for case in cases if case.outcome == FAILED]
+                cases = [case for case in cases if case.outcome != FAILED]
+            yield cases
+        yield failures
+
+    def batches(self) -> Iterator[list[Case]]:
+        yield from self.spool.take(self.number)
+        yield self.cases
 
     def _at_fault(self) -> set[str]:
         """Find the unfinished tests that were at work when the binary died, unless a finished one caused that."""
@@ -107,27 +119,31 @@ class _Package:
         # The package is both suite and classname, as in gotestsum's XML. Go gives each test a name of its own.
         case = Case(self.name, self.name, spelled_out(test), outcome, milliseconds(elapsed), message, is_retry=True)
         self.cases.append(case)
+        self.has_failure |= outcome == FAILED
+        if len(self.cases) >= BATCH:
+            self.spool.put(self.number, self.cases)
+            self.cases = []
 
 
 def _read(chunks: Iterator[str], summary: Summary) -> Iterator[list[Case]]:
     packages: dict[str, _Package] = {}
     first = last = None
-    for events in _events(chunks):
-        cases = []
-        for event in events:
+    with Spool() as spool:
+        for number, event in enumerate(chain.from_iterable(_events(chunks))):
             name = event.package or "go"
-            package = packages.get(name) or packages.setdefault(name, _Package(spelled_out(name)))
+            if name not in packages:
+                packages[name] = _Package(spelled_out(name), spool, number)
             if not event.test and event.action in _OUTCOMES:
-                cases += packages.pop(name).end(_OUTCOMES[event.action], summary)
+                yield from packages.pop(name).end(_OUTCOMES[event.action], summary)
             else:
-                package.add(event)
-            first, last = first or event.time, event.time or last
-        yield cases
+                packages[name].add(event)
+            first = first or event.time
+            last = event.time or last
+        for package in packages.values():
+            if package.has_started or package.running:
+                summary.status = "interrupted"
+            yield from package.batches()
     summary.cover(instant(first), instant(last))
-    for package in packages.values():
-        if package.has_started or package.running:
-            summary.status = "interrupted"
-        yield package.cases
 
 
 def _is_benchmark(test: str) -> bool:
