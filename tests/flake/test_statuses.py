@@ -29,7 +29,7 @@ OTHERS = [f"other{number}" for number in range(12)]
         ("PFFF" + "P" * 9, "stable"),
         ("PFFF" + "P" * 10, "fixed"),
         ("PRRPRR" + "P" * 10, "flaky"),
-        ("PRRPRR" + "P" * 20, "fixed"),
+        ("PRRPRR" + "P" * 22, "fixed"),
         ("R" + "P" * 12 + "R" + "P" * 20, "flaky"),  # As many passes mean less for a rarer flake.
     ],
 )
