@@ -15,23 +15,25 @@ import pytest
 from flake.test_bundles import FOREIGN
 from flake.test_reading_other_formats import NUNIT, TRX, go
 
-from testmettle.flake import assessing, ingest
-from testmettle.flake.bundle.writing import utc
-from testmettle.flake.intake import Intake
+from testmettle.flake import ingest, queries
+from testmettle.flake.bundle.writer import utc
 from testmettle.flake.model import LONGEST_MILLISECONDS, UNTIMED
-from testmettle.flake.quarantine.editing import edited
+from testmettle.flake.origin import Given
+from testmettle.flake.quarantine.edits import edited
 from testmettle.flake.quarantine.entries import Entry
-from testmettle.flake.quarantine.file import NAME, day_of, parse_entries, read_quarantine
+from testmettle.flake.quarantine.file import day_of, parse_entries, read_quarantine
 from testmettle.flake.readers.cases import Unreadable
 from testmettle.flake.readers.json_stream import JsonStream
 from testmettle.flake.readers.report_file import ReportFile
-from testmettle.flake.readers.shelf import Shelf
+from testmettle.flake.readers.spool import Spool
 from testmettle.flake.readers.values import instant, milliseconds
+from testmettle.flake.report_set import ReportSet
 from testmettle.flake.store.address import Address
 from testmettle.flake.store.database import _engine
 from testmettle.flake.workspace import Workspace
 from testmettle.model.errors import UserError
 from testmettle.project.flake_settings import FlakeSettings
+from testmettle.project.root import QUARANTINE_NAME as NAME
 from testmettle.report.flake.page import gather
 
 ROUNDS = int(os.environ.get("METTLE_TEST_FUZZ_ROUNDS", 100))
@@ -117,10 +119,9 @@ def test_a_report_is_read_or_refused(kind, chance, tmp_path, monkeypatch):
     for _ in range(ROUNDS):
         path.write_bytes(saved(damaged(REPORTS[kind], chance), chance))
         monkeypatch.setattr("testmettle.flake.readers.report_file._CHUNK", chance.choice([64, 201, 2**20]))
-        with Shelf() as shelf, suppress(UserError):
-            intake = Intake(shelf, 0)
-            intake.read(ReportFile(path))
-            assert sum(len(pile.tests) for pile in intake.piles()) <= intake.counts.tests
+        with Spool() as spool, suppress(UserError):
+            report_set = ReportSet(spool, [path])
+            assert sum(len(partition.tests) for partition in report_set.partitions()) <= report_set.counts.tests
             read += 1
 
     assert 0 < read < ROUNDS
@@ -128,7 +129,7 @@ def test_a_report_is_read_or_refused(kind, chance, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("kind", REPORTS)
 def test_a_report_that_is_stored_can_be_listed_shown_and_exported(kind, chance, tmp_path):
-    path, given = tmp_path / "report.json", ingest.Given(revision="c1", branch="main")
+    path, given = tmp_path / "report.json", Given(revision="c1", branch="main")
     for number in range(ROUNDS // 100):
         workspace = Workspace.of(tmp_path, FlakeSettings(), str(tmp_path / f"{number}.db"))
         for content in [REPORTS[kind].encode(), *(saved(damaged(REPORTS[kind], chance), chance) for _ in range(15))]:
@@ -136,10 +137,10 @@ def test_a_report_that_is_stored_can_be_listed_shown_and_exported(kind, chance, 
             with suppress(UserError):
                 ingest.ingest(workspace, [str(path)], given)
 
-        path.write_text("".join(assessing.bundle(workspace)))
+        path.write_text("".join(queries.bundle(workspace)))
         tests = json.loads(path.read_text(), parse_constant=refuse)["tests"]
         assert len(ReportFile(path).read_bundle().tests) == len(tests) > 0
-        assert len(assessing.list_tests(workspace, with_stable=True).standings) == len(tests)
+        assert len(queries.list_tests(workspace, with_stable=True).summaries) == len(tests)
         assert "Flake history of" in gather.page_of_history(workspace)
 
 
@@ -169,7 +170,7 @@ def test_a_quarantine_file_that_is_read_can_be_edited_without_harm(number, chanc
         dropped, added = chance.choice([None, *entries]), chance.choice([[], [new]])
         expected = [entry for entry in entries if entry != dropped] + added
 
-        after = parse_entries(edited(tmp_path, [dropped].__contains__, added), path)
+        after = parse_entries(edited(path, [dropped].__contains__, added), path)
 
         assert sorted(map(repr, after)) == sorted(map(repr, expected)), path.read_bytes()
 

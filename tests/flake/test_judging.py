@@ -4,7 +4,7 @@ import msgspec
 import pytest
 from flake.histories import Story, commits
 
-from testmettle.flake.judging.status import Judgement, Pair, Regression
+from testmettle.flake.status.rules import Judgement, Pair, Regression
 
 LINUX, MAC = {"os": "linux"}, {"os": "mac"}
 
@@ -261,7 +261,7 @@ def test_a_test_that_flaked_long_ago_is_broken_at_its_first_failure():
     assert commits("PRP|PF").status() == "broken"
 
 
-@pytest.mark.parametrize(("before", "passes"), [("R", 95), ("PPPPPR", 95), ("RRPRR", 20), ("R" * 40, 10), ("R|", 10)])
+@pytest.mark.parametrize(("before", "passes"), [("R", 95), ("PPPPPR", 140), ("RRPRR", 20), ("R" * 40, 10), ("R|", 10)])
 def test_the_rarer_the_flake_the_more_passes_it_takes_to_call_it_fixed(before, passes):
     assert commits(before + "P" * (passes - 1)).status() == ("stable" if "|" in before else "flaky")
     fixed = commits(before + "P" * passes).judgement()
@@ -303,11 +303,16 @@ def test_which_passes_repair_a_regression(story, status):
 
 
 @pytest.mark.parametrize(
-    ("letters", "later", "status"), [("F", 2, "broken"), ("F", 3, "stable"), ("FFFF", 2, "broken"), ("PF", 5, "broken")]
+    ("letters", "later", "status"), [("F", 2, "broken"), ("F", 3, "stable"), ("FFFF", 2, "broken"), ("PF", 5, "stable")]
 )
-def test_what_never_passed_is_no_longer_broken_three_commits_after_it_is_gone(letters, later, status):
+def test_a_test_is_no_longer_broken_after_three_commits_whose_runs_lack_it(letters, later, status):
     story = commits(letters).run("F", "x", branch="topic")
     for number in range(later):
         story.run({"other": "P"}, f"later{number}")
 
     assert story.status() == status
+
+
+def test_one_burst_after_a_long_quiet_is_not_soon_called_fixed():
+    assert commits("P" * 30 + "RRPRR" + "P" * 100).status() == "flaky"
+    assert commits("P" * 30 + "RRPRR|" + "P" * 10).status() == "fixed"

@@ -18,8 +18,8 @@ from testmettle.model.installing import missing_extra
 PACKAGE = "flake-history"
 FILE = "bundle.json"
 
-_TIMEOUT = 120
-_PAGE = 100
+_TIMEOUT = 120  # Seconds of silence. GitLab checksums a large upload before it answers.
+_PAGE = 100  # The most that GitLab allows.
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Refused(UserError):
 
 
 class Registry:
-    """python-gitlab waits out a 429."""
+    """python-gitlab tries a request ten more times after a 429, a 502 and the like, or a lost connection."""
 
     def __init__(self, access: Access) -> None:
         try:
@@ -65,14 +65,15 @@ class Registry:
             private_token=access.private_token,
             job_token=None if access.private_token else access.job_token,
             timeout=_TIMEOUT,
-            session=_discreet_session(),
+            retry_transient_errors=True,
+            session=_session_without_token_leaks(),
         )
 
     def versions(self) -> list[Version]:
-        """Newest first."""
+        """List the package's versions, newest first."""
         found: dict[int, Version] = {}
         query = {"package_name": PACKAGE, "package_type": "generic", "order_by": "created_at", "sort": "desc"}
-        with self._asking("list the packages"):
+        with self._request_errors("list the packages"):
             for page in count(1):
                 answer = self._client.http_request("get", self._packages, query | {"per_page": _PAGE, "page": page})
                 listed = msgspec.json.decode(answer.content, type=list[Version])
@@ -84,29 +85,27 @@ class Registry:
         return sorted(ours, key=lambda version: (version.created_at, version.id), reverse=True)
 
     def download(self, version: str, target: Path) -> None:
-        with (
-            self._asking(f"download version {version}"),
-            self._client.http_request("get", self._file(version), streamed=True) as answer,
-            target.open("wb") as file,
-        ):
-            file.writelines(answer.iter_content(2**20))
+        with self._request_errors(f"download version {version}"):
+            # Not streamed, so that a connection that breaks halfway is retried like any other.
+            target.write_bytes(self._client.http_request("get", self._file(version)).content)
 
     def upload(self, bundle: Path) -> str:
-        """Returns the version: Unix time in microseconds, since jobs that shared one would hide each other's file."""
+        """Upload a new version, named by the microsecond: jobs that shared one would hide each other's file."""
         version = str(time.time_ns() // 1000)
-        with self._asking("upload the bundle"):
+        with self._request_errors("upload the bundle"):
             self._client.http_request("put", self._file(version), post_data=bundle.read_bytes(), raw=True)
         return version
 
     def delete(self, version: Version) -> None:
-        with self._asking(f"delete version {version.version}"):
+        with self._request_errors(f"delete version {version.version}"):
             self._client.http_request("delete", f"{self._packages}/{version.id}")
 
     def _file(self, version: str) -> str:
         return f"{self._packages}/generic/{PACKAGE}/{quote(version, safe='')}/{FILE}"
 
     @contextmanager
-    def _asking(self, what: str) -> Iterator[None]:
+    def _request_errors(self, what: str) -> Iterator[None]:
+        """Turn a failed request into an error that says what was tried and what to do."""
         from gitlab.exceptions import GitlabError
 
         where = f"Cannot {what} of project {self._project} at {self._server}"
@@ -130,11 +129,12 @@ _REMEDIES: dict[int | None, str] = {
     404: "Check the project's id or path, and that the token may see it.",
     413: "Make the bundle smaller with `mettle flake prune`.",
     429: "GitLab is limiting requests. Try again later.",
+    **dict.fromkeys(range(500, 600), "GitLab failed on every try. Run the command again: the history here is whole."),
 }
 
 
-def _discreet_session() -> Any:
-    """Keeps the token from a redirect to another host, which python-gitlab does not do in every version."""
+def _session_without_token_leaks() -> Any:
+    """Keep the token from a redirect to another host, which python-gitlab does not do in every version."""
     import requests
 
     class Session(requests.Session):

@@ -13,7 +13,7 @@ from testmettle.model.errors import UserError
 from testmettle.model.flaky import FlakyTests
 from testmettle.model.test_ids import node_ending
 from testmettle.model.trials import TestId
-from testmettle.project.root import hidden_folder, may_have_history
+from testmettle.project.root import hidden_folder, may_have_history, quarantine_file
 from testmettle.project.writing import replace_file
 from testmettle.run.project import Project
 
@@ -31,7 +31,7 @@ class _Remembered(msgspec.Struct):
 def known_flaky_tests(project: Project) -> FlakyTests:
     known = _from_history(project)
     entries = []
-    if os.path.lexists(project.root / "mettle-quarantine.toml"):
+    if os.path.lexists(quarantine_file(project.root)):
         from testmettle.flake.quarantine.file import read_quarantine
 
         entries = read_quarantine(project.root)
@@ -55,14 +55,14 @@ def _from_history(project: Project) -> Known:
         if remembered.key == _key(project, Path(remembered.file)):
             return remembered.known
 
-    from testmettle.flake.assessing import suspected
+    from testmettle.flake.queries import flaky_tests
     from testmettle.flake.workspace import Workspace
 
     workspace = Workspace.of(project.root, project.settings.flake)
     file = workspace.address.file
     key = file and _key(project, file)  # Before reading: a change meanwhile must not go unseen.
     try:
-        known = suspected(workspace)
+        known = flaky_tests(workspace)
     except UserError as error:
         way_out = "Unset METTLE_DB" if os.environ.get("METTLE_DB") else "Move the file away"
         remedy = f"{error.remedy} {way_out} to run without knowing which tests are flaky."

@@ -3,27 +3,28 @@
 import codecs
 import hashlib
 import json
+import os
 import re
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-from testmettle.flake.bundle.reading import Bundle, read_bundle
+from testmettle.flake.bundle.reader import Bundle, read_bundle
 from testmettle.flake.readers.cases import Case, CutOff, OtherKind, Summary, TooDeep, Unreadable
 from testmettle.flake.readers.catalogue import dialects, format_names, suffixes, text_format_of
 from testmettle.flake.readers.json_stream import JsonStream
 from testmettle.flake.readers.xml_stream import read_xml
 from testmettle.model.errors import UserError
 
-_CHUNK = 2**20
+_CHUNK = 2**20  # Large enough that the work for each chunk is negligible, and that the first one tells the format.
 _FIRST_TAG = re.compile(r"<(?:\w+:)?([?\w.-]+)")
 _DECLARES_UNICODE = re.compile(r"""<\?xml[^>]*encoding\s*=\s*["']utf""", re.IGNORECASE)
 _ENDED_EARLY = ("truncated data", "unexpected end of data")
 
 
 class ReportFile:
-    """`summary`, `bundle`, `other_kind` and `digest` are known once `cases` has been run to its end."""
+    """One file. What its attributes say about its content is known once `cases` has been run to its end."""
 
     def __init__(self, path: Path, title: str | None = None) -> None:
         self.path = path
@@ -32,11 +33,20 @@ class ReportFile:
         self.bundle: Bundle | None = None
         self.other_kind: str | None = None
         self.digest = ""
+        self.saved_at = 0.0
         self.is_empty = True
+        self.is_cached = True  # It has no result that the runner did not take from its cache.
+
+    @property
+    def is_report(self) -> bool:
+        """Whether it is a test report, and not a bundle or a file of another kind."""
+        return self.bundle is None and self.other_kind is None
 
     def cases(self) -> Iterator[list[Case]]:
+        """Yield the file's cases in batches."""
         try:
             with self.path.open("rb") as file:
+                self.saved_at = os.fstat(file.fileno()).st_mtime
                 yield from self._read(self._chunks(file))
         except OtherKind as kind:
             self.other_kind = str(kind)
@@ -54,7 +64,7 @@ class ReportFile:
             ) from error
 
     def read_bundle(self) -> Bundle | None:
-        """None if the file is anything else."""
+        """Read the file as a bundle. None if it is anything else."""
         for _ in self.cases():
             pass
         return self.bundle

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 _FORBIDDEN_BYTES = bytes(set(range(32)) - set(b"\t\n\r"))
 _FORBIDDEN = re.compile(b"[%s]" % re.escape(_FORBIDDEN_BYTES))
-_SUSPECT_REFERENCE = re.compile(
+_NUMERIC_REFERENCE = re.compile(
     rb"&#(?:0{0,4}([0-8]|1[124-9]|2\d|3[01]|5[5-7]\d{3}|6553[45])"
     rb"|x0{0,7}([0-8bcef]|1[\da-f]|d[89a-f][\da-f]{2}|fff[ef]));",
     re.IGNORECASE,
@@ -38,7 +38,7 @@ def without_logs(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def _end_of_text(chunk: bytes, at: int) -> int:
-    """The next tag. If `<system-out>` was only quoted, the end of that CDATA section or comment may come first."""
+    """Find the next tag. If `<system-out>` was only quoted, the end of that CDATA or comment may come first."""
     tag = chunk.find(b"<", at)
     limit = tag if tag >= 0 else len(chunk)
     if chunk.find(b">", at, limit) < 0:
@@ -63,7 +63,7 @@ def _spelled_out(chunk: bytes) -> bytes:
         chunk = _FORBIDDEN.sub(lambda match: b"#x%02X" % match[0][0], chunk.replace(b"\x1b", b"#x1B"))
     if b"\xef" in chunk:
         chunk = chunk.replace(b"\xef\xbf\xbe", b"#xFFFE").replace(b"\xef\xbf\xbf", b"#xFFFF")
-    return _SUSPECT_REFERENCE.sub(_reference, chunk) if b"&" in chunk else chunk
+    return _NUMERIC_REFERENCE.sub(_reference, chunk) if b"&" in chunk else chunk
 
 
 def _reference(match: re.Match[bytes]) -> bytes:

@@ -12,7 +12,7 @@ from testmettle.flake.readers.cases import DEEPEST, Case, CutOff, OtherKind, Sum
 from testmettle.flake.readers.values import TEXT_KEPT
 from testmettle.flake.readers.xml_cleaning import legal, without_logs
 
-LONGEST_TAG = 32 * 2**20
+LONGEST_TAG = 32 * 2**20  # Far above any failure message, and still safe to hold in memory.
 
 Attributes = dict[str, str]
 
@@ -51,23 +51,24 @@ class Dialect:
         if closer := self.closers.get(name.rpartition(":")[2] if ":" in name else name):
             closer()
 
-    def held_back(self) -> Iterator[list[Case]]:
-        """Cases that could not be named before the end of the file."""
+    def deferred_cases(self) -> Iterator[list[Case]]:
+        """Yield the cases that could not be named before the end of the file."""
         return iter(())
 
-    def listen(self, _attributes: Attributes | None = None) -> None:
+    def start_text(self, _attributes: Attributes | None = None) -> None:
         """Start keeping text. At all other times it never becomes a Python object."""
-        self._parser.CharacterDataHandler = self._hear
+        self._parser.CharacterDataHandler = self.add_text
 
-    def stop_listening(self, _attributes: Attributes | None = None) -> None:
+    def stop_text(self, _attributes: Attributes | None = None) -> None:
         self._parser.CharacterDataHandler = None
 
-    def heard(self) -> str:
-        self.stop_listening()
+    def take_text(self) -> str:
+        """Stop keeping text, and return what was kept."""
+        self.stop_text()
         text, self._text = self._text, ""
         return text
 
-    def _hear(self, text: str) -> None:
+    def add_text(self, text: str) -> None:
         if len(self._text) < TEXT_KEPT:
             self._text = (self._text + text).lstrip()
 
@@ -75,7 +76,7 @@ class Dialect:
 def read_xml(
     chunks: Iterator[bytes], encoding: str | None, dialects: Mapping[str, type[Dialect]], summary: Summary
 ) -> Iterator[list[Case]]:
-    """`dialects` is by root element. `encoding` overrules the file's declaration."""
+    """Yield the cases in batches. `dialects` is by root element. `encoding` overrules the file's declaration."""
     parser = expat.ParserCreate(encoding)
     parser.buffer_text = True
     parser.specified_attributes = True  # A DOCTYPE's defaults would be expanded too, once for each element.
@@ -104,7 +105,7 @@ def read_xml(
         dialect.cases = []
     if root not in dialects:
         raise OtherKind(f"XML whose root is <{root[:80]}>")
-    yield from dialect.held_back()
+    yield from dialect.deferred_cases()
 
 
 def _feed(parser: expat.XMLParserType, chunk: bytes) -> None:

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from datetime import date
 
+from testmettle.flake.gate.rules import Gate, Ruled
 from testmettle.flake.quarantine.entries import Entry
-from testmettle.flake.quarantine.gate import Gate, Ruled
-from testmettle.flake.quarantine.reviewing import Reviewed
+from testmettle.flake.quarantine.review import Reviewed
 from testmettle.model.wording import counted, one_line
 from testmettle.report.flake.text import COLOURS, Line, headline, label_words, regression_words
 
-_FAILURES_SHOWN = 50
+_FAILURES_SHOWN = 50  # Keeps the gate's verdict near the end of a job's log.
 _WORDLESS = "(no message)"
 _ADVICE = {
     "fixed": "Its test is fixed, so the entry can be removed.",
@@ -19,7 +19,7 @@ _ADVICE = {
 
 
 def term(entry: Entry, today: date) -> str:
-    """How long it lasts, where, and whose it is."""
+    """Say how long an entry lasts, where, and whose it is."""
     days = (entry.expires - today).days
     soon = f"in {counted(days, 'day')}" if days else "today"
     until = {
@@ -27,7 +27,12 @@ def term(entry: Entry, today: date) -> str:
         "expiring": f"expires on {entry.expires}, {soon}",
         "expired": f"expired after {entry.expires}",
     }[entry.stage(today)]
-    parts = [until, entry.context and f"only with {label_words(entry.context)}", entry.owner and f"owner {entry.owner}"]
+    parts = [
+        until,
+        entry.context and f"only with {label_words(entry.context)}",
+        entry.even_if_broken and "even if broken",
+        entry.owner and f"owner {entry.owner}",
+    ]
     return one_line(", ".join(str(part) for part in parts if part))
 
 
@@ -40,6 +45,7 @@ def entry_json(entry: Entry, today: date) -> dict[str, object]:
         "stage": entry.stage(today),
         "context": dict(entry.context),
         "pattern": entry.pattern,
+        "even_if_broken": entry.even_if_broken,
     }
 
 
@@ -51,7 +57,7 @@ def quarantine_lines(reviews: Sequence[Reviewed], today: date) -> Iterator[Line]
             (entry.reason, None),
             (term(entry, today), {"expiring": "yellow", "expired": "red"}.get(entry.stage(today))),
             (f"only failures that match {entry.pattern}" if entry.pattern else "", None),
-            (_ADVICE.get(one.state, ""), "yellow"),
+            ("" if one.state == "broken" and entry.even_if_broken else _ADVICE.get(one.state, ""), "yellow"),
         ]
         yield from ((f"{'':8}{one_line(words)}", colour) for words, colour in details if words)
     if not reviews:
@@ -74,7 +80,7 @@ def gate_lines(gate: Gate) -> Iterator[Line]:
             yield f"{word:13}{counted(len(group) - _FAILURES_SHOWN, 'more test')}, which --json lists", colour
     yield from ((one_line(fault), "red") for fault in gate.faults)
     counts = f"{counted(gate.tests, 'test')}, {counted(len(gate.failures), 'failure')}, {len(excused):,} excused"
-    yield (f"The gate passes: {counts}.", "green") if gate.is_open else (f"The gate fails: {counts}.", "red")
+    yield (f"The gate passes: {counts}.", "green") if gate.passes else (f"The gate fails: {counts}.", "red")
 
 
 def _why(ruled: Ruled, today: date) -> str:
@@ -82,7 +88,7 @@ def _why(ruled: Ruled, today: date) -> str:
     if not entry:
         return f"not quarantined: {headline(messages[-1]) or _WORDLESS}"
     if ruled.regression:
-        return f"quarantined, but now broken: {regression_words(ruled.regression)}"
+        return f"quarantined, but now broken: {regression_words(ruled.regression)}; `even_if_broken` would excuse it"
     if ruled.ruling == "other_failure":
         other = next(message for message in messages if not entry.expects([message]))
         return f"not the known failure, which matches {entry.pattern}: {headline(other) or _WORDLESS}"
@@ -95,8 +101,9 @@ def _why(ruled: Ruled, today: date) -> str:
 
 def gate_json(gate: Gate) -> dict[str, object]:
     return {
-        "passed": gate.is_open,
+        "passed": gate.passes,
         "tests": gate.tests,
+        "exit_code": gate.exit_code,
         "failures": [
             {"test_id": one.failure.test.test_id, "ruling": one.ruling, "message": one.failure.messages[-1] or None}
             for one in gate.failures

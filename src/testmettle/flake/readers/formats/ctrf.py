@@ -10,12 +10,12 @@ from testmettle.flake.model import FAILED, PASSED, SKIPPED, UNTIMED, Completenes
 from testmettle.flake.readers.cases import Case, Summary, Unreadable
 from testmettle.flake.readers.catalogue import TextFormat
 from testmettle.flake.readers.json_stream import JsonStream, shaped
-from testmettle.flake.readers.shelf import BATCH, Shelf
+from testmettle.flake.readers.spool import BATCH, Spool
 from testmettle.flake.readers.values import failure_message, milliseconds, plausible
 from testmettle.model.test_ids import spelled_out
 
 _OUTCOMES = {"passed": PASSED, "failed": FAILED, "skipped": SKIPPED, "pending": SKIPPED, "other": SKIPPED}
-_MOST_UNLISTED_RETRIES = 100
+_MOST_UNLISTED_RETRIES = 100  # More than any runner makes, so that a wild count cannot fill the memory.
 _RESULTS = re.compile(r'"results"\s*:\s*\{')
 _CELLS = re.compile(r'"results_by_context"\s*:')
 
@@ -53,35 +53,35 @@ class _Ours(msgspec.Struct):
 
 
 def _has_results(head: str) -> bool:
-    """A bundle may have any field, but only a bundle has cells."""
+    """Recognise a report. A bundle may have a field `results` too, but only a bundle has cells."""
     return head.startswith("{") and bool(_RESULTS.search(head)) and not _CELLS.search(head)
 
 
 def _read(chunks: Iterator[str], summary: Summary) -> Iterator[list[Case]]:
-    """The tool names the suite and may come last, so the cases wait on a shelf."""
+    """Yield the cases. The tool names the suite and may come last, so they wait in a spool."""
     stream, suite = JsonStream(chunks), None
-    with Shelf() as shelf:
+    with Spool() as spool:
         for key in stream.members():
             if key == "results" and stream.peek() == "{" and not suite:
-                suite = _read_results(stream, summary, shelf)
+                suite = _read_results(stream, summary, spool)
             else:
                 stream.skip()
         if not suite:
-            stream.disown()
+            stream.reject_as_other_kind()
         stream.end()
-        for cases in shelf.take(0):
+        for cases in spool.take(0):
             for case in cases:
                 case.suite = suite
             yield cases
 
 
-def _read_results(stream: JsonStream, summary: Summary, shelf: Shelf) -> str | None:
-    """Returns the suite's name, or None if these are results of another kind."""
+def _read_results(stream: JsonStream, summary: Summary, spool: Spool) -> str | None:
+    """Spool the cases, and return the suite's name, or None if these are results of another kind."""
     seen: dict[str, Any] = {}
     fault = None
     for key in stream.members():
         if key == "tests" and stream.peek() == "[":
-            seen[key], fault = None, _read_tests(stream, shelf)
+            seen[key], fault = None, _read_tests(stream, spool)
         elif key in ("tool", "summary", "extra"):
             seen[key] = stream.value()
         else:
@@ -97,8 +97,8 @@ def _read_results(stream: JsonStream, summary: Summary, shelf: Shelf) -> str | N
     return spelled_out(shaped(seen.get("tool") or {}, _Tool, "its tool").name or "ctrf")
 
 
-def _read_tests(stream: JsonStream, shelf: Shelf) -> Unreadable | None:
-    """A fault is handed back, because the file may yet turn out to be of another kind."""
+def _read_tests(stream: JsonStream, spool: Spool) -> Unreadable | None:
+    """Spool the cases. A fault is returned, because the file may yet turn out to be of another kind."""
     cases: list[Case] = []
     fault = None
     for number, entry in enumerate(stream.items(), 1):
@@ -107,9 +107,9 @@ def _read_tests(stream: JsonStream, shelf: Shelf) -> Unreadable | None:
         except Unreadable as error:
             fault = fault or error
         if len(cases) >= BATCH:
-            shelf.put(0, cases)
+            spool.put(0, cases)
             cases = []
-    shelf.put(0, cases)
+    spool.put(0, cases)
     return fault
 
 
@@ -119,20 +119,23 @@ def _cases(test: _Test) -> list[Case]:
         path = [test.file_path, *path]
     browser = (test.browser or "").split()[:1]  # Without its version, which changes while the test stays.
     classname = spelled_out(" ".join([" > ".join(path), *(f"[{name}]" for name in browser)]).strip())
-    twin = digest(test.test_id, test.parameters) if test.test_id or test.parameters else ""
+    instance = digest(test.test_id, test.parameters) if test.test_id or test.parameters else ""
+    name = spelled_out(test.name)
     cases = []
-    for attempt in _attempts(test):
+    for number, attempt in enumerate(_attempts(test)):
         outcome = _outcome(attempt)
         message = failure_message(attempt.message, attempt.trace) if outcome == FAILED else ""
         taken = milliseconds(attempt.duration / 1000) if isinstance(attempt.duration, float) else UNTIMED
         if isinstance(attempt.duration, str):
             taken = milliseconds(f"{attempt.duration.removesuffix('ms')}ms")
-        cases.append(Case("", classname, spelled_out(test.name), outcome, taken, message, twin=twin))
+        cases.append(Case("", classname, name, outcome, taken, message, instance=instance, is_retry=number > 0))
     return cases
 
 
 def _attempts(test: _Test) -> list[_Attempt]:
-    """Producers differ on whether `retryAttempts` includes the last attempt, and some only count the retries."""
+    """List a test's attempts. `retryAttempts` may or may not include the last, and some producers only count."""
+    if _outcome(test) == SKIPPED:  # The runner's last word, whatever it tried before.
+        return [test]
     if listed := test.retry_attempts:
         last = _outcome(listed[-1])
         includes_last = last == _outcome(test) and (len(listed) > test.retries if test.retries else last == PASSED)
@@ -140,7 +143,7 @@ def _attempts(test: _Test) -> list[_Attempt]:
             return [*listed, test]
         return listed if listed[-1].message or not test.message else [*listed[:-1], test]
     retries = test.retries or int(bool(test.flaky) and _outcome(test) == PASSED)
-    if _outcome(test) == SKIPPED or (_outcome(test) == PASSED and test.flaky is False):
+    if _outcome(test) == PASSED and test.flaky is False:
         retries = 0
     return [*[_Attempt(status="failed")] * min(retries, _MOST_UNLISTED_RETRIES), test]
 

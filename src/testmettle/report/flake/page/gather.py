@@ -8,13 +8,13 @@ from pathlib import Path
 
 import msgspec
 
-from testmettle.flake.assessing import stored_findings
-from testmettle.flake.bundle.reading import Bundle
+from testmettle.flake.bundle.reader import Bundle
+from testmettle.flake.queries import stored_findings
 from testmettle.flake.readers.report_file import ReportFile
 from testmettle.flake.store.address import Address
 from testmettle.flake.store.database import reading
-from testmettle.flake.store.importing import merge
-from testmettle.flake.store.loading import Loader
+from testmettle.flake.store.load import Loader
+from testmettle.flake.store.merge import merge
 from testmettle.flake.store.rows import Writer
 from testmettle.flake.workspace import Workspace
 from testmettle.model.errors import UserError
@@ -28,7 +28,7 @@ def page_of_history(workspace: Workspace) -> str:
 
 
 def page_of_bundle(workspace: Workspace, path: Path, main_branch: str | None, window_days: int | None) -> str:
-    """The bundle is judged in a history of its own. Flags beat what it says of itself, which beats the settings."""
+    """Judge a bundle in a history of its own. Flags beat what it says of itself, which beats the settings."""
     bundle = _read_bundle(path)
     settings = msgspec.structs.replace(
         workspace.settings,
@@ -37,7 +37,8 @@ def page_of_bundle(workspace: Workspace, path: Path, main_branch: str | None, wi
     )
     as_of = max([bundle.generated_at, *(run.happened_at for run in bundle.runs)])
     with tempfile.TemporaryDirectory(prefix="mettle-") as folder:
-        apart = dataclasses.replace(workspace, settings=settings, address=Address.of_file(Path(folder, "history.db")))
+        address = Address.of_file(Path(folder, "history.db"))
+        apart = dataclasses.replace(workspace, settings=settings, address=address, checkout=None)
         with apart.writing() as connection:
             merge(Writer(connection), bundle)
         del bundle  # As large as the history that is read next.
@@ -45,15 +46,15 @@ def page_of_bundle(workspace: Workspace, path: Path, main_branch: str | None, wi
 
 
 def _page(workspace: Workspace, name: str, findings: Sequence[Finding], as_of: float, unrecorded: bool) -> str:
-    settings, notes = workspace.settings, notes_for(workspace.root, findings)
+    notes = notes_for(workspace.root, findings)
     with reading(workspace.address) as connection:
         loader = Loader(connection)
-        history = loader.history(loader.tests(), settings.main_branch, settings.window_days)
+        history = loader.history(loader.tests(), workspace)
         return flake_page(name, history, loader.attempts(history.series), notes, as_of, unrecorded)
 
 
 def _if_run(branch: str | None, bundle: Bundle) -> str | None:
-    """A bundle may be another project's, whose main branch has another name."""
+    """Keep the branch only if the bundle has a run of it: the bundle may be another project's."""
     return branch if any(run.branch == branch for run in bundle.runs) else None
 
 
