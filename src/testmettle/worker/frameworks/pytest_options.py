@@ -101,7 +101,9 @@ def parameters_of(item: pytest.Item) -> dict[str, Any]:
 
 def is_internal(thing: object) -> bool:
     kind = type(thing)
-    return issubclass(kind, INTERNALS) or str(vars(kind).get("__module__")).startswith(("_pytest.capture", "_mettle"))
+    return issubclass(kind, INTERNALS) or str(vars(kind).get("__module__")).startswith(
+        ("_pytest.capture", "_pytest.assertion", "_mettle")
+    )
 
 
 def outcome_of(report: pytest.TestReport) -> Outcome:

@@ -14,7 +14,7 @@ from ...model.baseline import Case, Outcome, Record
 from ...model.errors import UserError
 from ...protocol import HuntedSuite
 from ..compat import pytest_internals
-from ..integrations import hypothesis, xdist
+from ..integrations import freezegun, hypothesis, xdist
 from ..plugins import set_up_trial
 from ..sandbox import startup
 from ..testing.bytecode import caching_bytecode
@@ -123,6 +123,7 @@ class PytestSuite(SandboxOptions):
         self._close_fixtures = pytest_internals.fixture_closer(session)
         if self._is_hunt:
             self._hunt_arguments += pytest_hunt.stop_retrying(session)
+        freezegun.hasten()
         if may_decide_status(session.config):
             self._recorder.current.notes.add(("decides-status", ""))
         if not self._process.wanted.ends_normally:

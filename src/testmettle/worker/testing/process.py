@@ -105,8 +105,7 @@ class TestProcess:
         digests = {}
         if self.wanted.tracks_state:
             recorder.state = state = State(self.layout, suite.is_internal)
-            for item, case in enumerate(suite.cases):
-                state.track(f"<{case.key}>", suite.parameters(item))
+            state.track((f"<{case.key}>", suite.parameters(item)) for item, case in enumerate(suite.cases))
             state.settle()
             digests = digests_by_name(state) if self.wanted.describes_state else {}
         answer: object = protocol.Collection(suite.cases, records, digests, list(compat.fallbacks))

@@ -72,7 +72,7 @@ class Recorder:
             self._alive.append(key)
             self._open[0].fixtures.append(key)
             if self.state:
-                self.state.track(f"<{key}>", value)
+                self.state.track([(f"<{key}>", value)])
         elif key in self._alive:
             self._alive.remove(key)
 

@@ -57,6 +57,8 @@ class Describer:
         kind = type(thing)
         if kind is str:
             return repr(thing.replace(self._project, "<project>").replace(self._sandbox, "<sandbox>"))
+        if kind is bytes:  # As the environment holds its paths.
+            return f"b{self.value(thing.decode('latin-1'))}"
         if kind is int:
             return hex(thing)  # A long number has no decimal form.
         if kind in PLAIN:

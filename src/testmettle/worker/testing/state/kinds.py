@@ -29,15 +29,18 @@ from types import (
     ModuleType,
     TracebackType,
 )
-from typing import Any
+from typing import Any, TypeVar
 
 from ...compat import cpython
 
 Contents = tuple[Any, ...]
+Found = TypeVar("Found")
 
 HEAP_TYPE, IMMUTABLE_TYPE = 1 << 9, 1 << 8
 # Summing a buffer of this size takes as long as running a quick test.
 LARGEST_BUFFER = 1 << 20
+# Each mock has a class of its own, and these should not pile up.
+MOST_REMEMBERED = 2000
 # The interpreter keeps these for itself, and changes them as it likes.
 BOOKKEEPING = frozenset(
     {"__builtins__", "__loader__", "__spec__", "__warningregistry__", "__slotnames__", "_abc_impl", "__annotations__"}
@@ -57,7 +60,7 @@ UNSET = type("Unset", (), {"__slots__": ()})()
 """Stands for a slot or a closure's variable that has no value."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Kind:
     """A way in which objects hold state."""
 
@@ -99,9 +102,12 @@ def namespace_of(owner: Any) -> dict[str, Any]:
     if issubclass(type(owner), type):
         namespace: dict[str, Any] = gc.get_referents(type.__dict__["__dict__"].__get__(owner))[0]
         return namespace
-    with suppress(AttributeError, TypeError):
-        for base in type(owner).__mro__:
-            if type(descriptor := vars(base).get("__dict__")) in (GetSetDescriptorType, MemberDescriptorType):
+    if type(owner) is FunctionType or type(owner) is ModuleType:
+        return owner.__dict__
+    kinds = GetSetDescriptorType, MemberDescriptorType
+    for base in type(owner).__mro__:
+        if type(descriptor := vars(base).get("__dict__")) in kinds:
+            with suppress(AttributeError, TypeError):
                 return descriptor.__get__(owner)  # type: ignore[union-attr,no-any-return]
     return {}
 
@@ -212,6 +218,21 @@ GENERATOR = Kind(_line_reached, is_polled=True)
 ITERATOR = Kind(lambda iterator: (operator.length_hint(iterator),), is_polled=True)
 
 
+def _by_class(find: Callable[[type], Found]) -> Callable[[type], Found]:
+    """Remember an answer for each class, without hashing it: a metaclass may do that in code of its own."""
+    known: dict[int, tuple[type, Found]] = {}
+
+    def remembering(kind: type) -> Found:
+        if id(kind) not in known:
+            if len(known) > MOST_REMEMBERED:
+                known.clear()
+            known[id(kind)] = kind, find(kind)
+        return known[id(kind)][1]
+
+    return remembering
+
+
+@_by_class
 def written_in_c(kind: type) -> type:
     """Give the nearest base class that is not written in Python."""
     return next(base for base in kind.__mro__ if not base.__flags__ & HEAP_TYPE or base.__flags__ & IMMUTABLE_TYPE)
@@ -228,6 +249,7 @@ def fixed_parts(thing: Any) -> Contents:
     return held_by(thing) if base is not object and _is_fixed(base) else ()
 
 
+@_by_class
 def _is_fixed(base: type) -> bool:
     """Classes in C that hash by value, and those that only lead to something else, such as methods and partials."""
     if base is cpython.LRU_CACHE or issubclass(base, type | ModuleType):
@@ -240,7 +262,11 @@ def _is_fixed(base: type) -> bool:
 
 def kinds_of(thing: Any) -> list[Kind]:
     """Give the ways in which an instance can change. A subclass of `dict` with attributes has two."""
-    kind = type(thing)
+    return _kinds_in_python(type(thing)) + _kinds_in_c(thing)
+
+
+@_by_class
+def _kinds_in_python(kind: type) -> list[Kind]:
     slots = {
         name: descriptor
         for base in kind.__mro__
@@ -249,13 +275,18 @@ def kinds_of(thing: Any) -> list[Kind]:
         if type(descriptor) is MemberDescriptorType
     }
     attributes = [ATTRIBUTES] if kind.__dictoffset__ else []
-    return attributes + ([_slots(slots)] if slots else []) + _kinds_in_c(thing)
+    return attributes + ([_slots(slots)] if slots else [])
+
+
+@_by_class
+def _container(kind: type) -> Kind | None:
+    return next((found for base, found in CONTAINERS.items() if issubclass(kind, base)), None)
 
 
 def _kinds_in_c(thing: Any) -> list[Kind]:
     kind = type(thing)
     base = written_in_c(kind)
-    if container := next((CONTAINERS[one] for one in kind.__mro__ if one in CONTAINERS), None):
+    if container := _container(kind):
         return [container]
     if base is object or _is_fixed(base):
         return []

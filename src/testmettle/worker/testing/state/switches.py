@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any
 
 from ...compat import cpython
@@ -26,7 +27,7 @@ _getcwd, _chdir, _umask, _environ = os.getcwd, os.chdir, os.umask, os.environ
 
 def switches() -> Iterator[tuple[str, object, Kind]]:
     """Give each one's name, the object to watch, and the way to read and write it."""
-    store = cpython.environment_store()
+    store, handler_of = cpython.environment_store(), cpython.signal_handler_reader()
     yield "environment", store, Kind(_read_environment, _write_environment, is_mapping=True, is_polled=store is None)
     yield "folder", None, _switch(_read_folder, _chdir)
     yield "umask", None, _switch(_read_umask, _umask)
@@ -38,7 +39,11 @@ def switches() -> Iterator[tuple[str, object, Kind]]:
         _switch(lambda: locale.setlocale(locale.LC_ALL), lambda name: locale.setlocale(locale.LC_ALL, name)),
     )
     yield "tracing", None, _switch(lambda: (sys.gettrace(), sys.getprofile()))
-    yield "signals", None, Kind(lambda _: tuple(map(signal.getsignal, SIGNALS)), _write_signals, is_polled=True)
+    yield (
+        "signals",
+        None,
+        Kind(lambda _: tuple(map(handler_of, SIGNALS)), _write_signals, is_polled=True, is_shallow=True),
+    )
     yield "random", None, _switch(chance.seeded_state, chance.restore)
     yield "numpy.random", None, _switch(_read_numpy, _write_numpy)
     yield "decimal", None, _switch(_read_decimal)
@@ -62,12 +67,15 @@ def _call(module: str, function: str) -> Any:
     return found and found()
 
 
-def _read_environment(_: object) -> Contents:
-    return tuple(part for name in sorted(_environ) if name != CURRENT_TEST for part in (name, _environ[name]))
+def _read_environment(store: Any) -> Contents:
+    variables = dict(_environ if store is None else store)
+    for name in (CURRENT_TEST, CURRENT_TEST.encode()):
+        variables.pop(name, None)
+    return tuple(chain.from_iterable(sorted(variables.items())))
 
 
 def _write_environment(_: object, contents: Contents) -> None:
-    wanted, zone = dict(as_pairs(contents)), _environ.get("TZ")
+    wanted, zone = dict(as_pairs(tuple(map(os.fsdecode, contents)))), _environ.get("TZ")
     for name in _environ.keys() - wanted.keys():
         del _environ[name]
     _environ.update(wanted)
@@ -90,7 +98,7 @@ def _read_umask() -> int:
 
 def _write_signals(_: object, handlers: Contents) -> None:
     for number, handler in zip(SIGNALS, handlers, strict=True):
-        signal.signal(number, handler)
+        signal.signal(number, signal.Handlers(handler) if isinstance(handler, int) else handler)
 
 
 def _read_numpy() -> Any:
@@ -107,10 +115,11 @@ def _write_numpy(state: Any) -> None:
 
 def _read_decimal() -> Any:
     """Leave out the flags, which each inexact sum sets."""
-    context = _call("decimal", "getcontext")
-    usual = getattr(sys.modules.get("decimal"), "DefaultContext", None)
-    settings = [one and (one.prec, one.rounding, one.Emin, one.Emax, dict(one.traps)) for one in (context, usual)]
-    return repr(settings[0]) if settings[0] != settings[1] else None
+    decimal: Any = sys.modules.get("decimal")
+    if not hasattr(decimal, "DefaultContext"):
+        return None
+    ours, usual = ((one.prec, one.rounding, one.traps) for one in (decimal.getcontext(), decimal.DefaultContext))
+    return None if ours == usual else repr(ours)
 
 
 def _loggers() -> Iterator[logging.Logger]:

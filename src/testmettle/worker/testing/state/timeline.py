@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from .kinds import Contents
-from .tracking import Cell, Change, State
+from .pages import Cell
+from .tracking import Change, State
 
 
 class Timeline:

@@ -1,6 +1,5 @@
 """Keeps track of all that the project's and the tests' modules reach, and can put it back as it was."""
 
-import gc
 import operator
 import os
 import sys
@@ -13,7 +12,6 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from ....model.baseline import Effect
-from ...compat import cpython
 from ...sandbox.layout import Layout
 from .describing import Describer, digest_of
 from .kinds import (
@@ -33,26 +31,12 @@ from .kinds import (
     kinds_of,
     namespace_of,
 )
+from .pages import Cell, Page, page_kind
 from .switches import switches
 
-# Cells are checked a page at a time, in C. A page that has changed is then read in Python, in about 0.1 ms.
-PAGE_SIZE = 600
-# Keeps the last item of one list from passing for the first of the next.
-DIVIDER = (None,)
 # The test framework sets these up for each test, and takes them down again.
 UNWATCHED_MODULES = ("warnings", "_py_warnings", "pytest", "_pytest", "pluggy", "_mettle", "doctest", "linecache")
 PLAIN_OR_TUPLE = PLAIN | {tuple}
-
-
-@dataclass(eq=False, slots=True)
-class Cell:
-    """An object that can change, with what it held when it was last looked at."""
-
-    thing: Any
-    kind: Kind
-    contents: Contents
-    name: str  # The first path by which it was found, such as `shop.cart:Cart.items`.
-    page: "Page | None" = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,48 +46,14 @@ class Change:
     new: Contents
 
 
-class Page:
-    """Some cells, and the addresses of all that they hold."""
-
-    def __init__(self) -> None:
-        self.cells: list[Cell] = []
-        self.size = 0
-        self._watched: list[Any] = []
-        self._keyed: list[Any] = []
-        self._held: list[Any] = []  # Kept alive, so that no address is used twice.
-        self._addresses = b""
-        self._read_addresses = cpython.address_reader()
-
-    def add(self, cell: Cell) -> None:
-        cell.page = self
-        self.cells.append(cell)
-        if cell.kind in (OWN_NAMESPACE, LIBRARY_NAMESPACE) or type(cell.thing) is FunctionType:
-            self._watched += namespace_of(cell.thing), DIVIDER
-        elif cell.kind is ATTRIBUTES:  # Python 3.13 may keep them in either.
-            self._watched += cell.thing, namespace_of(cell.thing), DIVIDER
-        else:
-            self._watched += cell.thing, DIVIDER
-            if issubclass(type(cell.thing), dict):  # The collector passes over keys that are strings.
-                self._keyed.append(dict.keys(cell.thing))
-
-    def has_moved(self) -> bool:
-        """Say whether any address differs from the last call's."""
-        held = gc.get_referents(*self._watched)
-        held.extend(chain.from_iterable(self._keyed))
-        addresses = self._read_addresses(held)
-        if addresses == self._addresses:
-            return False
-        self._held, self._addresses = held, addresses
-        return True
-
-
 class State:
     def __init__(self, layout: Layout, is_internal: Callable[[Any], bool]) -> None:
         """`is_internal` tells the test framework's own objects."""
         self._layout, self._folder, self._is_internal = layout, str(layout.code), is_internal
         self.cells: list[Cell] = []
         self.uninspectable: set[str] = set()  # The names under which such objects are kept.
-        self._pages = [Page()]
+        self._pages: list[Page] = []
+        self._open_pages: dict[type[Page], Page] = {}
         self._polled: list[Cell] = []
         self._seen: dict[int, Any] = {}
         self._own_modules: set[object] = set()
@@ -114,9 +64,10 @@ class State:
             self._follow(self._add(thing, kind, f"<{name}>"))
         self._follow((f"<{name}>", getattr(sys, name)) for name in ("path", "meta_path", "argv"))
         self._follow((f"<{name}>", sys.modules[name]) for name in ("sys", "builtins"))
+        self.changes()
 
-    def track(self, name: str, thing: Any) -> None:
-        self._follow([(name, thing)])
+    def track(self, roots: Iterable[tuple[str, Any]]) -> None:
+        self._follow(roots)
 
     def settle(self) -> None:
         """Take all that is tracked now as known, so that descriptions cite it by name."""
@@ -128,7 +79,9 @@ class State:
     def changes(self) -> list[Change]:
         """Find what has changed since the last call, and track what has come into reach."""
         found = []
-        for cell in chain(self._polled, *(page.cells for page in self._pages if _has_moved(page))):
+        # A switch holds plain values, so it can be compared in C.
+        polled = [cell for cell in self._polled if not cell.kind.is_shallow or _read(cell) != cell.contents]
+        for cell in chain(polled, *[page.moved() for page in self._pages]):
             if not _is_same(contents := _read(cell), cell.contents):
                 found.append(Change(cell, cell.contents, contents))
                 cell.contents = contents
@@ -151,21 +104,20 @@ class State:
             is_done &= _is_equivalent(cell, contents)
             pages.add(cell.page)
         for page in filter(None, pages):
-            page.has_moved()
+            page.moved()
         return is_done
 
     def mark(self) -> tuple[int, int, int, int]:
         """Note how much is tracked, for `forget`."""
-        if self._pages[-1].cells:
-            self._pages.append(Page())
-        return len(self.cells), len(self._pages) - 1, len(self._polled), len(self._seen)
+        self._open_pages = {}
+        return len(self.cells), len(self._pages), len(self._polled), len(self._seen)
 
     def forget(self, mark: tuple[int, int, int, int]) -> None:
         """Stop tracking what has come into reach since a mark."""
         cells, pages, polled, seen = mark
         if len(self._seen) > seen:
-            del self.cells[cells:], self._polled[polled:]
-            self._pages[pages:] = [Page()]
+            del self.cells[cells:], self._polled[polled:], self._pages[pages:]
+            self._open_pages = {}
             while len(self._seen) > seen:
                 self._seen.popitem()
 
@@ -201,7 +153,6 @@ class State:
     def _follow(self, roots: Iterable[tuple[str, Any]]) -> None:
         """Track these objects and all that they reach. Nearest first, so that names are short and steady."""
         pending = deque(roots)
-        first_page = len(self._pages) - 1
         count = len(self.cells)
         while pending:
             name, thing = pending.popleft()
@@ -220,9 +171,9 @@ class State:
             if not issubclass(type(thing), type | ModuleType):
                 pending.extend((f"{name}[{place}]", part) for place, part in enumerate(fixed_parts(thing)))
                 pending.append((f"{name}[class]", type(thing)))
-        if len(self.cells) > count:
-            for page in self._pages[first_page:]:
-                page.has_moved()
+        for page in {cell.page for cell in self.cells[count:]}:
+            if page:
+                page.moved()
 
     def _kinds_of(self, thing: Any) -> list[Kind]:
         if issubclass(type(thing), ModuleType):
@@ -243,19 +194,13 @@ class State:
         if kind.is_polled:
             self._polled.append(cell)
         else:
-            size = 4 + (len(thing) if thing is sys.modules else len(cell.contents))
-            if self._pages[-1].size + size > PAGE_SIZE:
-                self._pages.append(Page())
-            self._pages[-1].add(cell)
-            self._pages[-1].size += size
+            page = self._open_pages.get(its_kind := page_kind(cell))
+            if not page or page.is_full:
+                page = self._open_pages[its_kind] = its_kind()
+                self._pages.append(page)
+            page.add(cell)
+            cell.page = page
         return _children(cell)
-
-
-def _has_moved(page: Page) -> bool:
-    try:
-        return page.has_moved()
-    except RuntimeError:  # Another thread changed a dictionary meanwhile.
-        return True
 
 
 def _read(cell: Cell) -> Contents:
