@@ -1,26 +1,21 @@
-"""A made-up suite in place of a worker, for cases that real tests bring about only by chance or after a long wait."""
+"""A made-up suite in place of the runners, for what real tests bring about only by chance or after a long wait."""
 
 import itertools
-from dataclasses import asdict, replace
+from array import array
+from dataclasses import replace
 
-from testmettle.engine.bench import Bench
-from testmettle.engine.plan import Planner
-from testmettle.engine.survey import Survey
-from testmettle.worker.messages import Edit, Order
+from testmettle.model.baseline import STARTUP, Case, Effect, Record
+from testmettle.model.plan import Planner, Reach
+from testmettle.model.steps import Search, next_step
+from testmettle.model.trials import ROUTES, Trial, TrialRequest
+from testmettle.protocol import RunStep
+from testmettle.run.recording import Recording, baseline_from
+from testmettle.worker.runners.observations import Observation, trial_from
 
-from testmettle.model.subjects import Edit as TextEdit
-from testmettle.model.subjects import Mutation, Subject
-from testmettle.model.trials import Trial
-from testmettle.run.inventory import Inventory
-from testmettle.worker import messages
-
-SIZE = 30  # Enough tests for the engine to choose among them.
-SUBJECT = Subject("ages.py", "ages", "is_adult", 1, "def is_adult(age):\n    return age >= 18", True)
-ENDINGS = {
-    "fails": {"status": 1, "finished": True},
-    "fails slowly": {"status": 1, "finished": True, "runtime": 2.5},
-    "fails and hangs": {"status": 137, "exceeded": "wall"},
-    "spins": {"status": 155, "exceeded": "cpu"},
+SITE = 5
+REACH = Reach("ages.py", (SITE,))
+UNFINISHED = {
+    "spins": {"status": 137, "exceeded": "cpu"},
     "waits": {"status": 137, "exceeded": "wall"},
     "deadlocks": {"status": 137, "exceeded": "deadlock"},
     "crashes": {"status": 139},
@@ -28,136 +23,135 @@ ENDINGS = {
 }
 
 
-def mutation_of(subject, code="c0de", line=2):
-    return Mutation(
-        subject, "shift_boundary", TextEdit(len(subject.source), 0, f"  # {code}"), code, (line, 0), (line, 1), line
-    )
-
-
 def in_turn(*outcomes):
     """Over and over."""
     turns = itertools.cycle(outcomes)
-    return lambda order, earlier: next(turns)
+    return lambda request, state: next(turns)
 
 
 def at_first(*outcomes):
     """And then it passes."""
     turns = iter(outcomes)
-    return lambda order, earlier: next(turns, "passes")
+    return lambda request, state: next(turns, "passes")
 
 
-def after(test, outcome, otherwise="passes"):
-    return lambda order, earlier: outcome if test in earlier else otherwise
+def given_mark(mark, outcome, otherwise="passes"):
+    """By whether an earlier test has left this mark in the process."""
+    return lambda request, state: outcome if mark in state else otherwise
 
 
-def on(route, outcome):
-    return lambda order, earlier: outcome if order.route == route else "passes"
+def on(runner, outcome):
+    return lambda request, state: outcome if request.runner == runner else "passes"
 
 
-def dawdles(order, earlier):
-    return "spins" if order.hasty else "passes"
+def dawdles(request, state):
+    return "spins" if request.is_hasty else "passes"
+
+
+def record(key, sites=(), kind="test", notes=(), **facts):
+    counts = array("Q", [1] * len(sites)).tobytes()
+    return Record(kind, key, sites=array("I", sites).tobytes(), counts=counts, notes=frozenset(notes), **facts)
+
+
+def effect(marks):
+    return Effect(frozenset(marks), repr(sorted(marks))) if marks else None
+
+
+def recording_of(tests, size=8, fixtures=(), startup=(), **facts):
+    """`tests` has, by place, the arguments of `record` for those tests that have any."""
+    records = {f"t{place}#": record(f"t{place}#", **tests.get(place, {})) for place in range(size)}
+    cases = [Case(key, key.removesuffix("#"), "test_ages.py") for key in records]
+    wide = {key: record(key, kind="fixture", **its_facts) for key, its_facts in dict(fixtures).items()}
+    return Recording(cases, records, wide, record(STARTUP, kind="outside", **dict(startup)), **facts)
 
 
 class Suite:
-    """`original` says how tests end, if not by passing, and `mutant` how that differs with any mutation.
+    """Tests, and one mutation that those in `reach` run.
 
-    `upset` may give what a whole trial ends in, before any test.
+    `original` says how tests end, if not by passing, and `mutant` how that differs with the mutation. `leaves` and
+    `mutant_leaves` give the marks that tests leave in their process. `upset` may give what a whole trial ends in.
     """
-
-    number = 7
-
-    def __init__(self, size, mutant, original, upset):
-        self.size, self.mutant, self.original, self.upset = size, mutant, original, upset
-        self.orders, self.strays, self.spares = [], [], None
-
-    def can_have_spares(self):
-        return bool(self.spares)
-
-    def spare(self):
-        return self.spares.pop()
-
-    def ask(self, name, edit, **fields):
-        assert name == "trial"
-        self.orders.append(order := Order(edit=edit and Edit(**edit), **fields))
-        return asdict(self.run(order)) | {"strays": self.strays}
-
-    def run(self, order):
-        trial = Trial(order.route, self.number, runtime=0.1)
-        if upset := self.upset(order):
-            return replace(trial, **upset)
-        habits = self.original | (self.mutant if is_mutated(order) else {})
-        tests = list(range(self.size) if order.tests is None else order.tests)
-        for count, test in enumerate(tests):
-            habit = habits.get(test, "passes")
-            outcome = habit(order, tests[:count]) if callable(habit) else habit
-            trial = replace(trial, started=count + 1)
-            if outcome == "fails" and test in (order.tolerated or ()):
-                trial = replace(trial, tolerated=(*trial.tolerated, test))
-            elif outcome != "passes":
-                failed = (f"t{test}",) if outcome.startswith("fails") else ()
-                return replace(trial, killer=test, failed=failed, **ENDINGS[outcome])
-        return replace(trial, status=0, finished=True)
-
-
-def is_mutated(order):
-    return bool(order.edit and "#" in order.edit.source)
-
-
-class LoggingBench(Bench):
-    def __init__(self):
-        super().__init__()
-        self.log = []
-
-    def run(self, worker, order, alone=False):
-        tests = ["all"] if order.tests is None else map(str, order.tests)
-        code = "" if is_mutated(order) else "neutral" if order.edit else "unmutated"
-        words = ["scout" if order.scouts else order.route, *tests, code, "hasty" * order.hasty, "alone" * alone]
-        self.log.append(" ".join(filter(None, words)))
-        return super().run(worker, order, alone)
-
-
-class World:
-    """One mutation at site 0, which the tests in `reach` run. Tests take 50 ms, too long for a scout."""
 
     def __init__(
         self,
         mutant=(),
         original=(),
-        upset=lambda order: None,
         *,
         reach=(0, 1, 2),
-        size=SIZE,
-        wall=0.05,
-        tests=(),
-        suspects=(),
-        fastest="warm",
-        subject=SUBJECT,
-        startup=1.0,
-        **surveyed,
+        leaves=(),
+        mutant_leaves=(),
+        notes=(),
+        flaky=(),
+        at_import=False,
+        upset=lambda request: None,
+        **facts,
     ):
-        self.suite = Suite(size, dict(mutant), dict(original), upset)
-        self.subject, self.mutation = subject, mutation_of(subject)
-        self.edit = Edit(subject.path, 0, self.mutation.source)
-        described = [describe(place, **{"wall": wall} | dict(tests).get(place, {})) for place in range(size)]
-        self.survey = Survey(described, {subject.path: 0}, startup, {0: list(reach)}, [1] * size, **surveyed)
-        self.inventory = Inventory([subject], [self.mutation], {subject: 0}, {subject: [0], self.mutation: [0]})
-        self.planner = Planner(self.survey, self.inventory, fastest, reference=False)
-        self.bench = LoggingBench()
-        self.bench.prepared = self.planner.prepared
-        self.bench.suspects.update(dict.fromkeys(suspects, "is flaky"))
-        self.log = self.bench.log
+        self.mutant, self.original, self.upset = dict(mutant), dict(original), upset
+        self.leaves, self.mutant_leaves = dict(leaves), dict(mutant_leaves)
+        self.flaky, self.requests = set(flaky), []
+        tests = {
+            place: {
+                "sites": [SITE] * (place in reach),
+                "effect": effect(self.leaves.get(place)),
+                "notes": dict(notes).get(place, ()),
+            }
+            for place in range(8)
+        }
+        facts.setdefault("startup", {"sites": [SITE] * at_import})
+        self.baseline = baseline_from(recording_of(tests, **facts))
+        self.plan = Planner(self.baseline).plan(REACH)
 
-    def add_mutation(self, site, reach, subject=None):
-        subject, survey, inventory = subject or self.subject, self.survey, self.inventory
-        mutation = mutation_of(subject, f"site{site}", line=2 + site)
-        survey.reach[site] = list(reach)
-        survey.first_sites.setdefault(subject.path, 0)
-        inventory.places.setdefault(subject, len(inventory.places))
-        inventory.mutations.append(mutation)
-        inventory.sites[mutation] = [site]
-        inventory.sites.setdefault(subject, []).append(site)
-        return mutation
+    def search(self, **details):
+        flaky = [(test, f"t{test}") for test in sorted(self.flaky)]
+        return replace(Search(self.plan, self.plan.tests or self.plan.hints, flaky), **details)
 
+    def decide(self, run=None, **details):
+        search, trials = self.search(**details), []
+        while isinstance(step := next_step(search, trials), TrialRequest):
+            trials.append((run or self.run)(step))
+        self.judgement = step
+        return step.verdict.value
 
-def describe(place, wall, file="test_a.py", **facts):
-    return messages.Test(f"t{place}", f"{file}::t{place}#0", file, wall, wall, own_wall=wall, **facts)
+    def run(self, request):
+        self.requests.append(request)
+        blank = Trial(ROUTES[request.runner])
+        if upset := self.upset(request):
+            return replace(blank, **upset)
+        seen, state = Observation(is_finished=True), set()
+        steps = self._steps(request, seen)
+        seen.order = [test for test, _ in steps]
+        seen.steps = [RunStep(f"t{test}#", (test,), is_tolerated=self._tolerates(request, test)) for test in seen.order]
+        habits = self.original | (self.mutant if request.is_mutated else {})
+        leaves = self.leaves | (self.mutant_leaves if request.is_mutated else {})
+        for number, (test, start) in enumerate(steps):
+            if start is not None:
+                state = {mark for earlier, marks in self.leaves.items() if earlier < start for mark in marks}
+            habit = habits.get(test, "passes")
+            outcome = habit(request, state) if callable(habit) else habit
+            if outcome in UNFINISHED:
+                seen = replace(seen, step=number, is_finished=False, **UNFINISHED[outcome])
+                break
+            new_marks = set(leaves.get(test, ())) - state
+            state |= new_marks
+            ending = {"passes": "passed", "fails": "failed"}[outcome]
+            seen.records.append(record(f"t{test}#", outcome=ending, effect=effect(new_marks)))
+            if outcome == "fails" and not seen.steps[number].is_tolerated:
+                break
+        return trial_from(self.baseline, request, frozenset(), seen, blank)
+
+    def _steps(self, request, seen):
+        """Give each test to run, with the test whose starting state is first put back, if any."""
+        baseline, tests = self.baseline, request.tests
+        if request.runner != "in place":
+            skipped = {*request.skipped, *(() if request.runner == "subprocess" else baseline.opaque)}
+            chosen = range(len(baseline.tests)) if tests is None else baseline.with_prerequisites(tests)
+            return [(test, None) for test in chosen if test not in skipped]
+        fit = [test for test in tests if baseline.tests[test].may_run_in_place]
+        seen.left_out = set(tests).difference(fit)
+        if request.is_alone:
+            return [(test, baseline.tests[test].earliest) for test in fit]
+        return [(step.test, step.state) for step in baseline.steps(fit)]
+
+    def _tolerates(self, request, test):
+        is_judged = request.judges_flaky and test in request.tests
+        return request.tolerates_all or (test in self.flaky and not is_judged)

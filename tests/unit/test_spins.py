@@ -1,18 +1,34 @@
 """A loop is only called endless when it is."""
 
+import json
 import signal
 import subprocess
 import sys
-import textwrap
 
 import pytest
 
+# Each loop runs in a fork, where it is looked at a few times and then meets its limit.
 RUNNER = """
-import os, signal, sys
-from testmettle.worker.spins import SpinWatch
-SpinWatch(lambda: os._exit(42)).arm(0.01, 8)
-signal.setitimer(signal.ITIMER_PROF, 0.25)
-exec(sys.argv[1] + "\\nloop()", {"__name__": "mutant"})
+import json, os, signal, sys, types
+from testmettle.worker.board import Interrupt
+from testmettle.worker.testing.interrupts import SIGNAL, Interrupts
+
+def look(number, frame):
+    board.interrupt = Interrupt.LOOK
+    signal.getsignal(SIGNAL)(SIGNAL, frame)
+
+def status_of(code):
+    if pid := os.fork():
+        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.01, 0.03)
+    signal.setitimer(signal.ITIMER_PROF, 0.12)
+    exec(code + "\\nloop()", {"__name__": "mutant"})
+
+__name__ = "_mettle"  # A look goes no further up the stack than mettle's own frames.
+board = types.SimpleNamespace()
+Interrupts(board, lambda: os._exit(42)).install()
+signal.signal(signal.SIGVTALRM, look)
+print(json.dumps({name: status_of(code) for name, code in json.load(sys.stdin).items()}))
 """
 ENDLESS = {
     "nothing changes": "def loop():\n n = 1\n while n:\n  pass",
@@ -44,15 +60,15 @@ MAY_END = {
 }
 
 
-def status_of(code):
-    return subprocess.run([sys.executable, "-c", RUNNER, textwrap.dedent(code)], timeout=60).returncode
+@pytest.fixture(scope="module")
+def statuses():
+    loops = json.dumps(ENDLESS | MAY_END)
+    return json.loads(subprocess.check_output([sys.executable, "-c", RUNNER], input=loops, text=True, timeout=120))
 
 
-@pytest.mark.parametrize("code", ENDLESS.values(), ids=ENDLESS)
-def test_an_endless_loop_is_shown_to_be(code):
-    assert status_of(code) == 42
+def test_an_endless_loop_is_shown_to_be(statuses):
+    assert {name: statuses[name] for name in ENDLESS} == dict.fromkeys(ENDLESS, 42)
 
 
-@pytest.mark.parametrize("code", MAY_END.values(), ids=MAY_END)
-def test_any_other_is_left_to_the_limit(code):
-    assert status_of(code) == -signal.SIGPROF
+def test_any_other_is_left_to_the_limit(statuses):
+    assert {name: statuses[name] for name in MAY_END} == dict.fromkeys(MAY_END, -signal.SIGPROF)

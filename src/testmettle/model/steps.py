@@ -259,7 +259,10 @@ class _Ladder:
 
     def _pairs(self, test: int, needed: int) -> Steps[Trial | None]:
         """Run a flaky test with and without the mutation. Gives one of its failures, unless it passed with it."""
-        runner = "fork" if self._plan.runner == "in place" else self._plan.runner
+        plan = self._plan
+        runner = "subprocess" if test in plan.opaque else "fork" if plan.runner == "in place" else plan.runner
+        # It may only fail through what the mutant leaves behind in earlier tests.
+        earlier = [one for one in plan.tests if self._needs_whole_suite and one < test and one not in self._flaky]
         runs, failures = {True: 0, False: 0}, {True: 0, False: 0}
         failure = None
         while runs[True] == failures[True] and runs[True] < needed * PATIENCE:
@@ -270,7 +273,7 @@ class _Ladder:
             for is_mutated in (bool(coin), not coin):
                 if runs[True] > failures[True]:
                     break
-                request = TrialRequest(runner, (test,), is_mutated=is_mutated, judges_flaky=True)
+                request = TrialRequest(runner, (*earlier, test), is_mutated=is_mutated, judges_flaky=True)
                 trial = yield request
                 if not trial.has_run and runner == "fork":
                     runner = "fresh import"

@@ -8,7 +8,7 @@ import pytest
 from harness import PLUGINS
 from verdicts import PADDING, SUITES_PYTHON, caught_and_alive, verdict_of
 
-from testmettle.worker import linux
+from testmettle.worker.sandbox import linux
 
 WAITING = PADDING | {
     "gate.py": """
@@ -17,38 +17,25 @@ WAITING = PADDING | {
             second.set()
     """,
     "tests/test_gate.py": """
-        import os
         import threading
         from gate import release
 
         def test_release():
             first, second = threading.Event(), threading.Event()
             release(first, second)
-            assert first.wait(1.5), f"waited in {os.getcwd()} as {os.environ['METTLE_WORKER']}"
+            assert first.wait(1.5)
             second.wait(1.5)
     """,
 }
 
 
-def test_a_wait_is_had_on_a_spare_worker_and_keeps_its_verdict(make_project):
+def test_a_mutant_that_makes_a_test_wait_keeps_its_verdict(make_project):
     project = make_project(WAITING)
 
-    project.mettle("run", "-j", "2", "--operator", "remove_call")
+    project.mettle("run", "-j", "1", "--operator", "remove_call")
 
     assert verdict_of(project, "gate.py", "first.set()", "pass") == "killed"
     assert verdict_of(project, "gate.py", "second.set()", "pass") == "survived"
-    [journal] = (project.root / ".mettle" / "sessions").iterdir()
-    assert any(f"/w{number}-1/code/project as {number}" in journal.read_text() for number in (0, 1))
-
-
-def test_a_suite_that_writes_outside_its_copy_gets_no_spare(make_project, tmp_path):
-    writing = f"def test_writing():\n    open({str(tmp_path / 'outside')!r}, 'w').close()\n"
-    project = make_project(WAITING | {"tests/test_writing.py": writing})
-
-    project.mettle("run", "-j", "2", "--operator", "remove_call")
-
-    [journal] = (project.root / ".mettle" / "sessions").iterdir()
-    assert any(f"/w{number}/code/project as {number}" in journal.read_text() for number in (0, 1))
 
 
 @pytest.mark.skipif(not linux.read_proc("self/syscall"), reason="this system does not show what a process waits for")

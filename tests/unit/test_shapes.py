@@ -1,7 +1,8 @@
 """Which live functions a warm trial can give new code, and which edits matter without their line being run."""
 
 import pytest
-from testmettle.worker.changes import changes_shape, replacements
+
+from testmettle.worker.shapes import changes_shape, replacements
 
 CLOSURE = "def outer(a):\n def inner(b): return a + b\n def other(): return 1\n return inner, other, 2"
 
