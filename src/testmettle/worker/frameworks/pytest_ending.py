@@ -10,6 +10,8 @@ HOOKS = ("pytest_sessionfinish", "pytest_terminal_summary", "pytest_unconfigure"
 # Pytest's own limit on warnings is not here: a mutant that adds a warning is tried against the whole suite.
 # The rest only act on options that mettle turns off.
 HARMLESS = ("_pytest.", "_mettle.", "testmettle.", "xdist.", "pytest_cov.", "pytest_html.", "_hypothesis")
+# These plugins leave the status alone unless the user has set this option.
+DECIDING_OPTIONS = {"pytest_rerunfailures": "fail_on_flaky"}
 DECIDING = frozenset({"exitstatus", "testsfailed", "exit", "_exit", "fail", "SystemExit", "AssertionError"})
 # A hook that hands its work to a helper, which hands it to another.
 DEPTH = 2
@@ -17,7 +19,9 @@ DEPTH = 2
 
 def may_decide_status(config: pytest.Config) -> bool:
     hooks = [one.function for name in HOOKS for one in getattr(config.hook, name).get_hookimpls()]
-    suspected = [hook for hook in hooks if not str(getattr(hook, "__module__", "")).startswith(HARMLESS)]
+    idle = (plugin for plugin, option in DECIDING_OPTIONS.items() if not getattr(config.option, option, True))
+    harmless = (*HARMLESS, *idle)
+    suspected = [hook for hook in hooks if not str(getattr(hook, "__module__", "")).startswith(harmless)]
     return any(not DECIDING.isdisjoint(_names_used(hook, DEPTH)) for hook in suspected)
 
 

@@ -10,6 +10,7 @@ import pytest
 from ...model.baseline import Case, Outcome
 from ...model.secrets import Secrets
 from ...protocol import Setup
+from ..integrations import hypothesis
 from ..sandbox.layout import Layout
 from ..testing.cases import keys_of
 
@@ -70,6 +71,10 @@ class SandboxOptions:
             options["basetemp"] = str(self.layout.pytest_temporary)
         yield
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(self, items: Sequence[pytest.Item]) -> None:
+        hypothesis.after_collection(items)
+
     def cases_of(self, items: Sequence[pytest.Item]) -> list[Case]:
         keys = keys_of([(item.nodeid, parameters_of(item)) for item in items], self.layout, is_internal)
         files = {path: self.file_of(path) for path in {item.path for item in items}}
@@ -102,7 +107,7 @@ def parameters_of(item: pytest.Item) -> dict[str, Any]:
 def is_internal(thing: object) -> bool:
     kind = type(thing)
     return issubclass(kind, INTERNALS) or str(vars(kind).get("__module__")).startswith(
-        ("_pytest.capture", "_pytest.assertion", "_mettle")
+        ("_pytest.capture", "_pytest.assertion", "_mettle", *hypothesis.BOOKKEEPING)
     )
 
 
