@@ -138,7 +138,8 @@ def _is_own_name(name: str, value: Any) -> bool:
 def _is_public_name(name: str, value: Any) -> bool:
     """A library's private names are mostly caches, which it fills as it is first used."""
     is_private = str(name).startswith("_") and not str(name).endswith("__")
-    return not is_private and name not in TRANSIENT and _is_own_name(name, value)
+    is_probe = str(name).startswith("__mettle_")  # A fork may give these builtins other memory to count in.
+    return not (is_private or is_probe) and name not in TRANSIENT and _is_own_name(name, value)
 
 
 def _read_variable(cell: CellType) -> Contents:
