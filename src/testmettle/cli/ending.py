@@ -11,7 +11,7 @@ from testmettle.report.mutation.runs import route_counts
 from testmettle.report.mutation.session_data import counts_data
 from testmettle.report.mutation.sessions import BLANK, Line, findings, percent, place, summary
 from testmettle.results.apply import applied_mutations
-from testmettle.results.findings import by_telling
+from testmettle.results.findings import by_telling, findings_of
 from testmettle.results.lookup import PastSessions
 from testmettle.results.matrix import Matrix, matrix_of
 from testmettle.results.review import Review
@@ -51,7 +51,7 @@ def _suggest_next(project: Project, review: Review) -> None:
         if left:
             tell(f"Still open from the run before: {len(left):,}.")
     if left:
-        lead = by_telling(left)[0].id
+        lead = (findings_of(review)[0].lead if review.open else by_telling(left)[0]).id
         tell(f"Next: `mettle show {lead}` for the tests that missed one, or `mettle accept {lead} --reason TEXT`.")
 
 

@@ -2,7 +2,7 @@
 
 import click
 
-from testmettle.cli.lookup import find_project, name_damage, session_id_option
+from testmettle.cli.lookup import find_project, name_damage, open_review, session_id_option, standing_option
 from testmettle.cli.output import json_option, say_json, tell, warn
 from testmettle.model.wording import inert
 from testmettle.report.mutation.formats import format_names
@@ -17,7 +17,7 @@ from testmettle.results.store import load_review
     type=click.Choice(["html", *format_names()], case_sensitive=False),
     default="html",
     show_default=True,
-    help="`stryker` is its viewer's JSON; `mutant` is a session for Ruby's mutant.",
+    help="`editor` has a line for each finding; `stryker` is its viewer's JSON; `mutant` is for Ruby's mutant.",
 )
 @click.option(
     "-o",
@@ -26,12 +26,20 @@ from testmettle.results.store import load_review
     help="A file, a folder, or `-`.  [default: mettle-report.html for html, else standard output]",
 )
 @session_id_option
+@standing_option
 @click.option("--base", metavar="ID", help="Show the change from this session: its id, its start, or its file.")
 @json_option
-def command(name: str, output: str | None, session_id: str | None, base: str | None, as_json: bool) -> None:
-    """Write a session as a page, or in a format that CI reads."""
+def command(
+    name: str, output: str | None, session_id: str | None, standing: bool, base: str | None, as_json: bool
+) -> None:
+    """Write a session as a page, or in a format that CI reads.
+
+    After a run of ids, which by itself says little, the default is `--standing`.
+    """
     root, settings = find_project()
-    review = load_review(root, settings, session_id, name_damage)
+    review = open_review(session_id, standing)
+    if review.is_retry and session_id is None:
+        review = open_review(None, is_standing=True)
     earlier = None if base is None else load_review(root, settings, base, name_damage)
     rendered = render_report(root, settings, name, review, earlier, warn)
     output = output or ("." if name == "html" else "-")

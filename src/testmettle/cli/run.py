@@ -10,6 +10,7 @@ import click
 
 from testmettle.cli import options
 from testmettle.cli.ending import end_run
+from testmettle.cli.lookup import targets_still_open
 from testmettle.cli.output import json_option, tell
 from testmettle.cli.progress import Display
 from testmettle.project.root import hidden_folder
@@ -29,6 +30,7 @@ NO_SETTINGS = ("fail_fast", "verify", "matrix", "budget", "shard", "scheduler", 
 @options.operator_option
 @options.functions_only_option
 @click.option("--since", metavar="REV", help="Try only what has changed since this branch left REV.")
+@click.option("--open", "retries_open", is_flag=True, help="Try again all that earlier runs have left open.")
 @click.option("--fail-fast", is_flag=True, help="Stop at the first alive mutation.")
 @click.option("--fail-under", type=click.FloatRange(0, 100), metavar="PCT", help="Exit 1 only below this score.")
 @options.skip_failing_option
@@ -51,6 +53,9 @@ def command(targets: tuple[str, ...], no_cache: bool, verbose: bool, as_json: bo
     chosen = Options(reuse=not no_cache, **{name: flags.pop(name) for name in NO_SETTINGS})
     if math.isnan(flags["fail_under"] or 0):
         raise click.BadParameter("it must be a number from 0 to 100.", param_hint="--fail-under")
+    if flags.pop("retries_open") and not (targets := targets_still_open(targets)):
+        tell("Nothing is open, so there is nothing to try again.")
+        return
     project = open_project(Path.cwd(), targets, **flags)
     if verbose:
         log = hidden_folder(project.root, ".mettle") / "debug.log"

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import click
 
-from testmettle.cli.lookup import find_project, name_damage, session_id_option
+from testmettle.cli.lookup import find_project, name_damage, open_review, session_id_option, standing_option
 from testmettle.cli.output import json_option, say, say_json, tell, warn
 from testmettle.model.wording import counted
 from testmettle.report.mutation import session_tables
 from testmettle.report.mutation.session_data import counts_data, findings_data, session_data, subjects_data
-from testmettle.report.mutation.sessions import Line, summary
+from testmettle.report.mutation.sessions import Line, standing_lines, summary
 from testmettle.results.accepted import read_accepted
 from testmettle.results.files import results_path
 from testmettle.results.merge.files import merge_sessions
@@ -49,15 +49,19 @@ def list_sessions(as_json: bool) -> None:
 
 @command.command()
 @session_id_option
+@standing_option
+@click.option("--all", "shows_all", is_flag=True, help="Show every finding, and not just the top ones.")
 @verbose_option
 @json_option
-def show(session_id: str | None, verbose: bool, as_json: bool) -> None:
-    """Show a session's survivors as diffs, and its score."""
-    review = load_review(*find_project(), session_id, name_damage)
+def show(session_id: str | None, standing: bool, shows_all: bool, verbose: bool, as_json: bool) -> None:
+    """Show a session's top findings as diffs, and its score."""
+    review = open_review(session_id, standing)
     if as_json:
         say_json({**session_data(review), "findings": findings_data(review, verbose=verbose)})
     else:
-        _say_all(session_tables.session_report(review, verbose=verbose))
+        _say_all(session_tables.session_report(review, verbose=verbose, shows_all=shows_all))
+        if review.partial and session_id is None and not standing:
+            _say_all(standing_lines(open_review(None, is_standing=True)))
 
 
 @command.command()
@@ -72,7 +76,7 @@ def subject(expression: str | None, session_id: str | None, verbose: bool, as_js
     """
     review = load_review(*find_project(), session_id, name_damage)
     if expression is not None:
-        review = Review(narrowed(review.entries, expression), review.accepted)
+        review = Review(narrowed(review.entries, expression), review.accepted, review.observations)
     if as_json:
         say_json(subjects_data(review, verbose=verbose))
     elif expression is None:

@@ -29,6 +29,13 @@ def one_line(text: str) -> str:
     return text.replace("\n", "\\n")
 
 
+def ticked(code: str) -> str:
+    """Put code between backticks as Markdown does, so that its own backticks stay what they are."""
+    ticks = "`" * (1 + max(map(len, re.findall("`+", code)), default=0))
+    space = " " if code.startswith("`") or code.endswith("`") else ""
+    return f"{ticks}{space}{code}{space}{ticks}"
+
+
 def shell_line(*words: object) -> str:
     """Join words into a command that can be copied into this system's shell."""
     if os.name != "nt":

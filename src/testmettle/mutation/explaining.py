@@ -1,6 +1,7 @@
-"""One sentence on what the tests lack, given that a mutation survived them.
+"""One sentence that names the case to test, from a surviving edit alone.
 
-A survivor shows that no test both tries a case and checks what comes of it, so the sentences claim no more than that.
+The edit does not show what the tests try or check: one may try that very case, and get the same outcome by another
+way. So the sentences say what to check, and claim nothing about the tests.
 """
 
 import ast
@@ -11,42 +12,39 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from ..model.wording import ticked
 from .nodes import last_name
 
 LONGEST_QUOTE = 60  # Characters. A sentence with two quotes should stay within two lines of a terminal.
-CHECKED = "and checks the outcome"
+_STRING_OR_SPACE = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|\s+""")
 
+_DIFFERS = "Check a case in which {old} differs from {new}."
 # For the operators of which the code before and after says enough.
 _PLAIN = {
-    "negate_comparison": "No test depends on whether {old} holds.",
-    "drop_not": "No test depends on whether {new} is true.",
-    "swap_arithmetic": "No test checks the result of {old} with values for which {new} gives another.",
-    "swap_bitwise": "No test checks the result of {old} with values for which {new} gives another.",
-    "swap_augmented": "No test checks the result of {old} with values for which {new} gives another.",
-    "swap_synonym": "No test checks a case in which {old} differs from {new}.",
-    "unwrap_call": "No test checks a case in which {old} differs from {new}.",
-    "drop_conversion": "No test checks a case in which {old} differs from {new}.",
-    "drop_sign": "No test depends on the sign in {old}.",
-    "keep_one_operand": "No test checks a case in which {old} differs from {new}.",
-    "drop_slice_bound": "No test checks a case in which the slice {old} differs from {new}.",
-    "drop_format": "No test checks how {old} is formatted.",
-    "remove_call": "No test checks the effect of {old}.",
-    "remove_assignment": "No test checks the effect of {old}.",
-    "return_none": "No test checks that {old} is returned here, and not `None`.",
-    "return_something": "No test checks that `None` is returned here.",
-    "yield_nothing": "No test checks that {old} is yielded here.",
-    "remove_return": "No test checks that nothing more happens after this `return`.",
-    "remove_raise": "No test expects the error from {old}.",
-    "blur_exception": "No test checks the type of this error.",
-    "drop_cause": "No test checks the `__cause__` of this error.",
-    "disable_handler": "No test makes the `try` block raise {old} and checks how that is handled.",
-    "widen_handler": "No test checks that errors other than {old} get through.",
-    "remove_assert": "No test expects {old} to fail.",
-    "skip_loop": "No test checks what the loop over {old} does.",
-    "drop_await": "No test needs {new} to have finished.",
-    "remove_decorator": "No test needs what {old} adds.",
-    "remove_caching": "No test checks that the result is computed only once.",
-    "replace_message": "No test checks the wording {old}.",
+    "negate_comparison": "Check an outcome that depends on whether {old} holds.",
+    "drop_not": "Check an outcome that depends on whether {new} is true.",
+    **dict.fromkeys(["swap_arithmetic", "swap_bitwise", "swap_augmented", "swap_synonym"], _DIFFERS),
+    **dict.fromkeys(["unwrap_call", "drop_conversion", "keep_one_operand"], _DIFFERS),
+    "drop_sign": "Check an outcome that depends on the sign in {old}.",
+    "drop_slice_bound": "Check a case in which the slice {old} differs from {new}.",
+    "drop_format": "Check how {old} is formatted.",
+    "remove_call": "Check the effect of {old}.",
+    "remove_assignment": "Check the effect of {old}.",
+    "return_none": "Check that {old} is returned here, and not `None`.",
+    "return_something": "Check that `None` is returned here.",
+    "yield_nothing": "Check that {old} is yielded here.",
+    "remove_return": "Check that nothing more happens after this `return`.",
+    "remove_raise": "Check the error from {old}.",
+    "blur_exception": "Check the type of this error.",
+    "drop_cause": "Check the `__cause__` of this error.",
+    "disable_handler": "Make the `try` block raise {old}, and check how that is handled.",
+    "widen_handler": "Check that errors other than {old} get through.",
+    "remove_assert": "Check a case in which {old} fails.",
+    "skip_loop": "Check what the loop over {old} does.",
+    "drop_await": "Check an outcome that needs {new} to have finished.",
+    "remove_decorator": "Check what {old} adds.",
+    "remove_caching": "Check that the result is computed only once.",
+    "replace_message": "Check the wording {old}.",
 }
 
 
@@ -59,7 +57,7 @@ class _Case:
 
 
 def explain(operator: str | None, source: str, start: tuple[int, int], old: str, new: str) -> str:
-    """Say what the tests lack if `old` can become `new` at `start`: a line from 0, and a column in characters."""
+    """Name the case to test if `old` can become `new` at `start`: a line from 0, and a column in characters."""
     if (sentence := _SPECIAL.get(operator or "")) and (found := _locate(source, start, old)):
         try:
             if text := sentence(_Case(*found, _expression(new), new)):
@@ -69,15 +67,21 @@ def explain(operator: str | None, source: str, start: tuple[int, int], old: str,
     if operator in _PLAIN:
         return _PLAIN[operator].format(old=quoted(old), new=quoted(new))
     if not new.strip():
-        return f"No test notices when {quoted(old)} is left out."
-    return f"No test notices when {quoted(old)} becomes {quoted(new)}."
+        return f"Check an outcome that needs {quoted(old)}."
+    return _DIFFERS.format(old=quoted(old), new=quoted(new))
 
 
 def quoted(code: str | ast.AST) -> str:
+    """Put code on one short line, between backticks as Markdown has them. A number needs none."""
     if isinstance(code, ast.Constant) and type(code.value) in (int, float):
         return repr(code.value)
-    text = flattened(code if isinstance(code, str) else ast.unparse(code)).replace("`", "'")
-    return f"`{text if len(text) <= LONGEST_QUOTE else text[: LONGEST_QUOTE - 3] + '...'}`"
+    text = flattened(code if isinstance(code, str) else ast.unparse(code))
+    return ticked(text if len(text) <= LONGEST_QUOTE else text[: LONGEST_QUOTE - 3] + "...")
+
+
+def squeezed(code: str) -> str:
+    """Put code on one line, with single spaces except inside its strings."""
+    return _STRING_OR_SPACE.sub(lambda found: found[1] or " ", flattened(code))
 
 
 def flattened(code: str) -> str:
@@ -86,33 +90,38 @@ def flattened(code: str) -> str:
     return re.sub(r"(?<=[(\[{])\n|\n(?=[)\]}])", "", lines).replace("\n", " ")
 
 
+def _when_equal(node: ast.AST, value: str) -> str:
+    return f"Check the outcome when {quoted(node)} equals {value}."
+
+
 def _boundary(case: _Case) -> str:
     index = next(n for n, op in enumerate(case.node.ops) if type(op) is not type(case.new.ops[n]))
     left, right = [case.node.left, *case.node.comparators][index : index + 2]
     if isinstance(left, ast.Constant):
         left, right = right, left
-    return f"No test has {quoted(left)} equal to {quoted(right)} {CHECKED}."
+    return _when_equal(left, quoted(right))
 
 
 def _condition(case: _Case) -> str:
-    return f"No test makes {quoted(case.node)} {'false' if case.new.value else 'true'} {CHECKED}."
+    return f"Check the outcome when {quoted(case.node)} is {'false' if case.new.value else 'true'}."
 
 
 def _filter(case: _Case) -> str:
     answer, fate = ("false", "left out") if case.new.value else ("true", "kept")
-    return f"No test has an item for which {quoted(case.node)} is {answer} and checks that it is {fate}."
+    return f"Check that an item for which {quoted(case.node)} is {answer} is {fate}."
 
 
 def _and_or(case: _Case) -> str:
     *first, last = map(quoted, case.node.values)
-    return f"No test makes only {'some' if first[1:] else 'one'} of {', '.join(first)} and {last} true {CHECKED}."
+    some, are = ("some", "are") if first[1:] else ("one", "is")
+    return f"Check the outcome when only {some} of {', '.join(first)} and {last} {are} true."
 
 
 def _operand(case: _Case) -> str:
     values = case.node.values
     dropped = _missing(values, [case.new] if len(values) == 2 else case.new.values)
     own, others = ("false", "true") if isinstance(case.node.op, ast.And) else ("true", "false")
-    return f"No test makes {quoted(dropped)} {own} while {quoted(case.new)} is {others}, {CHECKED}."
+    return f"Check the outcome when {quoted(dropped)} is {own} while {quoted(case.new)} is {others}."
 
 
 def _literal(case: _Case) -> str | None:
@@ -125,33 +134,31 @@ def _literal(case: _Case) -> str | None:
         pairs = [*zip(positional, parent.defaults[::-1], strict=False)]
         pairs += zip(parent.kwonlyargs, parent.kw_defaults, strict=True)  # type: ignore[arg-type]
         name = next(parameter.arg for parameter, default in pairs if default is node)
-        return f"No test leaves out `{name}` and depends on its default being {old}, not {new}."
+        return f"Leave out `{name}`, and check an outcome that needs its default to be {old}, not {new}."
     if isinstance(parent, ast.Assign | ast.AnnAssign):
-        return f"No test depends on {_target(parent)} being {old}, not {new}."
+        return f"Check an outcome that needs {_target(parent)} to be {old}, not {new}."
     if isinstance(parent, ast.keyword) and parent.arg:
-        return f"No test depends on `{parent.arg}` being {old}, not {new}."
+        return f"Check an outcome that needs `{parent.arg}` to be {old}, not {new}."
     if isinstance(parent, ast.Return):
-        return f"No test checks that {old} is returned here, and not {new}."
+        return f"Check that {old} is returned here, and not {new}."
     if isinstance(parent, ast.expr) and not isinstance(parent, ast.FormattedValue):
-        return f"No test tells {old} from {new} in {quoted(parent)}."
+        return f"Check a case that tells {old} from {new} in {quoted(parent)}."
     return None
 
 
 def _limit(comparison: ast.Compare, new: ast.Constant) -> str | None:
     old, kind = comparison.comparators[0], type(comparison.ops[0])
     if kind in (ast.Eq, ast.NotEq):
-        return f"No test has {quoted(comparison.left)} equal to {quoted(old)} {CHECKED}."
+        return _when_equal(comparison.left, quoted(old))
     if kind in (ast.Lt, ast.LtE, ast.Gt, ast.GtE) and isinstance(old, ast.Constant) and type(old.value) is int:
         low, high = sorted([old.value, new.value])  # type: ignore[type-var]
-        return (
-            f"No test has {quoted(comparison.left)} equal to {low if kind in (ast.Lt, ast.GtE) else high!r} {CHECKED}."
-        )
-    return f"No test tells {quoted(old)} from {quoted(new)} in {quoted(comparison)}."
+        return _when_equal(comparison.left, repr(low if kind in (ast.Lt, ast.GtE) else high))
+    return f"Check a case that tells {quoted(old)} from {quoted(new)} in {quoted(comparison)}."
 
 
 def _argument(case: _Case) -> str:
     before, after = ([*call.args, *call.keywords] for call in (case.node, case.new))
-    return f"No test depends on {quoted(_missing(before, after))} being passed to {quoted(case.node.func)}."
+    return f"Check an outcome that needs {quoted(_missing(before, after))} to be passed to {quoted(case.node.func)}."
 
 
 def _element(case: _Case) -> str:
@@ -159,15 +166,15 @@ def _element(case: _Case) -> str:
         entries = (
             [key or value for key, value in zip(one.keys, one.values, strict=True)] for one in (case.node, case.new)
         )
-        return f"No test needs the entry {quoted(_missing(*entries))}."
+        return f"Check an outcome that needs the entry {quoted(_missing(*entries))}."
     dropped, parent = quoted(_missing(case.node.elts, case.new.elts)), case.parent
     if isinstance(parent, ast.ExceptHandler):
         return _PLAIN["disable_handler"].format(old=dropped)
     if isinstance(parent, ast.Call) and last_name(parent) == "isinstance":
-        return f"No test has {quoted(parent.args[0])} of the type {dropped} {CHECKED}."
+        return f"Check the outcome when {quoted(parent.args[0])} is of the type {dropped}."
     if isinstance(parent, ast.Compare) and isinstance(parent.ops[0], ast.In | ast.NotIn) and len(parent.ops) == 1:
-        return f"No test has {quoted(parent.left)} equal to {dropped} {CHECKED}."
-    return f"No test needs {dropped} to be in {quoted(case.node)}."
+        return _when_equal(parent.left, dropped)
+    return f"Check an outcome that needs {dropped} to be in {quoted(case.node)}."
 
 
 def _assignment(case: _Case) -> str | None:
@@ -175,27 +182,27 @@ def _assignment(case: _Case) -> str | None:
         return None
     target, value = _target(case.node), case.node.value
     if any(quoted(part) == target for part in ast.walk(value) if isinstance(part, ast.Name | ast.Attribute)):
-        return f"No test checks a case in which {quoted(value)} differs from {target}."
-    return f"No test depends on {target} being set to {quoted(value)} here."
+        return f"Check a case in which {quoted(value)} differs from {target}."
+    return f"Check an outcome that needs {target} to be set to {quoted(value)} here."
 
 
 def _raise(case: _Case) -> str | None:
     error = case.node.exc
-    return f"No test expects {quoted(error.func)} to be raised here." if isinstance(error, ast.Call) else None
+    return f"Check the {quoted(error.func)} that is raised here." if isinstance(error, ast.Call) else None
 
 
 def _loop_exit(case: _Case) -> str:
     fate = "is not handled" if isinstance(case.node, ast.Break) else "is still handled"
-    return f"No test has another item after the one that gets to this {quoted(case.node)}, and checks that it {fate}."
+    return f"Add an item after the one that gets to this {quoted(case.node)}, and check that it {fate}."
 
 
 def _context(case: _Case) -> str:
-    return f"No test needs this block to run inside {' and '.join(map(quoted, case.node.items))}."
+    return f"Check an outcome that needs this block to run inside {' and '.join(map(quoted, case.node.items))}."
 
 
 def _match_case(case: _Case) -> str:
     left = ast.parse(case.new_text).body[0].cases  # type: ignore[attr-defined]
-    return f"No test needs the case {quoted(_missing(case.node.cases, left).pattern)}."
+    return f"Check an outcome that needs the case {quoted(_missing(case.node.cases, left).pattern)}."
 
 
 _SPECIAL: dict[str, Callable[[_Case], str | None]] = {
@@ -214,8 +221,8 @@ _SPECIAL: dict[str, Callable[[_Case], str | None]] = {
     "swap_loop_exit": _loop_exit,
     "remove_with": _context,
     "remove_case": _match_case,
-    "assign_none": lambda case: f"No test depends on the value that {_target(case.parent)} gets here.",
-    "drop_accumulation": lambda case: f"No test depends on what {_target(case.node)} held before this line.",
+    "assign_none": lambda case: f"Check an outcome that needs the value that {_target(case.parent)} gets here.",
+    "drop_accumulation": lambda case: f"Check an outcome that needs what {_target(case.node)} held before this line.",
 }
 
 
@@ -243,6 +250,13 @@ def _parsed(text: str) -> ast.Module | None:
         return None
 
 
+@lru_cache(maxsize=8)
+def subject_tree(source: str) -> ast.Module | None:
+    """Parse a subject's lines by themselves. The first of them is line 2 of the tree."""
+    opening = "if True:\n" if source[:1].isspace() else "\n"
+    return _parsed(opening + source) or _parsed(f"{opening}{source}\n{' ' * 99}pass")  # A header lacks its body.
+
+
 def _locate(source: str, start: tuple[int, int], old: str) -> tuple[ast.AST, ast.AST] | None:
     """Find the innermost node that is just this text, and its parent."""
     line, column = start
@@ -253,8 +267,7 @@ def _locate(source: str, start: tuple[int, int], old: str) -> tuple[ast.AST, ast
 
 @lru_cache(maxsize=8)
 def _spans(source: str) -> dict[tuple[int, int, int, int], tuple[ast.AST, ast.AST]]:
-    opening = "if True:\n" if source[:1].isspace() else "\n"
-    tree = _parsed(opening + source) or _parsed(f"{opening}{source}\n{' ' * 99}pass")  # A header lacks its body.
+    tree = subject_tree(source)
     spans: dict[tuple[int, int, int, int], tuple[ast.AST, ast.AST]] = {}
     for parent in ast.walk(tree) if tree else ():
         for node in ast.iter_child_nodes(parent):

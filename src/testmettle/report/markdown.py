@@ -25,8 +25,9 @@ def code(words: str, in_table: bool = False) -> str:
 
 def sentence(words: str) -> str:
     """One of ours, which has code in backticks."""
-    pieces = re.split(r"(?<!`)`([^`]+)`(?!`)", words)
-    return "".join(code(piece) if place % 2 else text(piece) for place, piece in enumerate(pieces))
+    pieces = re.split(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)", words, flags=re.DOTALL)
+    pairs = zip(pieces[2::3], pieces[3::3], strict=True)
+    return text(pieces[0]) + "".join(code(quote) + text(after) for quote, after in pairs)
 
 
 def block(lines: Iterable[str], language: str = "") -> str:

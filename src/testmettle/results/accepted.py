@@ -11,6 +11,7 @@ from typing import Annotated
 import msgspec
 
 from testmettle.model.errors import UserError
+from testmettle.mutation.identity import short_id, site_of
 from testmettle.project.writing import replace_file
 from testmettle.results.versions import NewerFormat
 
@@ -20,12 +21,15 @@ else:
     import tomli as tomllib
 
 FILE_NAME = "mettle-accepted.toml"
-FORMAT = 1
-HEADING = f"""\
+# Format 2 adds the entries that cover several mutations. A list without any stays at 1, which every release reads.
+FORMAT = 2
+HEADING = """\
 # Mutations that no test is expected to catch. `mettle accept` adds to this file.
 # You may edit a reason, add a comment or delete an entry.
-format = {FORMAT}
+format = 1
 """
+FIRST_FORMAT = re.compile(r"^(\s*format\s*=\s*)1\b", re.MULTILINE)
+NARROW_IDENTITY = re.compile(r"[0-9a-f]{8}-[0-9a-f]{8}")
 ENTRY_HEADER = re.compile(r"\s*\[\[\s*accepted\s*\]\]")
 
 
@@ -34,7 +38,26 @@ class Acceptance(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     path: str
     change: str = ""  # For the reader only.
     reason: Annotated[str, msgspec.Meta(pattern=r"\S")]
-    identity: Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{8}-[0-9a-f]{8}\Z")]
+    identity: Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{8}-([0-9a-f]{8}|\*|\*\S+)\Z")]
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether it covers every edit of a statement, or every use of an operator in a subject."""
+        return not NARROW_IDENTITY.fullmatch(self.identity)
+
+
+def statement_identity(identity: str) -> str:
+    """Widen a mutation's identity to all the edits of its statement."""
+    return f"{site_of(identity)}-*"
+
+
+def operator_identity(expression: str, operator: str) -> str:
+    return f"{short_id(expression)}-*{operator}"
+
+
+def covering_identities(expression: str, identity: str, operator: str | None) -> tuple[str, ...]:
+    """List the identities of the entries that would accept a mutation."""
+    return identity, statement_identity(identity), *([operator_identity(expression, operator)] if operator else ())
 
 
 class _File(msgspec.Struct, forbid_unknown_fields=True):
@@ -64,6 +87,8 @@ def update_accepted(root: Path, add: Iterable[Acceptance] = (), remove: Collecti
     content = _joined(heading if heading.strip() else HEADING, (piece for _, piece in pairs))
     if not _reads_as(content, wanted, path):  # Laid out in some other way that TOML allows.
         content = _joined(HEADING, map(_written, wanted))
+    if any(entry.is_wide for entry in wanted):
+        content = FIRST_FORMAT.sub(rf"\g<1>{FORMAT}", content, count=1)
     replace_file(path, content.replace("\n", "\r\n" if "\r\n" in text else "\n").encode(errors="replace"))
 
 

@@ -1,6 +1,7 @@
 """Finds the mutations that a user names, in past sessions."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -23,6 +24,7 @@ class PastSessions:
 
     def __init__(self, root: Path, settings: Settings, on_damage: OnDamage, session_id: str | None = None) -> None:
         self.root = root
+        self._named: dict[Review, list[tuple[str, int]]] = {}  # Sorted, since a retry may look up thousands of ids.
         self._read = [] if session_id is None else [load_review(root, settings, session_id, on_damage)]
         self._unread = past_sessions(root, settings, on_damage) if session_id is None else iter(())
 
@@ -39,9 +41,15 @@ class PastSessions:
     def by_id(self, written: str) -> Mutant | None:
         """Find a mutation in the newest session that has it. The start of a short id, or of a code, is enough."""
         text = written if ":" in written else written.lower()
-        for mutants in (review.mutants for review in self.reviews()):
-            found = [one for one in mutants if text in (one.identification, one.id)]
-            found = found or [one for one in mutants if any(name.startswith(text) for name in _names(one))]
+        for review in self.reviews():
+            if review not in self._named:
+                self._named[review] = sorted(
+                    (name, place) for place, one in enumerate(review.mutants) for name in _names(one)
+                )
+            names = self._named[review]
+            starting = names[bisect_left(names, (text,)) : bisect_left(names, (f"{text}\U0010ffff",))]
+            near = [review.mutants[place] for place in sorted({place for _, place in starting})]
+            found = [one for one in near if text in (one.identification, one.id)] or ([] if ":" in text else near)
             if len(found) > 1:
                 options = ", ".join(f"{one.id} ({one.path}:{one.line})" for one in found[:5])
                 raise UserError(f"{len(found)} mutations go by `{written}`.", f"Give one of these ids: {options}.")
@@ -98,7 +106,8 @@ def with_recalled_mutations(root: Path, settings: Settings, selection: Selection
 
 
 def _names(mutant: Mutant) -> tuple[str, ...]:
-    return short_id(mutant.expression, mutant.path, mutant.code), mutant.code, short_id(mutant.identification)
+    own = mutant.identification
+    return short_id(mutant.expression, mutant.path, mutant.code), mutant.code, short_id(own), own
 
 
 def _place_test(argument: str, root: Path, cwd: Path) -> Callable[[Mutant], bool]:

@@ -4,10 +4,13 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from testmettle.model.flaky import Control
+from testmettle.model.observations import Observation
 from testmettle.model.trials import TestId, Verdict
-from testmettle.mutation.explaining import explain, flattened, quoted
+from testmettle.mutation.explaining import explain, quoted, squeezed
 from testmettle.mutation.identity import identity, short_id
 from testmettle.mutation.text import shared_length
+from testmettle.mutation.weighing import Weight, weigh
+from testmettle.results.accepted import covering_identities
 from testmettle.results.changes import Change, change_between
 from testmettle.results.diffs import find_hunk
 from testmettle.results.entries import Entries, Entry
@@ -24,8 +27,10 @@ _LEAD_IN = 20
 class Mutant:
     """What is dear to work out is left until it is asked for, and what may be as long as the subject is not kept."""
 
-    def __init__(self, entry: Entry, entries: Entries, reasons: Reasons) -> None:
-        self._entry, self._entries, self._reasons = entry, entries, reasons
+    def __init__(
+        self, entry: Entry, entries: Entries, reasons: Reasons, observations: Mapping[str, Observation]
+    ) -> None:
+        self._entry, self._entries, self._reasons, self._observations = entry, entries, reasons, observations
         self.subject = entry.subject
         self.identification = entry.identification
         self.expression = entry.subject.expression
@@ -91,7 +96,12 @@ class Mutant:
     def accepted(self) -> str | None:
         """The reason for which it is accepted. None for one that is caught."""
         reasons = None if self.is_caught else self._reasons.get(self.expression)
-        return reasons.get(self.identity) if reasons else None
+        return next(filter(None, map(reasons.get, self.identities)), None) if reasons else None
+
+    @property
+    def identities(self) -> tuple[str, ...]:
+        """Those of the accepted entries that would cover it, the narrowest first."""
+        return covering_identities(self.expression, self.identity, self.operator)
 
     @cached_property
     def line(self) -> int | None:
@@ -119,13 +129,32 @@ class Mutant:
         seen = self.evidence
         if self.verdict is Verdict.INCONCLUSIVE:
             return seen.error.message if seen.error else "The tests that failed also fail with nothing mutated."
-        if not (change := self.change):
-            return "No test notices this change."
         if not seen.outcome:
             fate = "ran out of time" if seen.limit is not None else "crashed"
             return f"The tests {fate}, which `coverage-criteria` does not count as caught."
-        start = change.start[0] - (self.subject.first_line or 0), change.start[1]
-        return explain(self.operator, self.subject.source, start, change.original, change.replacement)
+        if not (change := self.change):
+            return "No test notices this change."
+        return explain(self.operator, self.subject.source, self._start(change), change.original, change.replacement)
+
+    @cached_property
+    def weight(self) -> Weight:
+        """How much a test for it is likely to be worth."""
+        if not (change := self.change):
+            return Weight()
+        return weigh(self.operator, self.subject.source, self._start(change), change.original, change.replacement)
+
+    @property
+    def minor(self) -> str | None:
+        """Why it ranks last, if it does."""
+        return self.weight.minor
+
+    @property
+    def observation(self) -> Observation | None:
+        """What `mettle show` or `mettle suggest` saw of a survivor, if its code and those tests are unchanged."""
+        return self._observations.get(self.id) if self.verdict is Verdict.SURVIVED else None
+
+    def _start(self, change: Change) -> tuple[int, int]:
+        return change.start[0] - (self.subject.first_line or 0), change.start[1]
 
     @property
     def killer(self) -> TestId | None:
@@ -161,7 +190,7 @@ def change_text(mutant: Mutant) -> str:
     """Put the edit in one short line."""
     if not (change := mutant.change):
         return mutant.identification
-    old, new = (" ".join(flattened(text).split()) for text in (change.original, change.replacement))
+    old, new = (squeezed(text) for text in (change.original, change.replacement))
     if (same := shared_length(old, new)) > 2 * _LEAD_IN:  # Or both would be cut before they differ.
         old, new = (f"...{text[same - _LEAD_IN :]}" for text in (old, new))
     return f"{quoted(old)} -> {quoted(new) if new else 'nothing'}"

@@ -1,21 +1,26 @@
 """A session's entries joined with the accepted list: what every report and command reads. Pure."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from testmettle.model.observations import Observation
 from testmettle.mutation.identity import short_id
 from testmettle.results.accepted import Acceptance
 from testmettle.results.entries import Entries, Entry, Section, SubjectEntry
 from testmettle.results.mutants import Mutant
+from testmettle.results.partial import partial_label
 from testmettle.results.sampling import Estimate, estimate
 from testmettle.results.tally import Tally, failed_controls, tally
 
 
 class Review:
-    def __init__(self, entries: Entries, accepted: Sequence[Acceptance] = ()) -> None:
-        self.entries, self.accepted = entries, accepted
+    def __init__(
+        self, entries: Entries, accepted: Sequence[Acceptance] = (), observations: Mapping[str, Observation] = {}
+    ) -> None:
+        """`observations` are by short id."""
+        self.entries, self.accepted, self.observations = entries, accepted, observations
         self.session_id = entries.session_id
         self.run = entries.run
         self.facts = entries.facts
@@ -43,7 +48,8 @@ class Review:
     @cached_property
     def mutants(self) -> list[Mutant]:
         """In the session's order: by subject, then by place."""
-        mutants = [Mutant(one, self.entries, self._reasons) for section in self.sections for one in section.mutations]
+        entries = (one for section in self.sections for one in section.mutations)
+        mutants = [Mutant(one, self.entries, self._reasons, self.observations) for one in entries]
         uses = Counter(mutant.id for mutant in mutants)
         for mutant in mutants:
             if uses[mutant.id] > 1:
@@ -76,12 +82,25 @@ class Review:
         return bool(self.facts.get("retry"))
 
     @cached_property
+    def partial(self) -> str | None:
+        """What the score is limited to, such as "2 changed lines". None if it is the whole project's."""
+        return partial_label(self.entries, self.sections)
+
+    @property
+    def has_whole_subjects(self) -> bool:
+        """Whether it has every mutation of the subjects that it has."""
+        facts = self.facts
+        is_chosen = any(map(facts.get, ("retry", "since", "shard", "lacks_whole_run")))
+        return not is_chosen and "operators" not in facts.get("narrowed", ()) and self.tally.complete
+
+    @cached_property
     def stale(self) -> list[tuple[Acceptance, str]]:
         """The entries for the code that this session selected which are no longer needed, each with the reason."""
         is_caught: dict[str, bool] = {}
         for mutant in self.mutants:
             if mutant.expression in self._reasons:
-                is_caught[mutant.identity] = mutant.is_caught and is_caught.get(mutant.identity, True)
+                for name in mutant.identities if self.has_whole_subjects else [mutant.identity]:
+                    is_caught[name] = mutant.is_caught and is_caught.get(name, True)
         whys = dict.fromkeys(self.facts.get("gone", ()), "its code has changed or gone")
         whys |= {name: "it is caught now" for name, caught in is_caught.items() if caught}
         return [(entry, whys[entry.identity]) for entry in self.accepted if entry.identity in whys]

@@ -12,6 +12,7 @@ from testmettle.results.entries import Entries
 from testmettle.results.files import OnDamage, SessionFile, results_path, session_files
 from testmettle.results.journal import journals_path, past_headers, read_journal
 from testmettle.results.matrix import Matrix, matrix_of
+from testmettle.results.observations import StoredObservations
 from testmettle.results.review import Review
 from testmettle.results.session_file.importer import DamagedSession, import_session, peek_session_id, read_session
 from testmettle.results.versions import NewerFormat
@@ -26,8 +27,8 @@ class Collected:
 
 
 def review_of(root: Path, entries: Entries) -> Review:
-    """Join an exported or loaded session's entries with the project's accepted list."""
-    return Review(entries, read_accepted(root))
+    """Join an exported or loaded session's entries with the project's accepted list, and what was observed."""
+    return Review(entries, read_accepted(root), StoredObservations(root))
 
 
 def load_review(root: Path, settings: Settings, which: str | Path | None, on_damage: OnDamage) -> Review:

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from testmettle.model.subjects import Subject
-from testmettle.mutation.identity import site_of, sites_in
+from testmettle.mutation.identity import short_id, site_of, sites_in
+from testmettle.project.settings import load_settings
 from testmettle.results.accepted import read_accepted
 from testmettle.run.inventory import Inventory
 from testmettle.run.project import Project
@@ -16,9 +17,21 @@ def review_facts(project: Project, inventory: Inventory, copy: Path) -> dict[str
     """`copy` is the folder that the run took its source from."""
     return {
         "retry": project.selection.names_only_mutations,
+        "narrowed": _narrowed(project),
         "sources": {path: hashlib.sha256((copy / path).read_bytes()).hexdigest() for path in inventory.paths},
         "gone": list(_gone(project, inventory.places)),
     }
+
+
+def _narrowed(project: Project) -> dict[str, object]:
+    """Name the choices of the command line that differ from the settings, and so make the score partial."""
+    usual, given = load_settings(project.root), project.settings
+    choices = {
+        "selection": ([term.argument for term in project.selection.terms], list(usual.match)),
+        "operators": (list(given.operators), list(usual.operators)),
+        "functions_only": (given.functions_only, usual.functions_only),
+    }
+    return {name: chosen for name, (chosen, otherwise) in choices.items() if chosen != otherwise}
 
 
 def _gone(project: Project, subjects: Iterable[Subject]) -> Iterator[str]:
@@ -31,7 +44,8 @@ def _gone(project: Project, subjects: Iterable[Subject]) -> Iterator[str]:
         module = entry.subject.partition(":")[0]
         if module in read:
             sites = (site for one in namesakes[entry.subject] for site in sites_in(entry.subject, one.source))
-            is_gone = site_of(entry.identity) not in sites
+            is_of_subject = namesakes[entry.subject] and site_of(entry.identity) == short_id(entry.subject)
+            is_gone = not is_of_subject and site_of(entry.identity) not in sites
         else:
             is_gone = module not in known and not (project.root / entry.path).exists()
         if is_gone:

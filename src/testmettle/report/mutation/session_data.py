@@ -37,6 +37,7 @@ def counts_data(review: Review) -> Data:
         "accepted": counts.accepted + counts.accepted_inconclusive,
         "open": counts.open,
         "score": counts.score,
+        "partial": review.partial,
         "estimate": estimate_data(review),
         "complete": counts.complete,
     }
@@ -58,6 +59,7 @@ def session_data(review: Review) -> Data:
         "complete": counts.complete,
         "failed_controls": counts.failed_controls,
         "score": counts.score,
+        "partial": review.partial,
         "estimate": estimate_data(review),
         "accepted": counts.accepted + counts.accepted_inconclusive,
         "verdicts": {key: getattr(counts, key) for key in map(verdict_key, Verdict)},
@@ -105,6 +107,7 @@ def mutant_data(mutant: Mutant) -> Data:
         "diff": mutant.diff or None,
         "explanation": mutant.explanation,
         "accepted": mutant.accepted,
+        "minor": mutant.minor,
     }
 
 
@@ -130,6 +133,7 @@ def _control_data(control: Entry) -> Data:
         "diff": control.diff,
         "explanation": None,
         "accepted": None,
+        "minor": None,
     }
 
 

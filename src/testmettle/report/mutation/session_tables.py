@@ -27,9 +27,9 @@ def session_table(sessions: Sequence[Data]) -> Iterator[Line]:
     return _table(titles, rows, numbers=6)
 
 
-def session_report(review: Review, *, verbose: bool) -> Iterator[Line]:
+def session_report(review: Review, *, verbose: bool, shows_all: bool = False) -> Iterator[Line]:
     yield from _heading(review)
-    yield from findings(review, verbose=verbose)
+    yield from findings(review, verbose=verbose, shows_all=shows_all)
     if matrix := matrix_of(review.entries):
         yield from (*matrix_lines(matrix), BLANK)
     yield from summary(review)
@@ -62,13 +62,15 @@ def subject_report(review: Review, *, verbose: bool) -> Iterator[Line]:
         if verbose:
             yield from ((f"  {one_line(test)}", None) for test in subject.tests)
     yield BLANK
-    yield from findings(review, verbose=verbose)
+    yield from findings(review, verbose=verbose, shows_all=True)
     yield from summary(review)
 
 
 def _remarks(data: Data) -> Iterator[str]:
     if not data["complete"]:
         yield "incomplete"
+    elif data["partial"]:
+        yield one_line(f"partial: {data['partial']}")
     if data["failed_controls"]:
         yield counted(data["failed_controls"], "failed control")
 
@@ -77,6 +79,10 @@ def _heading(review: Review) -> Iterator[Line]:
     run = review.run
     made_by = f"{run.tool} on {run.language}" if run.is_ours else f"mutant {run.tool} on ruby {run.language}"
     started = timestamp(review.session_id) or "at an unknown time"
+    if sessions := review.facts.get("standing"):
+        yield f"The standing view of {len(sessions):,} sessions, from {sessions[-1]} to {sessions[0]}", None
+        yield BLANK
+        return
     yield f"Session {review.session_id}, by {one_line(made_by)}", None
     yield f"Started {started}; ran for {duration(run.runtime)}, with {duration(run.killtime)} in tests", None
     yield BLANK

@@ -25,14 +25,17 @@ LONGEST_DIFF = 24
 LONGEST_LOG = 15
 LONGEST_BLOCK = 7
 STALE_SHOWN = 10
+TOP_FINDINGS = 10  # About as many as anyone takes on at once.
+OTHERS_SHOWN = 5
 IDLE_CONTEXT = re.compile(r"""( \s*("{3}|'{3})?)?\s*""")  # An empty line, or the end of a docstring.
 
 
-def findings(review: Review, *, verbose: bool = False) -> Iterator[Line]:
-    """Show each finding, then a blank line. `verbose` gives each mutation by itself, whole and with its logs."""
+def findings(review: Review, *, verbose: bool = False, shows_all: bool = False) -> Iterator[Line]:
+    """Show the top findings, best first. `verbose` gives each mutation by itself, whole and with its logs."""
     yield from _failed_controls(review, verbose)
     each = [Finding(one, (), one.line, one.line) for one in review.open] if verbose else findings_of(review)
-    for finding in each:
+    shown = each if verbose or shows_all else each[:TOP_FINDINGS]
+    for finding in shown:
         mutant = finding.lead
         colour = "magenta" if mutant.verdict is Verdict.INCONCLUSIVE else "yellow"
         yield one_line(_heading(finding, review.run.is_ours, verbose)), colour
@@ -45,11 +48,35 @@ def findings(review: Review, *, verbose: bool = False) -> Iterator[Line]:
             )
         if review.run.is_ours and mutant.is_alive:
             yield one_line(f"  {finding.explanation}"), "cyan"
+        if finding.minor:
+            yield f"  Ranked last: {finding.minor}.", None
         if not finding.is_block:
-            yield from ((f"  also {one.id}  {one_line(change_text(one))}", None) for one in finding.others)
+            yield from _others(finding, len(finding.others) if shows_all else OTHERS_SHOWN)
         seen = mutant.evidence
         yield from notes([*mishaps(seen), *(_details(seen) if verbose else ())])
         yield BLANK
+    if rest := each[len(shown) :]:
+        minor = sum(finding.minor is not None for finding in rest)
+        which = "--standing" if "standing" in review.facts else f"--session-id {review.session_id}"
+        more = counted(len(rest), "more finding") + (f", {minor:,} of them minor" if minor else "")
+        yield f"{more}: `mettle session show --all {which}`", None
+        yield BLANK
+
+
+def _others(finding: Finding, most: int) -> Iterator[Line]:
+    for other in finding.others[:most]:
+        where = "" if other.line == finding.lead.line else f"line {other.line}  "
+        yield f"  also {other.id}  {where}{one_line(change_text(other))}", None
+    if len(finding.others) > most:
+        yield f"  and {len(finding.others) - most:,} more", None
+
+
+def standing_lines(standing: Review) -> Iterator[Line]:
+    """Say, after a partial score, what is open across runs."""
+    if "standing" in standing.facts and (score := standing.tally.score) is not None:
+        scope = f" ({standing.partial})" if standing.partial else ""
+        words = f"With the earlier runs: {standing.tally.open:,} open, and a score of {percent(score)}{scope}."
+        yield one_line(f"{words} See `mettle session show --standing`."), "yellow" if standing.tally.open else "green"
 
 
 def summary(review: Review) -> Iterator[Line]:
@@ -72,9 +99,10 @@ def summary(review: Review) -> Iterator[Line]:
         return
     apart = {"accepted": counts.accepted, "inconclusive": counts.inconclusive}
     left_out = " and ".join(f"{count:,} {kind}" for kind, count in apart.items() if count)
+    scope = one_line(f", partial: {review.partial}") if review.partial else ""
     yield (
         f"Score: {percent(counts.score)} ({counts.caught:,} caught of {counts.scored:,}"
-        f"{f', {left_out} left out' if left_out else ''})",
+        f"{f', {left_out} left out' if left_out else ''}){scope}",
         "green" if counts.complete and not counts.open and not failed else "yellow",
     )
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from testmettle.model.trials import Verdict
 from testmettle.model.wording import counted
 from testmettle.report.markdown import COMMENT_LIMIT, block, code, fitting, sentence
 from testmettle.report.mutation.changes import newly_caught
@@ -10,6 +9,7 @@ from testmettle.report.mutation.estimates import estimate_basis
 from testmettle.report.mutation.formats._report import LONGEST_LINE, Report, diff_lines, line_of, shortened
 from testmettle.report.mutation.sessions import percent
 from testmettle.results.findings import Finding, findings_of
+from testmettle.results.mutants import Mutant
 from testmettle.results.review import Review
 
 FILE_NAME = "mettle-report.md"
@@ -29,17 +29,17 @@ def document(report: Report, limit: int) -> str:
 
 
 def ranked_findings(report: Report) -> list[Finding]:
-    """Put what is new first, and then survivors, which only mutation testing can find."""
+    """Put what is new first."""
     review = report.review
     groups = report.new, [mutant for mutant in review.open if mutant not in report.new]
-    found = (findings_of(review, group) for group in groups)
-    return [one for some in found for one in sorted(some, key=lambda one: one.lead.verdict is not Verdict.SURVIVED)]
+    return [finding for group in groups for finding in findings_of(review, group)]
 
 
 def _head(report: Report) -> Iterator[str]:
     counts, estimate = report.review.tally, report.review.estimate
     score = "none" if counts.score is None else percent(counts.score)
-    yield f"## Mutation score: {f'about {percent(estimate.score)}' if estimate else score}"
+    scope = f" (partial: {sentence(partial)})" if (partial := report.review.partial) and counts.mutations else ""
+    yield f"## Mutation score: {f'about {percent(estimate.score)}' if estimate else score}{scope}"
     if not counts.mutations and counts.complete:
         yield "There was no mutation to try."
         return
@@ -74,9 +74,11 @@ def _change(report: Report, base: Review) -> str:
 
 
 def _is_part(review: Review, other: Review) -> bool:
-    facts = review.facts
-    is_small = 2 * len(review.subjects) < len(other.subjects)
-    return is_small or bool(facts.get("since") or facts.get("shard")) or not review.tally.complete
+    is_small = 2 * len(review.subjects) < len(other.subjects)  # A session file alone does not say what was selected.
+    is_narrower = review.partial is not None and review.partial != other.partial
+    return (
+        is_small or is_narrower or any(map(review.facts.get, ("since", "shard", "retry"))) or not review.tally.complete
+    )
 
 
 def _entries(report: Report, findings: list[Finding]) -> Iterator[str]:
@@ -95,4 +97,15 @@ def _entry(report: Report, finding: Finding) -> str:
     more = f" and {len(finding.others):,} more" if finding.others else ""
     why = sentence(shortened(finding.explanation, LONGEST_LINE))
     words = f"{place} **{lead.verdict.value}** ({code(lead.id)}{more}). {why}"
-    return words if finding.is_block else f"{words}\n\n{block(diff_lines(lead), 'diff')}"
+    words += f" Ranked last: {sentence(finding.minor)}." if finding.minor else ""
+    return (
+        words if finding.is_block else "\n\n".join([words, block(diff_lines(lead), "diff"), *_observed(report, lead)])
+    )
+
+
+def _observed(report: Report, mutant: Mutant) -> Iterator[str]:
+    if observation := mutant.observation:
+        yield sentence(observation.sentence)
+        if suggestion := observation.suggestion:
+            yield f"This catches it, at {code(f'{report.folder}{suggestion.path}:{suggestion.line}')}:"
+            yield block(suggestion.code.split("\n"), "python")
