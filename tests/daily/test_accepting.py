@@ -104,7 +104,7 @@ def test_comments_and_line_ends_outlast_an_update(tmp_path):
     [
         ("<<<<<<< HEAD\n=======\n>>>>>>> main\n", "unresolved merge conflict"),
         ("[[accepted]]\nreason = ''", "empty or damaged at `accepted[0].reason`"),
-        ("format = 2", "Upgrade mettle"),
+        ("format = 3", "Upgrade mettle"),
         ("[[accepted]]\nsubject = 'a:b'", "missing required field `path`"),
     ],
 )
@@ -132,3 +132,19 @@ def test_the_first_format_is_still_read(voting):
     """
 
     assert voting.write({FILE_NAME: text}).mettle("show", voting.boundary, "--json").json["accepted"] == "by law"
+
+
+def test_one_entry_covers_a_statement_or_an_operator_in_a_subject(voting):
+    voting.mettle("accept", "voting.py:3", "--whole", "--reason", "by law")
+    voting.mettle("accept", "voting:fee", "--operator", "force_condition", "--reason", "never late")
+    voting.write({"voting.py": b"\xef\xbb\xbf# Moved.\r\n" + voting.before["voting.py"][3:]})
+
+    result = voting.mettle("run", "--operator", "default", "--operator", "loosen_equality", "--json")
+
+    changes = [one.change for one in read_accepted(voting.root)]
+    assert changes == ["every edit of `return age >= 18`", "every edit by force_condition"]
+    assert "format = 2" in (voting.root / FILE_NAME).read_text()
+    findings = voting.mettle("session", "show", "--json").json["findings"]
+    accepted = {(one["line"], one["accepted"]) for one in findings}
+    assert accepted == {(4, "by law"), (7, "never late"), (8, None), (9, None)}
+    assert result.json["stale"] == []

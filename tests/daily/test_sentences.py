@@ -19,13 +19,13 @@ def sentences(text, operator):
 @pytest.mark.parametrize(
     ("body", "operator", "first"),
     [
-        ("return 'é', 18 <= age", "shift_boundary", "No test has `age` equal to 18 and checks the outcome."),
-        ("return age < 18", "increment_number", "No test has `age` equal to 18 and checks the outcome."),
-        ("return age <= 18", "increment_number", "No test has `age` equal to 19 and checks the outcome."),
-        ("if late: use()", "force_condition", "No test makes `late` false and checks the outcome."),
-        ("return a and b", "swap_and_or", "No test makes only one of `a` and `b` true and checks the outcome."),
-        ("raise Late(\n        days,\n    ) from e", "remove_raise", "No test expects `Late` to be raised here."),
-        ("save(\n        order\n    )", "remove_call", "No test checks the effect of `save(order)`."),
+        ("return 'é', 18 <= age", "shift_boundary", "Check the outcome when `age` equals 18."),
+        ("return age < 18", "increment_number", "Check the outcome when `age` equals 18."),
+        ("return age <= 18", "increment_number", "Check the outcome when `age` equals 19."),
+        ("if late: use()", "force_condition", "Check the outcome when `late` is false."),
+        ("return a and b", "swap_and_or", "Check the outcome when only one of `a` and `b` is true."),
+        ("raise Late(\n        days,\n    ) from e", "remove_raise", "Check the `Late` that is raised here."),
+        ("save(\n        order\n    )", "remove_call", "Check the effect of `save(order)`."),
     ],
 )
 def test_the_sentence_names_the_missing_case(body, operator, first):
@@ -35,4 +35,4 @@ def test_the_sentence_names_the_missing_case(body, operator, first):
 def test_a_removed_decorator_is_named_by_itself():
     text = "class A:\n    @checked\n    @cheap\n    def f(self):\n        pass\n"
 
-    assert sentences(text, "remove_decorator") == [f"No test needs what `@{one}` adds." for one in ("checked", "cheap")]
+    assert sentences(text, "remove_decorator") == [f"Check what `@{one}` adds." for one in ("checked", "cheap")]

@@ -13,8 +13,8 @@ def test_the_report_has_a_finding_for_each_line_and_each_unreached_block(first_r
 
     headings = re.findall(r"^(\S+)  (survived|unreached)  ", result.stdout, re.MULTILINE)
 
-    assert headings == [("voting.py:3", "survived"), ("voting.py:6", "survived"), ("voting.py:7-8", "unreached")]
-    assert "+    return age > 18\n  No test has `age` equal to 18 and checks the outcome.\n  also " in result.stdout
+    assert headings == [("voting.py:3", "survived"), ("voting.py:7-8", "unreached"), ("voting.py:6", "survived")]
+    assert "+    return age > 18\n  Check the outcome when `age` equals 18.\n  also " in result.stdout
     assert result.exit_code == 1
 
 
@@ -22,7 +22,7 @@ def test_show_gives_the_diff_the_tests_and_what_they_lack(voting):
     shown = voting.mettle("show", voting.boundary[:5].upper()).stdout
 
     assert "  2 | def can_vote(age):\n- 3 |     return age >= 18\n+   |     return age > 18\n" in shown
-    assert "No test has `age` equal to 18" in shown
+    assert "Check the outcome when `age` equals 18" in shown
     assert re.findall(r"::(test_\w+)", shown) == ["test_adult", "test_child"]
 
 

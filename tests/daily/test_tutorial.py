@@ -30,11 +30,11 @@ def test_roughly():
 """
 # The test that each sentence asks for.
 ANSWERS = {
-    "`age` equal to `max_age`": "too_old(10, 10)",
-    "`age` equal to 0": "too_new(0)",
-    "`len(key)` equal to 16": "too_short('k' * 16)",
-    "`len(key)` equal to 64": "too_long('k' * 64)",
-    "`keys` equal to 3": "too_many(3)",
+    "`age` equals `max_age`": "too_old(10, 10)",
+    "`age` equals 0": "too_new(0)",
+    "`len(key)` equals 16": "too_short('k' * 16)",
+    "`len(key)` equals 64": "too_long('k' * 64)",
+    "`keys` equals 3": "too_many(3)",
 }
 SETTINGS = '[tool.pytest.ini_options]\npythonpath = ["."]\n[tool.mettle]\njobs = 1\noperators = ["shift_boundary"]\n'
 
@@ -42,7 +42,7 @@ SETTINGS = '[tool.pytest.ini_options]\npythonpath = ["."]\n[tool.mettle]\njobs =
 def test_kill_five_accept_the_rest_and_gate_on_new_code(make_project):
     project = make_project({"pyproject.toml": SETTINGS, "tokens.py": SOURCE, "tests/test_tokens.py": TESTS})
     first = project.mettle("run")
-    asked = re.findall(r"survived  (\w{8}) .*?No test has (.*?) and checks", first.stdout, re.DOTALL)
+    asked = re.findall(r"survived  (\w{8}) .*?when (.*?)\.\n", first.stdout, re.DOTALL)
     assert (first.exit_code, len(asked)) == (1, 5)
 
     tests = (f"def test_{name}():\n    assert not tokens.{ANSWERS[lack]}\n" for name, lack in asked)

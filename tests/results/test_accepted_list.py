@@ -87,7 +87,7 @@ def test_any_layout_that_toml_allows_can_be_added_to(path, text):
         (table(1) + "reasons = 1", "unknown field `reasons`"),
         ("[[acepted]]", "unknown field `acepted`"),
         ("format = '2'", "Expected `int`"),
-        ("format = 2\nnew = 1", r"toml has format 2, and this mettle reads format 1\. Upgrade mettle\."),
+        ("format = 3\nnew = 1", r"toml has format 3, and this mettle reads format 2\. Upgrade mettle\."),
         ("\nreason", "line 2|end of document"),
         pytest.param("a = " + "[" * 2000, "Cannot read", id="deep"),
         (table(1).encode("utf-16"), r"Cannot read .*toml: .* saved as UTF-8"),

@@ -19,7 +19,7 @@ def f():
 def findings(verdicts, **more):
     """Of a run in which each `a<number>` has the verdict given."""
     review = run({edit(F, f"a{number}", "None"): verdict for number, verdict in verdicts.items()}, **more)
-    return [(one.first_line, one.last_line, len(one.mutants), one.is_block) for one in findings_of(review)]
+    return sorted((one.first_line, one.last_line, len(one.mutants), one.is_block) for one in findings_of(review))
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,10 @@ def findings(verdicts, **more):
     [
         pytest.param({0: "killed"}, [], id="nothing open"),
         pytest.param({6: "survived", 7: "unreached"}, [(18, 18, 2, False)], id="one line"),
-        pytest.param({1: "survived", 2: "survived"}, [(12, 12, 1, False), (13, 13, 1, False)], id="two lines"),
+        pytest.param(
+            {0: "killed", 1: "survived", 2: "survived"}, [(12, 12, 1, False), (13, 13, 1, False)], id="two lines"
+        ),
+        pytest.param({1: "survived", 2: "survived", 5: "unreached"}, [(12, 17, 3, False)], id="nothing is caught"),
         pytest.param({6: "survived", 7: "inconclusive"}, [(18, 18, 1, False)] * 2, id="inconclusive apart"),
         pytest.param({0: "killed", 2: "unreached", 3: "unreached"}, [(12, 16, 2, True)], id="whole statements"),
         pytest.param({0: "unreached", 1: "unreached", 5: "unreached"}, [(11, 17, 3, True)], id="a nested block"),
@@ -54,7 +57,7 @@ def test_a_subject_that_no_test_runs_is_one_block():
     [
         ("a1", "unreached", "No test runs these lines."),
         ("a5", "unreached", "No test runs this line."),
-        ("a5", "survived", "No test notices when `a5` becomes `None`."),
+        ("a5", "survived", "Check a case in which `a5` differs from `None`."),
     ],
 )
 def test_a_finding_explains_itself(name, verdict, explanation):
@@ -90,12 +93,12 @@ def test_the_lines_of_two_subjects_are_never_one_block():
     assert [(one.first_line, one.is_block) for one in findings_of(run(outcomes))] == [(1, True), (2, True)]
 
 
-def test_findings_come_by_path_and_can_be_narrowed():
+def test_survivors_come_before_unreached_code_and_findings_can_be_narrowed():
     other = subject("A = 1", line=99, path="a.py")
     verdicts = {"a0": "survived", "a1": "unreached", "a5": "inconclusive", "a6": "survived"}
     review = run({edit(F, name, "None"): end for name, end in verdicts.items()} | {edit(other, "1", "2"): "survived"})
 
-    assert [one.first_line for one in findings_of(review)] == [99, 11, 12, 17, 18]
+    assert [one.first_line for one in findings_of(review)] == [99, 11, 18, 12, 17]
     assert [one.first_line for one in findings_of(review, review.mutants[-1:])] == [18]
     assert findings_of(review, []) == []
 
@@ -107,3 +110,65 @@ def test_in_a_ruby_session_each_mutation_is_a_finding():
     assert [(one.mutants, one.first_line) for one in findings_of(review, review.open[1:])] == [
         ([one], 10) for one in review.open[1:]
     ]
+
+
+def test_a_retry_does_not_say_that_nothing_in_a_function_is_caught():
+    assert len(findings({1: "survived", 2: "survived"}, facts={"retry": True})) == 2
+
+
+@pytest.mark.parametrize(("body", "count"), [("raise Late(n)", 1), ("return Late(n)", 2)])
+def test_a_guard_and_its_unreached_raise_are_one_finding(body, count):
+    guarded = subject(f"def f(n):\n    if n < 0:\n        {body}\n    return n + 1")
+    outcomes = {
+        edit(guarded, "n < 0", "False", "force_condition"): "survived",
+        edit(guarded, body, "pass", "remove_raise"): "unreached",
+        edit(guarded, "+", "-"): "killed",
+    }
+
+    found = findings_of(run(outcomes))
+
+    assert (len(found), sum(len(one.mutants) for one in found)) == (count, 2)
+
+
+def test_a_harmless_edit_does_not_hide_a_gap_on_its_line():
+    mixed = subject("def f(n):\n    debug(n); return n > 1\n    pass")
+    outcomes = {edit(mixed, "debug(n)", "pass", "remove_call"): "survived", edit(mixed, ">", ">="): "survived"}
+
+    [finding] = findings_of(run(outcomes))
+
+    assert (finding.lead.operator, finding.minor, finding.others[0].minor) == ("shift_boundary", None, "logging")
+
+
+@pytest.mark.parametrize(
+    ("body", "old", "new", "minor"),
+    [
+        ("T = {1: 2, 3: 4, 5: 6, 7: 8, 9: 0, 'a': 1, 'b': 77}", "77", "78", "a row of a table"),
+        ("T = (1, 77)", "77", "78", None),
+        ("g.__qualname__ = name", "name\n", "None\n", "metadata"),
+        ("__lazy_modules__ = ['re']", "'re'", "''", "metadata"),
+        ("assert n > 0", ">", ">=", "an `assert`, or a guard against what cannot happen"),
+        (
+            "if n: raise Error('this cannot happen')",
+            "n:",
+            "False:",
+            "an `assert`, or a guard against what cannot happen",
+        ),
+        ("if n > 9: raise Error('too many')", ">", ">=", None),
+        ("if n > 9:\n        self._log('é', n)", ">", ">=", "logging"),
+        ("if n > 9:\n        log.info(n)\n        n = 9", ">", ">=", None),
+        ("if n > 9:\n        warn('old', DeprecationWarning)", ">", ">=", "a deprecation"),
+        ("if n > 9:\n        warn('the disk is full')", ">", ">=", None),
+        ("if n:  # pragma: no cover\n        use(77)", "77", "78", "marked `# pragma: no cover`"),
+        ("if n: pass\n    else:  # pragma: no cover\n        use(77)", "77", "78", "marked `# pragma: no cover`"),
+        ("if n == 1:  # The fast path.\n        return 1", "n == 1", "False", "it changes only speed"),
+        ("@lru_cache(77)\n    def g(): pass", "77", "78", "it changes only speed"),
+    ],
+)
+def test_what_matters_little_ranks_last_and_keeps_its_verdict(body, old, new, minor):
+    first, later = subject(f"def f(m):\n    {body}\n    pass"), subject("LIMIT = 'a'", "LIMIT", line=99)
+    review = run({edit(first, old, new): "survived", edit(later, "'a'", "''", "replace_string"): "unreached"})
+
+    ranked = [(one.lead.expression, one.minor) for one in findings_of(review)]
+
+    assert ranked == [("shop:f", minor), ("shop:LIMIT", None)][:: -1 if minor else 1]
+    assert review.tally.open == 2

@@ -30,7 +30,7 @@ def test_a_mutant_joins_the_session_and_the_journal():
     assert (one.line, one.operator, one.code, one.file_digest) == (11, "shift_boundary", BOUNDARY.code, "d1")
     assert (one.tests, one.session_id) == ([TESTS[2], TESTS[0]], review.session_id)
     assert one.change == Change((11, 13), (11, 22), "age >= 18", "age > 18")
-    assert one.explanation == "No test has `age` equal to 18 and checks the outcome."
+    assert one.explanation == "Check the outcome when `age` equals 18."
     assert "\n+    use('é', age > 18)\n" in one.diff
     assert repr(one) == f"<Mutant {one.id} shop.py:11 survived>"
 

@@ -34,7 +34,7 @@ def test_a_finding_is_headed_by_the_line_that_changed(make_session):
         ("     check(age)", None),
         ("-    return age >= 18", "red"),
         ("+    return age > 18", "green"),
-        ("  No test notices when `>=` becomes `>`.", "cyan"),
+        ("  Check a case in which `>=` differs from `>`.", "cyan"),
         ("", None),
     ]
 

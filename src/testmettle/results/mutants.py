@@ -129,7 +129,8 @@ class Mutant:
         seen = self.evidence
         if self.verdict is Verdict.INCONCLUSIVE:
             return seen.error.message if seen.error else "The tests that failed also fail with nothing mutated."
-        if not seen.outcome:
+        has_ended = seen.limit is not None or seen.status is not None or seen.is_signalled
+        if not seen.outcome and (has_ended or self.is_placed):
             fate = "ran out of time" if seen.limit is not None else "crashed"
             return f"The tests {fate}, which `coverage-criteria` does not count as caught."
         if not (change := self.change):
