@@ -63,7 +63,7 @@ def outcomes(path: Path) -> Iterator[tuple[str, str]]:
             if effect(code) != original_effect:
                 yield "other bytecode", where
             elif ast.dump(ast.parse(mutated)) != ast.dump(ast.parse(original)):
-                yield "same bytecode", where  # A long subject's statements are not compared: see docs/operators.md.
+                yield "same bytecode", where  # The statements of a long subject are not compared.
             else:
                 yield "same tree", where
 

@@ -93,6 +93,6 @@ def test_the_api_reads_a_history(make_project):
 
 
 def test_every_public_name_exists_and_is_documented():
-    page = (EXAMPLE.parents[1] / "docs" / "plugins.md").read_text()
+    page = (EXAMPLE.parents[1] / "docs" / "reference" / "plugins.md").read_text()
 
     assert [name for name in testmettle.__all__ if not getattr(testmettle, name) or f"`{name}" not in page] == []

@@ -71,7 +71,7 @@ def test_config_hides_the_secrets_among_pytests_arguments_and_nothing_else(make_
 
 
 def test_every_setting_is_documented():
-    page = (Path(__file__).parents[2] / "docs" / "settings.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "reference" / "settings.md").read_text()
     keys = {field.encode_name for field in msgspec.structs.fields(Settings)}
 
     assert keys - set(re.findall(r"^\| `([\w-]+)", page, re.MULTILINE)) == set()

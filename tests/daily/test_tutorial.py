@@ -1,4 +1,4 @@
-"""The path of docs/tutorial.md, on a project small enough for a test. Ids are taken from what mettle prints."""
+"""The path of docs/guide/tutorial.md, on a project small enough for a test. Ids are taken from what mettle prints."""
 
 import re
 

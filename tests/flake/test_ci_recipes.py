@@ -1,4 +1,4 @@
-"""Runs the scripts of docs/flake-ci.md, as printed there, in jobs that start with an empty disk."""
+"""Runs the scripts of docs/guide/flake-ci.md, as printed there, in jobs that start with an empty disk."""
 
 import gzip
 import os
@@ -11,7 +11,7 @@ import yaml
 from flake.support import junit
 from harness import METTLE
 
-PAGE = (Path(__file__).parents[2] / "docs" / "flake-ci.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs" / "guide" / "flake-ci.md").read_text()
 GITLAB, GITHUB = map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL))
 PATH = f"{Path(METTLE).parent}{os.pathsep}{os.environ['PATH']}"
 RUNNER = "#!/bin/sh\nmkdir reports && cp made.xml reports/junit.xml\n"

@@ -1,4 +1,4 @@
-"""The rules of docs/flake-statuses.md, each on both sides of its limit. `histories.py` explains the letters."""
+"""The documented rules of each status, on both sides of their limits. `histories.py` explains the letters."""
 
 import msgspec
 import pytest

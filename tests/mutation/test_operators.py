@@ -29,7 +29,7 @@ def test_an_operator_explains_itself(name):
 
 def test_the_manual_shows_the_operators_as_they_are():
     updated = runpy.run_path(str(ROOT / "scripts" / "document-operators"))["updated"]
-    page = (ROOT / "docs" / "operators.md").read_text("utf-8")
+    page = (ROOT / "docs" / "reference" / "operators.md").read_text("utf-8")
 
     assert page == updated(page), "run scripts/document-operators"
 

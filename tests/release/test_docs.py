@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 from testmettle.cli.main import mettle
 
 ROOT = Path(__file__).parents[2]
-PAGES = {path.name: path for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
+PAGES = {path.name: path for path in (ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")))}
 # Their own tests follow these, with what they need: another project, a cluster, a GitLab and a git remote.
 ELSEWHERE = ("tutorial.md", "flake-ci.md")
 NEEDS_A_SERVER = "--scheduler"
@@ -107,7 +107,7 @@ def test_the_readme_leads_to_every_page():
 def test_the_pages_that_errors_name_exist():
     code = "".join(path.read_text("utf-8") for path in (ROOT / "src").rglob("*.py"))
 
-    assert set(re.findall(r"docs/([\w-]+\.md)", code)) - set(PAGES) == set()
+    assert [name for name in re.findall(r"docs/[\w/-]+\.md", code) if not (ROOT / name).exists()] == []
 
 
 def test_the_readmes_finding_is_real(first_steps):

@@ -1,4 +1,4 @@
-"""Runs the `mettle` commands of docs/ci.md as they are printed there, each job in a fresh clone."""
+"""Runs the `mettle` commands of docs/guide/ci.md as they are printed there, each job in a fresh clone."""
 
 import json
 import os
@@ -10,7 +10,7 @@ import pytest
 import yaml
 from harness import METTLE, Project
 
-PAGE = (Path(__file__).parents[2] / "docs" / "ci.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs" / "guide" / "ci.md").read_text()
 GITHUB, GITLAB = map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL))
 SCRIPTS = {
     "github": {name: [step.get("run", "") for step in job["steps"]] for name, job in GITHUB["jobs"].items()},

@@ -135,7 +135,7 @@ def _from_file(root: Path) -> Settings:
             cause = cause.replace(f"`str` matching regex {pattern!r}", name)
         raise UserError(
             f"A setting in {path} is wrong: {cause}.",
-            "Correct it; docs/settings.md lists each setting's type.",
+            "Correct it; docs/reference/settings.md lists each setting's type.",
         ) from error
 
 

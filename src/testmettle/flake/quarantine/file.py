@@ -84,7 +84,7 @@ def parse_entries(text: str, path: Path) -> list[Entry]:
             where = f"Entry {number} of {path}"
             entries.append(_entry(_known(table, KEYS)))
     except _Fault as fault:
-        raise UserError(f"{where} {fault}.", "Correct it; docs/flake-quarantine.md shows an entry.") from None
+        raise UserError(f"{where} {fault}.", "Correct it; docs/guide/flake-quarantine.md shows an entry.") from None
     return entries
 
 

@@ -13,7 +13,7 @@ from ..nodes import Written
 from ..places import Place
 from .base import Operator
 
-_REMEDY = "Correct the plugin. docs/plugins.md shows how an operator is written."
+_REMEDY = "Correct the plugin. docs/reference/plugins.md shows how an operator is written."
 
 
 def foreign_operator(function: Callable[[Any], Any]) -> Operator:
