@@ -131,6 +131,7 @@ class Setup:
     environment: Mapping[str, str]  # What the settings add.
     command: Sequence[str]  # What stands in for pytest, if anything.
     reads_xdist_variables: bool = False
+    framework: str = "pytest"  # Or "unittest" or "django". Then `pytest_args` is all that follows `python`.
 
 
 @dataclass(frozen=True)

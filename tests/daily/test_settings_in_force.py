@@ -84,7 +84,8 @@ def test_every_setting_is_documented():
         ([".venv", "active"], True, ".venv"),
         ([".venv", "active"], False, "active"),
         (["venv"], False, "venv"),
-        ([], True, None),
+        (["active"], True, "active"),
+        ([], True, ".venv"),
     ],
 )
 def test_the_python_that_can_run_the_tests_is_found(tmp_path, monkeypatch, with_pytest, mettle_has_pytest, chosen):
@@ -98,7 +99,7 @@ def test_the_python_that_can_run_the_tests_is_found(tmp_path, monkeypatch, with_
 
     found = interpreter.choose_python(tmp_path, None).path
 
-    assert found == (str(tmp_path / chosen / "bin" / "python") if chosen else sys.executable)
+    assert found == str(tmp_path / chosen / "bin" / "python")
 
 
 def commands(group, context, name="mettle"):

@@ -71,7 +71,8 @@ class Pool:
 
     def copy_project(self, settings: Settings, unwanted: Collection[Path], edits: Edits | None = None) -> Original:
         """Give each worker its sandbox."""
-        if not settings.test_command:
+        framework = "pytest" if settings.framework == "auto" else settings.framework
+        if framework == "pytest" and not settings.test_command:
             self._require_pytest()
         original = copy_original(self.root, self.scratch / "original", {self.scratch, *unwanted}, edits)
         self.reads_xdist_variables = _mentions_xdist(original.project)
@@ -90,6 +91,7 @@ class Pool:
             environment=settings.env,
             command=list(settings.test_command),
             reads_xdist_variables=self.reads_xdist_variables,
+            framework=framework,
         )
         on_each(self.workers, lambda worker: worker.set_up(protocol.Prepare(replace(setup, number=worker.number))))
         return original

@@ -37,6 +37,7 @@ class Declared:
     python_files: list[str]
     testpaths: list[str]
     django_settings: list[str]
+    configures_pytest: bool
 
 
 def read_declared(folder: Path) -> Declared:
@@ -59,6 +60,7 @@ def read_declared(folder: Path) -> Declared:
             *django_settings_in(_words(pytest.get("addopts")) + _words(pytest.get("env"))),
             *(match.decode() for match in NAMED_IN_CODE.findall(read_code(folder / "manage.py"))),
         ],
+        configures_pytest=bool(pytest) or (folder / "pytest.ini").is_file(),
     )
 
 

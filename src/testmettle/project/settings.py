@@ -63,6 +63,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="
     functions_only: bool = False
     jobs: Annotated[int, msgspec.Meta(ge=1, le=512)] | None = None
     python: PathText | None = None
+    framework: Literal["auto", "pytest", "unittest", "django"] = "auto"
     pytest_args: tuple[Text, ...] = ()
     test_command: tuple[Text, ...] = ()
     env: dict[Variable, Text] = {}
@@ -78,12 +79,14 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="
     def __post_init__(self) -> None:
         if self.test_command and not self.test_command[0].strip():
             raise ValueError("begin `test-command` with the program to run")
+        if self.test_command and self.framework == "pytest":
+            raise ValueError('with `framework = "pytest"`, give `pytest-args` and no `test-command`')
         # Another interpreter would import an editable install from the user's folder, and see no mutation.
         if self.test_command and re.search(r"[/\\]python[\d.]*(\.exe)?\Z", self.test_command[0]):
             raise ValueError("begin `test-command` with plain `python`, and name the interpreter in `python`")
 
 
-FROM_ENVIRONMENT = ("jobs", "python", "isolation", "timeout", "memory_limit", "results_dir", "fail_under")
+FROM_ENVIRONMENT = ("jobs", "python", "framework", "isolation", "timeout", "memory_limit", "results_dir", "fail_under")
 
 
 def load_settings(root: Path) -> Settings:

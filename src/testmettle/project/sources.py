@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from testmettle.project import no_source
 from testmettle.project.declared import DJANGO_SETTINGS, django_settings_in
+from testmettle.project.framework import Suite, describe_suite
 from testmettle.project.globs import covers_anywhere
 from testmettle.project.layout import TOP
 from testmettle.project.modules import find_import_roots, module_name
@@ -36,6 +37,7 @@ class Discovery:
     sources: list[Source]  # Those that the selection can match.
     skipped: list[Skipped]  # Those that it would match too, but for a default.
     everything: list[Source]  # All that is not a test, whatever the selection and the settings.
+    suite: Suite
 
 
 def find_sources(root: Path, settings: Settings, selection: Selection) -> Discovery:
@@ -46,7 +48,8 @@ def find_sources(root: Path, settings: Settings, selection: Selection) -> Discov
     samples = {
         one for one in tree.projects if len(one.parts) > 1 and all(map(tests.__contains__, tree.below[one.parent]))
     }
-    imported = tree.imported_by(file for file in tests if tree.project_of(file) not in samples)
+    own_tests = {file for file in tests if tree.project_of(file) not in samples}
+    imported = tree.imported_by(own_tests)
     roots = find_import_roots(tree, imported)
     modules = {file: module_name(file, roots, root.name) for file in tree.files if file not in tests}
     skips = find_skips(tree, modules, imported, _django_settings(tree, settings))
@@ -60,6 +63,7 @@ def find_sources(root: Path, settings: Settings, selection: Selection) -> Discov
         sources=sorted(Source(str(file), modules[file]) for file in wanted),
         skipped=sorted(Skipped(str(file), skips[file]) for file in skipped if not _is_empty(file, tree)),
         everything=sorted(Source(str(file), module) for file, module in modules.items()),
+        suite=describe_suite(tree, own_tests),
     )
 
 

@@ -146,7 +146,7 @@ class Engine:
         recorder, reason = self.recorder, self.cache.why_not_used
         if reason:
             self.listener.announce(f"The cache is not used, because {reason}.")
-        framework = "`test-command`" if self.project.settings.test_command else "pytest"
+        framework = self.project.framework
         tests = "tests" if is_whole else "tests that the changes touch"
         self.listener.announce(
             f"Running the {tests} unmutated, with {framework} on Python {self.version} ({self._python})..."

@@ -45,7 +45,7 @@ def hunt(
     settings = load_settings(root)
     arguments = (*settings.pytest_args, *from_root(pytest_args, cwd.resolve(), root))
     given = {name: value for name, value in flags.items() if value is not None}
-    settings = msgspec.structs.replace(settings, **given, pytest_args=arguments, test_command=())
+    settings = msgspec.structs.replace(settings, **given, pytest_args=arguments, test_command=(), framework="pytest")
     python = choose_python(root, settings.python, needs_pytest=True).path
     with open_pool(root, python, settings.jobs or usable_cores()) as pool, ThreadPoolExecutor(1) as opener:
         original = pool.copy_project(settings, [results_path(root, settings)])

@@ -17,8 +17,8 @@ from ..channel import Channel
 from ..integrations import hypothesis, xdist
 from ..integrations.django import Databases
 from ..plugins import set_up_trial
-from ..sandbox import linux, startup
-from ..sandbox.limits import confine
+from ..sandbox import startup
+from ..testing.connecting import connect
 from .pytest_options import SandboxOptions, Wrapper, outcome_of
 
 # Tests freeze the clocks.
@@ -95,12 +95,7 @@ class Reference(SandboxOptions):
 
 def _connect() -> Reference:
     """Do this as the plugin is imported, before pytest captures the standard streams."""
-    if hasattr(os, "setpgid"):
-        os.setpgid(0, 0)
-    linux.die_with_parent()
-    channel = Channel.from_standard_streams()
-    job = channel.receive()
-    confine(job.confinement)
+    channel, job = connect()
     channel.send(protocol.Paused())
     channel.receive()
     return Reference(channel, job)

@@ -25,7 +25,7 @@ from ..sandbox.sandbox import Files, Sandbox
 from .supervising import TICK, Allowance, Supervisor, Watch
 
 # The working folder leaves the path while our own modules load, in case the project shadows one of Python's.
-LAUNCH = "import sys; sys.path[:] = filter(None, sys.path); from _mettle.worker.testing.main import main; main()"
+LAUNCH = "import sys; sys.path[:] = filter(None, sys.path); from _mettle.worker.{} import main; main()"
 REFERENCE_PLUGIN = "_mettle.worker.frameworks.pytest_reference"
 # A process that is told to go tears down what its conftests set up.
 LEAVING_SECONDS = 2.0
@@ -150,8 +150,10 @@ class Processes:
     def spawn(self, job: protocol.Job, is_plain: bool = False, variables: Mapping[str, str] = {}) -> Process:
         """Start an interpreter: the user's own command, or one that mettle drives. It is yet to be sent `job`."""
         sandbox = self.sandbox
-        command = ["-c", LAUNCH]
-        if is_plain and not sandbox.setup.command:
+        command = ["-c", LAUNCH.format("testing.main")]
+        if is_plain and sandbox.setup.framework != "pytest":
+            command = ["-c", LAUNCH.format("frameworks.unittest_reference")]
+        elif is_plain and not sandbox.setup.command:
             cache = f"cache_dir={sandbox.layout.temporary / 'pytest-cache'}"
             command = ["-m", "pytest", "-p", REFERENCE_PLUGIN, *job.arguments, "-o", cache]
         (its_reading, our_writing), (our_reading, its_writing) = os.pipe(), os.pipe()
