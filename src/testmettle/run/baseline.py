@@ -81,6 +81,7 @@ class Recorder:
     skips_failing: bool = False
     reads_xdist_variables: bool = False
     on_collected: Callable[[protocol.Collection], None] = lambda collection: None
+    command: str = ""  # That of a unittest or Django suite.
     left_out: dict[str, Record] = field(default_factory=dict)  # With the id in place of the key.
     serial_tests: list[TestId] = field(default_factory=list)
     _patience: float | None = None
@@ -179,7 +180,7 @@ class Recorder:
         while True:
             runs.append(plain := self.run(choose, is_plain=True, stops=not self.skips_failing and not excused))
             if not plain.is_whole:
-                raise stopped_suite(plain.ending)
+                raise stopped_suite(plain.ending, self.command)
             failed = {
                 key: one for key, one in plain.failures.items() if key not in self.left_out and key not in excused
             }
@@ -188,7 +189,7 @@ class Recorder:
                 record = replace(failed[key], key=plain.id_of(key))
                 if not (self.skips_failing or self.flaky(record.key)):
                     others = {one.id_of(other) for one in runs for other in one.failures if other not in self.left_out}
-                    raise test_fails(record, sorted(others - {record.key}))
+                    raise test_fails(record, sorted(others - {record.key}), self.command)
                 self.left_out[key] = record
             was_cut_short = failed and not self.skips_failing and not excused
             excused.update(failed)

@@ -25,6 +25,7 @@ class Checkup:
     in_copy: protocol.PlainRun = protocol.PlainRun()  # noqa: RUF009
     in_users_folder: protocol.PlainRun | None = None
     is_command: bool = False  # Then there is no plain pytest to compare with.
+    command: str = ""  # That of a unittest or Django suite, which stands in for plain pytest.
 
     @property
     def is_fine(self) -> bool:
@@ -53,6 +54,7 @@ def check_suite(project: Project) -> Checkup:
     left_out = [
         name for name in engine.original.left_out if not name.startswith((".mettle", ".mutant", ".pytest_cache"))
     ]
+    checkup = replace(checkup, command=project.command)
     return replace(checkup, failing=failing, in_copy=in_copy, in_users_folder=at_home, left_out=left_out)
 
 

@@ -137,9 +137,9 @@ class Engine:
         first_sites, workers = self.numbering.first_sites, self.workers()
         share_out(workers, list(first_sites.items()), lambda worker, file: worker.ask(protocol.CompileProbes(*file)))
         on_each(workers, lambda worker: worker.set_up(protocol.UseProbes(first_sites, len(self.numbering.units))))
-        settings = self.project.settings
+        skips_failing, reads_xdist = self.project.settings.skip_failing, self.pool.reads_xdist_variables
         return Recorder(
-            workers, self.flaky, self.listener, settings.skip_failing, self.pool.reads_xdist_variables, self._warm_up
+            workers, self.flaky, self.listener, skips_failing, reads_xdist, self._warm_up, self.project.command
         )
 
     def _announced_recorder(self, is_whole: bool) -> Recorder:
@@ -185,7 +185,7 @@ class Engine:
     def recording(self) -> Recording:
         recording = self.cache.recording(self.numbering, self._announced_recorder)
         if self.is_started:
-            require_own_source(recording, self.project.modules)
+            require_own_source(recording, self.project.modules, self.project.command)
             self.cache.save()  # A run that is killed need not make it again.
         return recording
 

@@ -1,6 +1,5 @@
 """The ways in which an unmutated suite can be unable to judge. Pure."""
 
-import shlex
 import sys
 from collections.abc import Mapping, Sequence
 
@@ -8,6 +7,7 @@ from testmettle import protocol
 from testmettle.model.baseline import Record
 from testmettle.model.errors import CannotJudge, UserError
 from testmettle.model.trials import COMMAND_TEST, NO_TESTS, USAGE_ERROR, TestId
+from testmettle.model.wording import shell_line
 from testmettle.run.recording import Recording
 
 # As much as fits on a screen.
@@ -18,8 +18,8 @@ class SuiteFails(CannotJudge):
     """Unmutated."""
 
 
-def test_fails(failure: Record, others: Sequence[TestId]) -> SuiteFails:
-    """`failure` has the test's id for its key."""
+def test_fails(failure: Record, others: Sequence[TestId], command: str) -> SuiteFails:
+    """`failure` has the test's id for its key. `command` is that of a unittest or Django suite, and else empty."""
     lines = failure.message.splitlines()[-LINES_SHOWN:]
     if failure.key == COMMAND_TEST:
         return SuiteFails(
@@ -34,17 +34,17 @@ def test_fails(failure: Record, others: Sequence[TestId]) -> SuiteFails:
     return SuiteFails(
         f"{failure.key or 'The suite'} {how} before any mutation, so the tests cannot judge one.",
         ("Install the project (`pip install -e .`) and what its tests need. " if is_unimportable else "")
-        + f"Run `pytest {shlex.quote(failure.key)}` and fix it, or leave failing tests out with `--skip-failing`. "
-        "If it passes there, `mettle test` explains the difference.",
+        + f"Run `{command or shell_line('pytest', failure.key)}` and fix it, or leave failing tests out with "
+        "`--skip-failing`. If it passes there, `mettle test` explains the difference.",
         "\n".join(lines),
     )
 
 
-def stopped_suite(ending: protocol.Ending) -> UserError:
+def stopped_suite(ending: protocol.Ending, command: str) -> UserError:
     log = "\n".join(ending.log.encode("latin-1", "replace").decode(errors="replace").splitlines()[-LINES_SHOWN:])
     if ending.status == NO_TESTS:
-        return no_tests()
-    if ending.status == USAGE_ERROR and "conftest" not in log:
+        return no_tests(command)
+    if ending.status == USAGE_ERROR and "conftest" not in log and not command:
         return UserError(
             "pytest refused its arguments or settings.",
             "Correct what follows `--`, or install the plugin that pytest's settings ask for.",
@@ -53,19 +53,24 @@ def stopped_suite(ending: protocol.Ending) -> UserError:
     where = f"in {ending.stuck_in}" if ending.stuck_in else "outside any test"
     return SuiteFails(
         f"The unmutated suite stopped {where}, with exit status {ending.status}.",
-        "Make `pytest` pass first. If it does, `mettle test` explains the difference.",
+        f"Make `{command or 'pytest'}` pass first. If it does, `mettle test` explains the difference.",
         log,
     )
 
 
-def no_tests() -> CannotJudge:
+def no_tests(command: str) -> CannotJudge:
+    if command:
+        return CannotJudge(
+            f"`{command}` found no tests to run, so nothing can judge a mutation.",
+            "Name the tests after `--`, as that command takes them, or set `framework` and `test-command`.",
+        )
     return CannotJudge(
         "pytest found no tests to run, so nothing can judge a mutation.",
         "Write tests in files named `test_*.py`, or give their path after `--`, as in `mettle run -- checks/`.",
     )
 
 
-def require_own_source(recording: Recording, modules: Mapping[str, str]) -> None:
+def require_own_source(recording: Recording, modules: Mapping[str, str], command: str) -> None:
     """Refuse a suite that could never see a mutation. `modules` gives the import name of each source file."""
     used_packages = {modules[path].partition(".")[0] for path in recording.noted("load") if path in modules}
     for twin in sorted(recording.noted("twin")):
@@ -79,7 +84,7 @@ def require_own_source(recording: Recording, modules: Mapping[str, str]) -> None
                 "Install this checkout in editable mode, with `pip install -e .`.",
             )
     if all(record.outcome == "skipped" for record in recording.tests.values()):
-        raise no_tests()
+        raise no_tests(command)
     if not (recording.noted("load", "read") or recording.is_blind or recording.opaque):
         raise CannotJudge(
             "The tests reach none of the project's source, so a score would mean nothing.",

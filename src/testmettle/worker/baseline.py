@@ -16,6 +16,11 @@ from .sandbox.sandbox import Sandbox
 
 # `python -m pytest`, in a process group of its own.
 PLAIN = "import os, runpy; getattr(os, 'setpgrp', int)(); runpy.run_module('pytest', None, '__main__', True)"
+# Python, with the arguments that follow, in a process group of its own.
+PYTHON = (
+    "import os, subprocess, sys; getattr(os, 'setpgrp', int)(); "
+    "sys.exit(subprocess.call([sys.executable, *sys.argv[1:]]))"
+)
 SUMMARY_LINE = re.compile(r"(?:FAILED|ERROR|SUBFAILED[(\[].*[)\]]) (\S.*)")
 
 
@@ -71,13 +76,15 @@ class BaselineRun:
 
 
 def plain_pytest(sandbox: Sandbox, processes: Processes, in_users_folder: bool) -> protocol.PlainRun:
-    """Run pytest with no plugin of ours. In the user's own folder it leaves no caches or reports."""
+    """Run the user's command with nothing of ours in it. In their own folder it leaves no caches or reports."""
     layout = sandbox.layout
     sandbox.watch(None, has_probes=False)
     sandbox.reset(sandbox.pristine)
     sandbox.take_log()
     quiet = ["-rfE", "--tb=no", "--color=no", "-o", f"cache_dir={layout.temporary / 'pytest-cache'}"]
-    if in_users_folder:
+    if sandbox.setup.framework != "pytest":
+        status = _run_unittest(sandbox, processes, in_users_folder)
+    elif in_users_folder:
         status = _run_in_users_folder(sandbox, processes, quiet)
     else:
         command = [str(sandbox.python), "-c", PLAIN, *sandbox.pytest_args, *quiet]
@@ -87,6 +94,14 @@ def plain_pytest(sandbox: Sandbox, processes: Processes, in_users_folder: bool) 
     summary = log.rpartition("short test summary info")[2] if status else ""  # Tests may print such lines too.
     failures = [found[1] for line in summary.splitlines() if (found := SUMMARY_LINE.match(line))]
     return protocol.PlainRun(status, failures, "\n".join(log.splitlines()[-5:]))
+
+
+def _run_unittest(sandbox: Sandbox, processes: Processes, in_users_folder: bool) -> int:
+    if in_users_folder:
+        command = [sys.executable, "-c", PYTHON, *sandbox.setup.pytest_args]
+        return _wait(processes, command, Path(sandbox.setup.root), os.environ | {"PYTHONDONTWRITEBYTECODE": "1"})
+    command = [str(sandbox.python), "-c", PYTHON, *sandbox.pytest_args]
+    return _wait(processes, command, sandbox.layout.project, sandbox.environment)
 
 
 def _run_in_users_folder(sandbox: Sandbox, processes: Processes, quiet: Sequence[str]) -> int:

@@ -24,6 +24,9 @@ def _is_about(line: str, test: TestId) -> bool:
 def differences(checkup: Checkup) -> Iterator[str]:
     if checkup.is_command:
         return
+    if checkup.command:
+        yield from _differences_from_command(checkup)
+        return
     in_copy, at_home = checkup.in_copy, checkup.in_users_folder
     ours = [test for test in checkup.failing if not _fails(in_copy, test)]
     if ours or (checkup.stopped and not in_copy.status):
@@ -36,8 +39,7 @@ def differences(checkup: Checkup) -> Iterator[str]:
     if moved or (at_home and checkup.stopped and not at_home.status):
         yield (
             f"{some(moved) or 'The suite'} passes in plain pytest in the project's own folder, but not in a copy. "
-            "A copy lies at another path, has its own temporary folder and interpreter path, and fixes PYTHONHASHSEED."
-            + (f" It leaves out {some(checkup.left_out, 8)}." if checkup.left_out else "")
+            + _about_copies(checkup)
         )
     theirs = [line for line in in_copy.failures if not any(_is_about(line, test) for test in checkup.failing)]
     if theirs and not checkup.stopped:
@@ -50,6 +52,25 @@ def differences(checkup: Checkup) -> Iterator[str]:
             f"Plain pytest exits with status {in_copy.status} though no test fails. The engine turns coverage and its "
             f"threshold off, since they would count as catching every mutant. Its last lines:\n{in_copy.ending}"
         )
+
+
+def _differences_from_command(checkup: Checkup) -> Iterator[str]:
+    """Of a unittest or Django command, only the exit status is compared."""
+    in_copy, at_home, has_failed = checkup.in_copy, checkup.in_users_folder, bool(checkup.failing or checkup.stopped)
+    if has_failed and not in_copy.status:
+        yield (
+            f"`{checkup.command}` passes in the same copy. The engine differs in running one test at a time, in one "
+            "process, and in setting METTLE_WORKER. A test that passes only at times shows this way too."
+        )
+    elif at_home and not at_home.status:
+        yield f"`{checkup.command}` passes in the project's own folder, but not in a copy. {_about_copies(checkup)}"
+    elif in_copy.status and not has_failed:
+        yield f"`{checkup.command}` exits with status {in_copy.status}. Its last lines:\n{in_copy.ending}"
+
+
+def _about_copies(checkup: Checkup) -> str:
+    text = "A copy lies at another path, has its own temporary folder and interpreter path, and fixes PYTHONHASHSEED."
+    return text + (f" It leaves out {some(checkup.left_out, 8)}." if checkup.left_out else "")
 
 
 def checkup_lines(checkup: Checkup) -> Iterator[Line]:
@@ -70,7 +91,7 @@ def checkup_lines(checkup: Checkup) -> Iterator[Line]:
     found = list(differences(checkup))
     yield from ((f"Difference: {text}", "yellow") for text in found)
     totals = f"{counted(checkup.passed, 'test')} passed or skipped, {len(checkup.failing):,} failed."
-    totals += "" if found else " Plain pytest agrees."
+    totals += "" if found else f" `{checkup.command}` agrees." if checkup.command else " Plain pytest agrees."
     if checkup.is_command:
         totals = f"The `test-command` {'passes' if checkup.is_fine else 'fails'} in a copy of the project."
     yield totals, "green" if checkup.is_fine else "red"
