@@ -13,6 +13,7 @@ from ...probes import tag_of
 from ...sandbox.layout import Layout
 from .kinds import (
     ATTRIBUTES,
+    GLOBAL_RANDOM,
     PLAIN,
     SEALED,
     UNINSPECTABLE,
@@ -111,7 +112,7 @@ class Describer:
             return f"logger {thing.name}"
         if kind is BuiltinFunctionType and isinstance(thing.__self__, ModuleType | None):
             return f"function {thing.__module__}.{thing.__qualname__}"
-        if issubclass(kind, SEALED) or self._is_internal(thing):
+        if issubclass(kind, SEALED) or thing is GLOBAL_RANDOM or self._is_internal(thing):
             return f"a {kind.__name__}"
         return ""
 

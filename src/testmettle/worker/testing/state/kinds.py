@@ -54,6 +54,8 @@ SEALED: tuple[Any, ...] = (
     *(CodeType, FrameType, TracebackType, GetSetDescriptorType, MemberDescriptorType, Struct, random.SystemRandom),
     *(weakref.ref, *weakref.ProxyTypes, ContextVar, Token, Logger, PurePath),
 )
+GLOBAL_RANDOM = getattr(random.random, "__self__", None)
+"""The generator behind `random`'s functions. It is seeded for each test, and a switch stands for it."""
 SHOWN_BY_REPR = (itertools.count, itertools.repeat, type(threading.Lock()), type(threading.RLock()))
 FRAMES = {GeneratorType: "gi_frame", CoroutineType: "cr_frame", AsyncGeneratorType: "ag_frame"}
 UNSET = type("Unset", (), {"__slots__": ()})()

@@ -16,6 +16,7 @@ from ...sandbox.layout import Layout
 from .describing import Describer, digest_of
 from .kinds import (
     ATTRIBUTES,
+    GLOBAL_RANDOM,
     HEAP_TYPE,
     IMMUTABLE_TYPE,
     LIBRARY_NAMESPACE,
@@ -55,7 +56,7 @@ class State:
         self._pages: list[Page] = []
         self._open_pages: dict[type[Page], Page] = {}
         self._polled: list[Cell] = []
-        self._seen: dict[int, Any] = {}
+        self._seen: dict[int, Any] = {id(GLOBAL_RANDOM): GLOBAL_RANDOM}
         self._own_modules: set[object] = set()
         self._names: dict[int, str] = {}
         modules = Kind(self._read_modules, is_mapping=True)
