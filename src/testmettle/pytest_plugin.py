@@ -122,7 +122,10 @@ class _Attempt:
 
 class Recorder:
     def __init__(self, config: pytest.Config) -> None:
+        from .model.secrets import Secrets
+
         self._config = config
+        self._mask = Secrets.of(os.environ).mask
         self._environment = dict(os.environ)  # Tests may leave it changed.
         self._labels = [f"--context={label}" for label in config.option.mettle_context]
         self._started = time.time()
@@ -171,11 +174,13 @@ class Recorder:
 
     @pytest.hookimpl(trylast=True)
     def pytest_unconfigure(self) -> None:
+        from .model.wording import inert, printable
+
         self._release_sigterm()
         terminal = self._config.pluginmanager.get_plugin("terminalreporter")
         for remark in self._remarks:
             if terminal:
-                terminal.write_line(f"mettle: {remark}")
+                terminal.write_line(inert(printable(f"mettle: {self._mask(remark)}")))
 
     def _terminated(self, *_: object) -> None:
         """Record what there is when CI cancels the job, and then die of the signal as pytest would have."""
@@ -247,7 +252,9 @@ class Recorder:
         tests = []
         for node_id, attempts in self._attempts.items():
             if ended := _ctrf_attempts(attempts, self._hidden_failures.get(node_id, [])):
-                classname, name = junit_names(node_id)
+                # The report is a file, and stays if it cannot be recorded.
+                classname, name = map(self._mask, junit_names(node_id))
+                ended = [attempt | {"message": self._mask(attempt["message"])} for attempt in ended]
                 classname = ".".join(filter(None, (getattr(option, "junitprefix", None), classname)))
                 retries = {"retries": len(ended) - 1, "retryAttempts": ended[:-1]}
                 tests.append({"name": name, "suite": [classname], **ended[-1], **retries})

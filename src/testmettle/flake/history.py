@@ -3,9 +3,9 @@
 import re
 from array import array
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, groupby
+from itertools import chain, compress, groupby
 from statistics import median
 
 from testmettle.flake.commits import positions_of
@@ -29,14 +29,28 @@ class Column:
     ran: int = 0
     failed: int = 0  # Tests with a failed attempt.
     red: int = 0  # Tests that ended by failing.
+    milliseconds: int = 0  # The tests' own times, added up. Only for a run that does not say how long it took.
     # The rest is worked out by `History`.
     commit: str | None = None
     position: int | None = None  # Of its commit on the main branch. None elsewhere, and without a clean revision.
     on_main: bool = False
     is_recent: bool = False
-    alone: bool = False  # Just one test turned the run red.
+    red_in_run: int = 0  # In all its contexts.
     outage: bool = False
     is_regression: bool = False  # An outage that went on for so many commits that the code must be the cause.
+
+    @property
+    def alone(self) -> bool:
+        """Whether just one test turned the run red."""
+        return self.red_in_run == 1
+
+    @property
+    def seconds(self) -> float:
+        return self.run.duration_seconds or self.milliseconds / 1000
+
+    def unmarked(self) -> "Column":
+        """Copy it for another history, which works out marks such as an outage's anew."""
+        return Column(self.run, self.context, self.ran, self.failed, self.red, self.milliseconds)
 
     @property
     def is_ignored(self) -> bool:
@@ -68,6 +82,17 @@ class Series:
         """List the places in the series at which an attempt failed."""
         return [match.start() for match in _ANY_FAILURE.finditer(self.outcomes)]
 
+    def renumbered(self, numbers: Mapping[int, int]) -> "Series":
+        """Keep the results in these columns, under their new numbers."""
+        is_kept = list(map(numbers.__contains__, self.columns))
+        return Series(
+            self.key,
+            self.test,
+            array("I", map(numbers.__getitem__, compress(self.columns, is_kept))),
+            bytearray(compress(self.outcomes, is_kept)),
+            array("i", compress(self.milliseconds, is_kept)),
+        )
+
 
 class History:
     def __init__(
@@ -95,7 +120,7 @@ class History:
             run = column.run
             column.commit = run.commit or None
             column.is_recent = run.happened_at >= runs[-1].happened_at - window_days * DAY
-            column.alone = red[run.key] == 1
+            column.red_in_run = red[run.key]
             column.on_main = (run.branch or None) == main_branch
             if column.on_main and column.commit:
                 column.position = self.positions[column.commit]
@@ -109,6 +134,19 @@ class History:
     def commits_in(self, context: int) -> dict[int, list[Column]]:
         """Give the main branch's columns in a context, by the position of their commit."""
         return self._commits[context]
+
+    def only(self, is_kept: Callable[[Run], bool], series: Iterable[Series]) -> "History":
+        """Make the history that some of the runs would give these tests."""
+        kept = [number for number, column in enumerate(self.columns) if is_kept(column.run)]
+        numbers = {old: new for new, old in enumerate(kept)}
+        return History(
+            list(filter(is_kept, self.runs)),
+            self.contexts,
+            [self.columns[number].unmarked() for number in kept],
+            [one.renumbered(numbers) for one in series],
+            self.main_branch,
+            self.window_days,
+        )
 
 
 def _mark_outages(columns: Iterable[Column]) -> None:

@@ -9,6 +9,8 @@ from typing import Any, Final, Literal
 
 import msgspec
 
+from testmettle.model.test_ids import history_id, junit_names
+
 # An attempt has one of the first three outcomes. A test's result in a run has any. Histories store these numbers.
 PASSED: Final = 0
 FAILED: Final = 1
@@ -118,11 +120,18 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
         return None if self.dirty else self.revision
 
 
-class Test(msgspec.Struct, frozen=True, gc=False):
+class Test(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     test_id: str
     suite: str | None
     module: str | None
     name: str
+    file: str | None = None  # As the latest report that named one gave it, with forward slashes.
+
+    @classmethod
+    def of_node(cls, node_id: str) -> "Test":
+        """Describe a pytest test that no run may have."""
+        names = junit_names(node_id)
+        return cls(history_id("pytest", *names), "pytest", *names, file=node_id.partition("::")[0])
 
 
 class Correction(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -134,7 +143,7 @@ class Correction(msgspec.Struct, frozen=True, omit_defaults=True):
     new: Test | None = None
 
 
-TestRow = tuple[int, str, str | None, str | None, str]  # Key, id, suite, module, name.
+TestRow = tuple[int, str, str | None, str | None, str, str | None]  # Key, id, suite, module, name, file.
 
 
 @dataclass

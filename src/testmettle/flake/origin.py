@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from testmettle.flake.commits import ancestors_of
+from testmettle.flake.links import without_credentials
 from testmettle.flake.main_branch import default_branch
 from testmettle.flake.model import DAY, ID_FORMAT, Completeness, Context, Run, digest
 from testmettle.flake.readers.cases import Summary
 from testmettle.flake.readers.report_file import ReportFile
 from testmettle.flake.run_times import run_times
-from testmettle.flake.secrets import without_credentials
 from testmettle.flake.workspace import Workspace
 from testmettle.project.ci import read_job
 from testmettle.project.git import read_checkout, read_commits

@@ -2,13 +2,16 @@
 
 import difflib
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from testmettle.flake.bundle.writer import bundle_text
-from testmettle.flake.history import History
+from testmettle.flake.changes import Changes, changes_since
+from testmettle.flake.history import History, Series
 from testmettle.flake.model import DAY, Test, key_of
-from testmettle.flake.status.rules import judge
+from testmettle.flake.quarantine.file import read_quarantine
+from testmettle.flake.status.rules import STABLE, Judgement, Status, judge
 from testmettle.flake.status.summary import Detail, TestSummary, detail, ranked
 from testmettle.flake.store.corrections import read_corrections
 from testmettle.flake.store.database import reading
@@ -20,7 +23,7 @@ from testmettle.flake.store.rows import read_note
 from testmettle.flake.workspace import Workspace
 from testmettle.model.errors import UserError
 from testmettle.model.findings import Finding
-from testmettle.model.test_ids import endings, history_id, is_node, junit_names, node_ending
+from testmettle.model.test_ids import endings, is_node, junit_names, node_ending
 from testmettle.model.wording import one_line
 
 _MOST_SUGGESTIONS = 10  # Enough to show how the ids differ.
@@ -32,18 +35,34 @@ class Listing:
     summaries: list[TestSummary]  # Costliest first.
     unlabelled: list[str]  # Tests that disagree between jobs that no label tells apart.
     findings: list[Finding]
+    totals: Counter[Status]  # Of all the tests, listed or not.
+    changes: Changes | None
 
 
-def list_tests(workspace: Workspace, with_stable: bool = False) -> Listing:
-    """Judge every test, and list those that are not stable, or all of them."""
+def list_tests(workspace: Workspace, with_stable: bool = False, since: str | None = None) -> Listing:
+    """Judge every test. List those that are not stable, or all, or those that have changed since a time or a run."""
     with reading(workspace.address) as connection:
         loader = Loader(connection)
         history = loader.history(loader.tests(), workspace)
         findings = read_findings(connection)
     judged = [(series, judge(history, series)) for series in history.series]
-    listed = [pair for pair in judged if with_stable or pair[1].status != "stable"]
+    changes = None if since is None else changes_since(history, read_quarantine(workspace.root), since, time.time())
+    if changes:
+        listed = [pair for pair in judged if pair[0].test.test_id in changes.of_tests]
+        listed += _known_only_by_entries(history, changes)
+    else:
+        listed = [pair for pair in judged if with_stable or pair[1].status != "stable"]
     unlabelled = [series.test.test_id for series, judgement in judged if judgement.missing_label]
-    return Listing(history, ranked(history, listed), unlabelled, findings)
+    totals = Counter(judgement.status for _, judgement in judged)
+    return Listing(history, ranked(history, listed), unlabelled, findings, totals, changes)
+
+
+def _known_only_by_entries(history: History, changes: Changes) -> Iterator[tuple[Series, Judgement]]:
+    """Stand in for the tests whose quarantine is ending, and that no run has."""
+    for entry in changes.ending:
+        if not any(map(entry.names, changes.of_tests)):
+            changes.of_tests[entry.test] = ["quarantine_ending"]
+            yield Series(key_of(entry.test), entry.as_test()), STABLE
 
 
 def show_test(workspace: Workspace, name: str, hunted: Iterable[str] = ()) -> tuple[History, Detail]:
@@ -54,7 +73,7 @@ def show_test(workspace: Workspace, name: str, hunted: Iterable[str] = ()) -> tu
         for node_id in set(hunted):
             names = junit_names(node_id)
             if not any(test.name == names[1] and is_node(test.test_id, node_id) for test in tests.values()):
-                tests[key_of(node_id)] = Test(history_id("pytest", *names), "pytest", *names)
+                tests[key_of(node_id)] = Test.of_node(node_id)
         key = find_test(tests, name)
         history = loader.history({key: tests[key]}, workspace)
         [attempts] = loader.attempts(history.series)

@@ -11,9 +11,9 @@ from urllib.parse import quote, urlsplit
 
 import msgspec
 
-from testmettle.flake.secrets import blanked
 from testmettle.model.errors import UserError
 from testmettle.model.installing import missing_extra
+from testmettle.model.secrets import Secrets
 
 PACKAGE = "flake-history"
 FILE = "bundle.json"
@@ -118,7 +118,7 @@ class Registry:
             raise UserError(f"{where}: {self._blanked(error)}.", _CHECK_URL) from None
 
     def _blanked(self, error: Exception) -> str:
-        text = blanked(str(error), filter(None, [self._token]))
+        text = Secrets(filter(None, [self._token])).mask(str(error))
         return " ".join(text.partition("?")[0].split())[:300]  # A storage URL's query is a credential too.
 
 

@@ -6,7 +6,7 @@ Cases are partitioned by test, so that all of a test's attempts meet while only 
 import os
 import posixpath
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -29,7 +29,7 @@ from testmettle.flake.readers.report_file import ReportFile
 from testmettle.flake.readers.spool import Spool
 from testmettle.flake.readers.values import LONGEST_MESSAGE
 from testmettle.flake.reruns import ReportTests, find_reruns
-from testmettle.flake.secrets import blanked
+from testmettle.model.secrets import Secrets
 from testmettle.model.test_ids import SUITE_SEPARATOR, history_id, without_addresses
 
 _BYTES_PER_PARTITION = 8 * 2**20  # Of report. Its cases then take some 50 MB in memory.
@@ -69,16 +69,15 @@ class ReportSet:
         files: Sequence[Path],
         suite: str | None = None,
         repeats_are_retries: bool = False,
-        secrets: Iterable[str] = (),
+        secrets: Secrets | None = None,
     ) -> None:
-        """Read the files. `suite` replaces their suites' names. `secrets` are blanked out of failure messages."""
-        self.reports = [ReportFile(file) for file in files]
+        """Read the files. `suite` replaces their suites' names. `secrets` are masked in names and messages."""
+        self.reports = [ReportFile(file, secrets=secrets) for file in files]
         self.counts = Counts()  # This and the next are whole once every partition has been taken.
         self.ambiguous: list[str] = []  # Ids that a failure and a pass share, which may or may not be a retry.
         self._spool = spool
         self._suite = suite
         self._repeats_are_retries = repeats_are_retries
-        self._secrets = list(secrets)
         size = sum(os.path.getsize(file) if os.path.isfile(file) else _SIZE_OF_A_PIPE for file in files)
         self._held: list[list[Case]] = [[] for _ in range(min(size // _BYTES_PER_PARTITION + 1, _MOST_PARTITIONS))]
         self._held_bytes = 0
@@ -112,7 +111,7 @@ class ReportSet:
                 if "0x" in case.name or "@" in case.name:
                     case.name = without_addresses(case.name)
                 if case.message:
-                    case.message = blanked(case.message, self._secrets)[:LONGEST_MESSAGE]
+                    case.message = case.message[:LONGEST_MESSAGE]
                     self._held_bytes += len(case.message)
                 test = hash((self._suite or case.suite, case.classname, case.name))
                 held[test % len(held)].append(case)
@@ -166,7 +165,7 @@ class ReportSet:
         for test_id, cases in by_test.items():
             first = cases[0]
             suite = self._suite or first.listed_suite or first.suite
-            row = (key_of(test_id), test_id, suite, first.classname, first.name)
+            row = (key_of(test_id), test_id, suite, first.classname, first.name, first.file or None)
             if len(cases) > 1 or first.outcome == FAILED or first.is_cached:
                 outcomes += self._add_folded(partition, row, cases, rules, known)
                 continue

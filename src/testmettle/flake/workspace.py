@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -12,12 +13,10 @@ from sqlalchemy import Connection
 from testmettle.flake.store import database
 from testmettle.flake.store.address import Address
 from testmettle.model.errors import UserError
-from testmettle.project.ci import TOKEN_VARIABLES
+from testmettle.model.secrets import Secrets
 from testmettle.project.flake_settings import FlakeSettings
 from testmettle.project.root import find_root, hidden_folder, history_file
 from testmettle.project.settings import load_settings
-
-_SHORTEST_SECRET = 8  # Blanking out a shorter one would mangle ordinary words.
 
 
 @dataclass(frozen=True)
@@ -48,10 +47,11 @@ class Workspace:
         package = root.relative_to(owner).as_posix() if owner != root else None
         return cls(root, settings, address, checkout=root, package=package)
 
-    @property
-    def secrets(self) -> set[str]:
-        found = [*self.address.secrets, *(os.environ.get(name, "").strip() for name in TOKEN_VARIABLES)]
-        return {secret for secret in found if len(secret) >= _SHORTEST_SECRET}
+    @cached_property
+    def secrets(self) -> Secrets:
+        """The environment's, and the passwords of a history that a flag names."""
+        passwords = {f"METTLE_DB_PASSWORD_{number}": one for number, one in enumerate(self.address.secrets)}
+        return Secrets.of({**os.environ, **passwords})
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:

@@ -9,8 +9,9 @@ CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud
 
 # GitHub, Azure and TeamCity obey `##[`, `##vso[` and `##teamcity[` anywhere in a line.
 _CI_BRACKET = re.compile(r"(##\w{0,20})\[")
-# GitHub obeys `::` after any indentation, and Buildkite its headings in the first column.
-_CI_LINE_START = re.compile(r"^(?:[^\S\n]*(?=::)|(?=(?:---|\+\+\+|~~~|\^\^\^) ))", re.MULTILINE)
+# GitHub obeys `::` after any indentation, and takes a carriage return for a line's end.
+_CI_LINE_START = re.compile(r"(?:^|\r)[^\S\r\n]*(?=::)", re.MULTILINE)
+_CI_HEADING = re.compile(r"^(?=(?:---|\+\+\+|~~~|\^\^\^) )", re.MULTILINE)  # Buildkite's.
 _PLAIN_ON_WINDOWS = re.compile(r"[\w./\\:=+-]+")
 
 
@@ -21,6 +22,11 @@ def printable(text: str) -> str:
 
 def inert(output: str) -> str:
     """Escape all that a CI system would take for a command in its log. JSON keeps its meaning."""
+    return _CI_HEADING.sub(r"\\", without_commands(output))
+
+
+def without_commands(output: str) -> str:
+    """Escape the commands, and leave what only folds a log. That suits Go's `--- FAIL` and a diff's first lines."""
     return _CI_LINE_START.sub(r"\g<0>\\", _CI_BRACKET.sub(r"\1\\u005b", output))
 
 

@@ -27,7 +27,7 @@ def cost_of(root: Path, entry: Entry, may_try: bool, tell: Callable[[str], None]
         return loss_without(catches, list(filter(entry.names_node, tests)), given_up)
 
     known = loss(matrix.catches, matrix.tests) if matrix and any(map(entry.names_node, matrix.tests)) else None
-    if not may_try or not _may_be_pytests(root, entry.test):
+    if not may_try or entry.is_glob or not _may_be_pytests(root, entry.test):
         return known
     project = open_project(root, (), **flags, skip_failing=True)
     with open_engine(project) as engine:

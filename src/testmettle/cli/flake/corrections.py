@@ -2,16 +2,16 @@
 
 import click
 
-from testmettle.cli.flake.options import db_option, find_workspace
+from testmettle.cli.flake.options import db_option, find_workspace, masked
 from testmettle.cli.output import json_option, say, say_json
 from testmettle.model.test_ids import spelled_out
 from testmettle.model.wording import counted, one_line
 
 
-def _name(_context: click.Context, _parameter: click.Parameter, text: str) -> str:
+def _name(context: click.Context, parameter: click.Parameter, text: str) -> str:
     if not text.strip():
         raise click.BadParameter("it is empty.")
-    return spelled_out(text)
+    return spelled_out(masked(context, parameter, text))
 
 
 def _names(context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]) -> list[str]:

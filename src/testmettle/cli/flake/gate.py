@@ -1,6 +1,8 @@
 """`mettle flake gate`."""
 
+import os
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 import click
@@ -52,6 +54,12 @@ class _WithTestCommand(click.Command):
 @main_branch_option
 @window_option
 @db_option
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "markdown", "github"]),
+    help="Markdown fits a pull request's comment. `github` annotates a job, and writes its summary.",
+)
 @json_option
 @click.pass_context
 def command(
@@ -64,6 +72,7 @@ def command(
     main_branch: str | None,
     window_days: int | None,
     db: str | None,
+    form: str | None,
     as_json: bool,
     **facts: Any,
 ) -> None:
@@ -75,8 +84,9 @@ def command(
     from testmettle.flake.gate.check import Request, check
     from testmettle.flake.gate.command import run_command
     from testmettle.flake.quarantine.file import read_quarantine
-    from testmettle.report.flake.quarantine import gate_json, gate_lines
 
+    if as_json and form:
+        raise click.UsageError("Give either --json or --format.")
     words = context.meta[_TEST_COMMAND]
     if bool(words) == (exit_code is not None):
         problem = "Give a command or --exit-code, not both." if words else "The gate must know how the runner ended."
@@ -85,17 +95,40 @@ def command(
     request = Request(files, given_facts(**facts), expect, is_partial=partial)
     if exit_code is None:
         read_quarantine(workspace.root)  # A damaged list should not wait until the tests have run.
-        stdout = _echo_to(sys.stderr if as_json else sys.stdout)
-        gate = check(workspace, request, run_command(words, files, stdout, _echo_to(sys.stderr)))
+        stdout = _echo_to(sys.stderr if as_json or form == "markdown" else sys.stdout)
+        finished = run_command(words, files, stdout, _echo_to(sys.stderr), workspace.secrets)
+        gate = check(workspace, request, finished)
     else:
         gate = check(workspace, request, exit_code)
     _warn(gate)
-    if as_json:
+    _print(gate, "json" if as_json else form, workspace.root)
+    raise SystemExit(ExitCode.FINE if gate.passes else ExitCode.FINDINGS)
+
+
+def _print(gate: "Gate", form: str | None, root: Path) -> None:
+    from testmettle.flake.owners.repository import Repository
+    from testmettle.report.flake.gate import gate_annotations, gate_json, gate_lines, gate_markdown
+
+    repository = Repository(root)
+    if form == "json":
         say_json(gate_json(gate))
+    elif form == "markdown":
+        say(gate_markdown(gate, repository))
+    elif form == "github":
+        click.echo("\n".join(gate_annotations(gate, repository)))
+        _add_to_summary(gate_markdown(gate, repository))
     else:
         for line in gate_lines(gate):
             say(*line)
-    raise SystemExit(ExitCode.FINE if gate.passes else ExitCode.FINDINGS)
+
+
+def _add_to_summary(markdown: str) -> None:
+    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        try:
+            with open(path, "a", encoding="utf-8") as summary:
+                summary.write(f"{markdown}\n\n")
+        except OSError as error:  # The gate's verdict stands.
+            warn(f"Cannot write the job's summary to {path}: {error.strerror}.")
 
 
 def _echo_to(stream: TextIO) -> "Echo":
@@ -111,5 +144,7 @@ def _warn(gate: "Gate") -> None:
         warn(f"Left out {counted(len(gate.old_files), 'file')} that the command did not write: {gate.old_files[0]}.")
     for entry in gate.expiring:
         warn(expiry_warning(entry, gate.today))
+    if gate.history_fault:
+        warn(f"{gate.history_fault} So the gate cannot say which failures are new.")
     if not gate.knows_history:
         warn("There is no history here, so a quarantined test that has broken, or a missing suite, goes unseen.")

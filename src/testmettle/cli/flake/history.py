@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 import click
 import msgspec
 
-from testmettle.cli.flake import corrections, gate, hunt, quarantine, report
+from testmettle.cli.flake import corrections, gate, hunt, listing, quarantine, report
 from testmettle.cli.flake.options import (
     DAYS,
     context_option,
     db_option,
     find_workspace,
-    first_of,
     given_facts,
     main_branch_option,
+    masked,
     origin_options,
     repeats_option,
     warn_of_ambiguous,
@@ -25,11 +25,10 @@ from testmettle.cli.flake.options import (
     window_option,
 )
 from testmettle.cli.output import json_option, say, say_json, tell, warn
-from testmettle.model.wording import counted
+from testmettle.model.wording import counted, inert
 from testmettle.project.saving import place_for, save
 
 if TYPE_CHECKING:
-    from testmettle.flake.history import History
     from testmettle.flake.publish import Transfer
 
 url_option = click.option("--url", metavar="URL", help="The GitLab server. [default: the job's own]")
@@ -91,43 +90,8 @@ def ingest(files: tuple[str, ...], db: str | None, as_json: bool, **facts: Any) 
         say("The history had all of this already.")
 
 
-@command.command("list")
-@click.option("--all", "with_stable", is_flag=True, help="List stable tests too.")
-@click.option(
-    "--format", "form", type=click.Choice(["text", "markdown"]), help="Markdown fits a pull request's comment."
-)
-@main_branch_option
-@window_option
-@db_option
-@json_option
-def list_tests(with_stable: bool, form: str | None, as_json: bool, **options: Any) -> None:
-    """List flaky, broken and fixed tests, costliest first."""
-    from testmettle.flake import queries
-    from testmettle.report.flake.as_json import summary_json
-    from testmettle.report.flake.gather_notes import notes_for
-    from testmettle.report.flake.markdown import list_markdown
-    from testmettle.report.flake.text import LABEL_REMEDY, list_lines
-
-    if as_json and form:
-        raise click.UsageError("Give either --json or --format.")
-    workspace = find_workspace(**options)
-    listing = queries.list_tests(workspace, with_stable)
-    notes = notes_for(workspace.root, listing.findings)
-    if as_json:
-        say_json([summary_json(one) | notes.json(one.test.test_id) for one in listing.summaries])
-    elif form == "markdown":
-        click.echo(list_markdown(listing.history, listing.summaries, notes))
-    else:
-        listed = [summary.test.test_id for summary in listing.summaries]
-        for line in (*list_lines(listing.history, listing.summaries, notes.on), *notes.other_findings_lines(listed)):
-            say(*line)
-    _check_main_branch(listing.history)
-    if tests := listing.unlabelled:
-        warn(f"{first_of(tests)} passed in one job and failed in another on the same commit. {LABEL_REMEDY}")
-
-
 @command.command()
-@click.argument("test")
+@click.argument("test", callback=masked)
 @main_branch_option
 @window_option
 @db_option
@@ -145,13 +109,13 @@ def show(test: str, as_json: bool, **options: Any) -> None:
     workspace = find_workspace(**options)
     notes = notes_for(workspace.root, queries.stored_findings(workspace))
     history, detail = queries.show_test(workspace, test, hunted=[finding.test for finding in notes.findings])
-    test_id = detail.summary.test.test_id
+    found = detail.summary.test
     if as_json:
-        say_json(detail_json(history, detail) | notes.json(test_id))
+        say_json(detail_json(history, detail) | notes.json(found))
     else:
-        for line in show_lines(history, detail, notes.on(test_id, with_commands=True)):
+        for line in show_lines(history, detail, notes.on_all([found], with_commands=True)):
             say(*line)
-    _check_main_branch(history)
+    listing.check_main_branch(history)
 
 
 @command.command()
@@ -183,7 +147,7 @@ def bundle(output: str, **options: Any) -> None:
     workspace = find_workspace(**options)
     pieces = queries.bundle(workspace)
     if output == "-":
-        sys.stdout.writelines(pieces)
+        sys.stdout.writelines(map(inert, pieces))
     else:
         path = place_for(output, "bundle.json", filter(None, [workspace.address.file]))
         save(pieces, path)
@@ -237,11 +201,7 @@ def _report(transfer: "Transfer", as_json: bool, sentence: str, **fields: object
         say(sentence)
 
 
-def _check_main_branch(history: "History") -> None:
-    if history.columns and not any(column.on_main for column in history.columns):
-        warn(f"No run is on the main branch, {history.main_branch}, so no test can be broken. Check its name.")
-
-
+command.add_command(listing.command)
 command.add_command(hunt.command)
 command.add_command(report.command)
 command.add_command(quarantine.quarantine)

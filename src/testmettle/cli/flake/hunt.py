@@ -9,9 +9,9 @@ from typing import Any
 import click
 
 from testmettle.cli import options
-from testmettle.cli.flake.options import db_option
+from testmettle.cli.flake.options import db_option, masked
 from testmettle.cli.output import ExitCode, json_option, say, say_json, tell
-from testmettle.model.wording import printable
+from testmettle.model.wording import inert, printable
 
 SILENCE = 15.0
 
@@ -25,14 +25,16 @@ class _Status:
     def show(self, text: str) -> None:
         text = text.replace("\n", " ")
         if sys.stderr.isatty():
-            click.echo(f"\r\x1b[K{printable(text)[: shutil.get_terminal_size().columns - 1]}", err=True, nl=False)
+            click.echo(
+                f"\r\x1b[K{inert(printable(text))[: shutil.get_terminal_size().columns - 1]}", err=True, nl=False
+            )
         elif text and time.monotonic() - self._last > SILENCE:
             self._last = time.monotonic()
             tell(f"{text}...")
 
 
 @click.command("hunt", cls=options.WithPytestArgs)
-@click.argument("tests", metavar="[TEST ...]", nargs=-1)
+@click.argument("tests", metavar="[TEST ...]", nargs=-1, callback=masked)
 @click.option(
     "--rounds",
     type=click.IntRange(1, 100_000),

@@ -1,11 +1,13 @@
 """What several flake commands share."""
 
+import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from testmettle.cli.output import warn
+from testmettle.model.secrets import Secrets
 from testmettle.model.test_ids import spelled_out
 from testmettle.model.wording import counted, one_line
 from testmettle.project.flake_settings import MOST_DAYS
@@ -25,9 +27,15 @@ window_option = click.option(
 )
 
 
-def _labels(_context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+def masked(_context: click.Context, _parameter: click.Parameter, value: Any) -> Any:
+    """Mask what a user types as reports are masked, so that a name with a secret in it finds its test."""
+    mask = Secrets.of(os.environ).mask
+    return tuple(map(mask, value)) if isinstance(value, tuple) else value and mask(value)
+
+
+def _labels(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
     labels: dict[str, str] = {}
-    for pair in pairs:
+    for pair in masked(context, option, pairs):
         name, _, value = (part.strip() for part in pair.partition("="))
         if not name or "=" not in pair:
             raise click.BadParameter(f"{pair!r} is not KEY=VALUE, as in os=linux.")
@@ -52,7 +60,9 @@ def origin_options(command: Callable[..., Any]) -> Callable[..., Any]:
         click.option("--run-id", metavar="ID", help="Names the run. Jobs that share one ran side by side."),
         click.option("--revision", metavar="R", help="The commit that was tested."),
         click.option("--branch", metavar="B", help="Its branch."),
-        click.option("--suite", metavar="S", help="The suite of every test. [default: as each report names it]"),
+        click.option(
+            "--suite", metavar="S", callback=masked, help="The suite of every test. [default: as each report names it]"
+        ),
     ]
     for option in reversed(options):
         command = option(command)

@@ -13,6 +13,7 @@ from testmettle.cli.flake.options import (
     db_option,
     find_workspace,
     main_branch_option,
+    masked,
     window_option,
 )
 from testmettle.cli.output import json_option, say, say_json, tell, warn
@@ -40,6 +41,11 @@ def _expiry(_context: click.Context, _option: click.Parameter, text: str) -> dat
     return day
 
 
+expires_option = click.option(
+    "--expires", metavar="DATE", default="30d", callback=_expiry, help="YYYY-MM-DD, or days. [default: 30d]"
+)
+
+
 def _pattern(_context: click.Context, _option: click.Parameter, text: str | None) -> str | None:
     from testmettle.flake.quarantine.file import pattern_fault
 
@@ -49,10 +55,13 @@ def _pattern(_context: click.Context, _option: click.Parameter, text: str | None
 
 
 @quarantine.command()
-@click.argument("test")
-@click.option("--reason", metavar="TEXT", required=True, help="Why, or a link to the ticket.")
-@click.option("--owner", metavar="NAME", default="", help="Who will repair it. [default: git's user]")
-@click.option("--expires", metavar="DATE", default="30d", callback=_expiry, help="YYYY-MM-DD, or days. [default: 30d]")
+@click.argument("test", callback=masked)
+@click.option("--glob", "is_glob", is_flag=True, help="TEST is a pattern of ids, with * and ?.")
+@click.option("--reason", metavar="TEXT", required=True, callback=masked, help="Why, or a link to the ticket.")
+@click.option(
+    "--owner", metavar="NAME", default="", help="Who will repair it. [default: from CODEOWNERS, else git's user]"
+)
+@expires_option
 @context_option
 @click.option("--pattern", metavar="REGEX", callback=_pattern, help="Excuse only failures whose message has a match.")
 @click.option(
@@ -67,6 +76,7 @@ def _pattern(_context: click.Context, _option: click.Parameter, text: str | None
 @json_option
 def add(
     test: str,
+    is_glob: bool,
     reason: str,
     owner: str,
     expires: date,
@@ -84,20 +94,22 @@ def add(
     """
     from testmettle.flake.quarantine import commands
     from testmettle.flake.quarantine.entries import Entry, today
-    from testmettle.model.wording import one_line
+    from testmettle.model.wording import counted, one_line
     from testmettle.report.flake.quarantine import entry_json, expiry_warning, term
     from testmettle.report.mutation.matrix import loss_json, loss_lines
 
     if not reason.strip():
         raise click.BadParameter("it is empty.", param_hint="--reason")
     workspace = find_workspace(db)
-    test, is_known = commands.resolve(workspace, test)
+    test, known = commands.check_glob(workspace, test) if is_glob else commands.resolve(workspace, test)
     labels = {spelled_out(name): spelled_out(value) for name, value in labels.items()}
-    wish = Entry(test, spelled_out(reason.strip()), owner.strip(), expires, labels, pattern)
-    entry, is_renewal = commands.add(workspace.root, wish, even_if_broken)
+    wish = Entry(test, spelled_out(reason.strip()), owner.strip(), expires, labels, pattern, is_glob=is_glob)
+    entry, is_renewal = commands.add(workspace, wish, even_if_broken)
     done = "Renewed the quarantine of" if is_renewal else "Quarantined"
     (tell if as_json else say)(f"{done} {one_line(test)}: {term(entry, today())}.")
-    if not is_known:
+    if is_glob and known:
+        tell(f"It matches {counted(known, 'test')} of the history.")
+    if not known:
         warn("The history has no such test. Check the id against `mettle flake gate`'s output.")
     if entry.stage(today()) == "expired":
         warn(expiry_warning(entry, today()))
@@ -122,7 +134,7 @@ def _cost(workspace: "Workspace", entry: "Entry", may_try: bool, flags: dict[str
 
 
 @quarantine.command()
-@click.argument("test")
+@click.argument("test", callback=masked)
 @context_option
 def remove(test: str, labels: dict[str, str]) -> None:
     """Take a test out of quarantine: in every context, unless one is given."""
@@ -132,6 +144,27 @@ def remove(test: str, labels: dict[str, str]) -> None:
 
     for entry in commands.remove(find_workspace(None).root, test, labels):
         say(f"Removed {one_line(entry.test)}{f' with {label_words(entry.context)}' if entry.context else ''}.")
+
+
+@quarantine.command()
+@click.option("--dry-run", is_flag=True, help="Only say what would change.")
+@expires_option
+@main_branch_option
+@window_option
+@db_option
+@json_option
+def propose(dry_run: bool, expires: date, as_json: bool, **options: Any) -> None:
+    """Edit the list for review: add the tests that are proven flaky, and remove those that are fixed or gone."""
+    from testmettle.flake.quarantine import proposals
+    from testmettle.flake.quarantine.entries import today
+    from testmettle.report.flake.quarantine import proposal_json, proposal_lines
+
+    proposal = proposals.propose(find_workspace(**options), expires, dry_run)
+    if as_json:
+        say_json(proposal_json(proposal, today()))
+    else:
+        for line in proposal_lines(proposal, today(), dry_run):
+            say(*line)
 
 
 @quarantine.command("list")

@@ -7,6 +7,7 @@ import click
 
 from testmettle.cli.flake.options import db_option, find_workspace, main_branch_option, window_option
 from testmettle.cli.output import json_option, say_json, tell
+from testmettle.model.wording import inert
 from testmettle.project.saving import place_for, save
 
 NAME = "mettle-flake.html"
@@ -40,4 +41,4 @@ def command(
     if as_json:
         say_json({"path": None, "content": page} if output == "-" else {"path": str(path.absolute())})
     elif output == "-":
-        sys.stdout.write(page)
+        sys.stdout.write(inert(page))

@@ -6,7 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from itertools import repeat
+from itertools import count, repeat
 from typing import Any
 
 import msgspec
@@ -39,8 +39,9 @@ from testmettle.flake.model import (
 )
 from testmettle.flake.readers.cases import DEEPEST, TooDeep, Unreadable
 from testmettle.flake.readers.json_stream import JsonStream, shaped
-from testmettle.flake.readers.values import LONGEST_MESSAGE, instant
+from testmettle.flake.readers.values import LONGEST_MESSAGE, TEXT_KEPT, instant
 from testmettle.flake.run_times import not_in_future
+from testmettle.model.secrets import MASK, Secrets
 from testmettle.model.test_ids import spelled_out
 
 _OUTCOMES = {word: outcome for outcome, word in schema.OUTCOME_WORDS.items()}
@@ -73,8 +74,8 @@ class Bundle:
         counts.add(bytes(latest.values()))
 
 
-def read_bundle(stream: JsonStream) -> Bundle:
-    reader = _Reader()
+def read_bundle(stream: JsonStream, secrets: Secrets) -> Bundle:
+    reader = _Reader(secrets)
     for key in stream.members() if stream.peek() == "{" else ():
         reader.read_member(key, stream)
     if not reader.recognised:
@@ -87,10 +88,12 @@ def read_bundle(stream: JsonStream) -> Bundle:
 class _Reader:
     """Takes the members of any JSON object. Faults wait for the end, when it is known to be a bundle."""
 
-    def __init__(self) -> None:
+    def __init__(self, secrets: Secrets) -> None:
+        self._mask = secrets.mask
         self._members: Fields = {}
         self._bundle = Bundle()
         self._keys: set[int] = set()
+        self._namesakes = count(2)
         self._fault: Unreadable | None = None
 
     @property
@@ -161,16 +164,25 @@ class _Reader:
             if source in by_run:
                 by_run[target].extend(by_run.pop(source))
 
+    def _id_of(self, test: schema.TestEntry) -> str:
+        """Mask a test's id. Tests that differ only in a secret are numbered."""
+        masked = test_id = _storable(self._mask(test.test_id))
+        while MASK in masked and key_of(test_id) in self._keys:
+            test_id = f"{masked} #{next(self._namesakes)}"
+        return test_id
+
     def _add_test(self, raw: Fields, test: schema.TestEntry) -> None:
-        test_id = _storable(test.test_id)
+        test_id = self._id_of(test)
         key = key_of(test_id)
         contexts = [_context(cell, cell.mettle.labels) for cell in test.results_by_context]
         if key in self._keys or len({context.identity for context in contexts}) < len(contexts):
             raise Unreadable(f"lists {test_id[:200]}, or one of its contexts, twice", "Merge the two entries.")
         self._keys.add(key)
-        suite, module = (text and _storable(text) for text in (test.suite, test.module))
-        self._bundle.tests.append((key, test_id, suite, module, _storable(test.name)))
-        messages = [spelled_out(message[:LONGEST_MESSAGE]) for message in test.mettle.messages]
+        suite, module, file = (
+            text and _storable(self._mask(text)) for text in (test.suite, test.module, test.mettle.file)
+        )
+        self._bundle.tests.append((key, test_id, suite, module, _storable(self._mask(test.name)), file))
+        messages = [spelled_out(self._mask(message[:TEXT_KEPT])[:LONGEST_MESSAGE]) for message in test.mettle.messages]
         cells = {}
         for context, cell, raw_cell in zip(contexts, test.results_by_context, raw["results_by_context"], strict=True):
             _add_cell(self._bundle.results.setdefault(context, defaultdict(Results)), key, cell, messages)

@@ -84,6 +84,7 @@ class CellEntry(Labelled, kw_only=True):
 
 class OurTest(msgspec.Struct):
     messages: list[str] = []
+    file: str | None = None
 
 
 class TestEntry(msgspec.Struct):

@@ -153,7 +153,7 @@ def _test(
         "module": series.test.module,
         "results_by_context": cells,
         "overall": _counts(passes, failures) | verdict | extras.get("overall", {}),
-        "mettle": msgspec.to_builtins(judgement) | {"messages": list(messages)},
+        "mettle": msgspec.to_builtins(judgement) | {"messages": list(messages)} | _without_empty(file=series.test.file),
         **extras.get("test", {}),
     }
 

@@ -1,7 +1,7 @@
 """`mettle flake gate`: reads a run's reports, and rules on it. It stores nothing."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from testmettle.flake.gate.command import Finished
@@ -75,20 +75,21 @@ def check(workspace: Workspace, request: Request, ending: Finished | int) -> Gat
     if request.expected_tests is not None and count < request.expected_tests:
         faults.append(f"The reports have {counted(count, 'test')}, and {request.expected_tests:,} were expected.")
     day = today()
-    ruled, past = _rule(workspace, request, reports, _for_these_tests(entries, reports.tests))
-    if past and finished:
+    rulings = _rule(workspace, request, reports, _for_these_tests(entries, reports.tests))
+    if rulings.is_excusing and finished:
         faults += _command_faults(finished)
     return Gate(
         tests=count,
         exit_code=exit_code,
-        failures=ruled,
-        faults=faults + (past.faults if past else []),
+        failures=rulings.ruled,
+        faults=[*faults, *rulings.faults],
         expiring=[entry for entry in entries if entry.stage(day) != "active"],
         today=day,
         skipped_files=skipped,
         old_files=old_files,
         ambiguous=reports.ambiguous,
-        knows_history=not past or past.exists,
+        knows_history=rulings.has_history or not rulings.is_excusing,
+        history_fault=rulings.history_fault,
     )
 
 
@@ -135,33 +136,44 @@ def _for_these_tests(entries: Sequence[Entry], tests: ReportedTests) -> list[Ent
 
 
 @dataclass(frozen=True)
-class _Past:
-    exists: bool
-    faults: list[str]
+class _Rulings:
+    ruled: list[Ruled]
+    faults: Sequence[str] = ()
+    is_excusing: bool = False  # An entry applies to a failure, so the history has a say.
+    has_history: bool = False
+    history_fault: str = ""
 
 
-def _rule(
-    workspace: Workspace, request: Request, reports: _Reports, entries: Sequence[Entry]
-) -> tuple[list[Ruled], _Past | None]:
-    """Rule on the failures. The history is opened only if one is about to be excused."""
+def _rule(workspace: Workspace, request: Request, reports: _Reports, entries: Sequence[Entry]) -> _Rulings:
+    """Rule on the failures. A history that is out of reach stops the gate only if one is about to be excused."""
     labels = request.given.labels
     ruled = rule(reports.failures, entries, labels, today(), regression_of=lambda _: None)
-    excused = [one.failure.test for one in ruled if one.ruling == "quarantined"]
-    if not excused:
-        return ruled, None
-    origin = find_origin(workspace, request.given, [file.path for file in reports.files])
+    is_excusing = any(one.ruling == "quarantined" for one in ruled)
+    if not ruled or not workspace.address.may_exist:
+        return _Rulings(ruled, is_excusing=is_excusing)
+    try:
+        with reading(workspace.address) as connection:
+            past = PastRuns(connection, workspace, _this_run(workspace, request.given, reports))
+            missing = past.missing_suites(reports.tests) if is_excusing and not request.is_partial else []
+            ruled = rule(reports.failures, entries, labels, today(), past.regression_of)
+            backgrounds = past.backgrounds([one.failure for one in ruled])
+            ruled = [replace(one, background=found) for one, found in zip(ruled, backgrounds, strict=True)]
+    except UserError as error:
+        if is_excusing:
+            raise
+        return _Rulings(ruled, history_fault=error.problem)
+    return _Rulings(ruled, [_missing_sentence(missing)] if missing else [], is_excusing, past.exist)
+
+
+def _this_run(workspace: Workspace, given: Given, reports: _Reports) -> ThisRun:
+    origin = find_origin(workspace, given, [file.path for file in reports.files])
     summaries = [file.summary for file in reports.read]
-    this = ThisRun(
+    return ThisRun(
         run=origin.new_run("this run", summaries, content_of(reports.files), others=()),
         has_own_time=any(summary.spans for summary in summaries),
         outcomes=bytes(reports.outcomes),
-        failed={test: reports.failed_outcomes[key_of(test.test_id)] for test in excused},
+        failed={one.test: reports.failed_outcomes[key_of(one.test.test_id)] for one in reports.failures},
     )
-    with reading(workspace.address) as connection:
-        past = PastRuns(connection, workspace, this)
-        missing = [] if request.is_partial else past.missing_suites(reports.tests)
-    faults = [_missing_sentence(missing)] if missing else []
-    return rule(reports.failures, entries, labels, today(), past.regression_of), _Past(past.exist, faults)
 
 
 def _missing_sentence(suites: Sequence[str]) -> str:

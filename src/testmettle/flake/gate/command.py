@@ -6,7 +6,7 @@ import shutil
 import signal
 import subprocess
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +14,8 @@ from typing import IO
 
 from testmettle.flake.readers.files import all_files
 from testmettle.model.errors import UserError
+from testmettle.model.secrets import Secrets
+from testmettle.model.wording import without_commands
 
 Echo = Callable[[bytes], None]
 
@@ -27,7 +29,7 @@ _UNREPORTED = re.compile(
     rb"|coverage threshold for \w+ \([\d.]+%\) not met"
     rb"|Coverage for \w+ \([\d.]+%\) does not meet"
 )
-_OVERLAP = 100  # Bytes: the longest of those phrases, which two reads may split.
+_LONGEST_LINE = 2**22  # Bytes. More than that is passed on without waiting for its end.
 _DRAIN_SECONDS = 2  # A daemon that the command started may keep its output open for good.
 
 
@@ -39,7 +41,7 @@ class Finished:
     written_beside: list[Path]  # Of the same kind in the same folders, but not named.
 
 
-def run_command(command: Sequence[str], names: Sequence[str], stdout: Echo, stderr: Echo) -> Finished:
+def run_command(command: Sequence[str], names: Sequence[str], stdout: Echo, stderr: Echo, secrets: Secrets) -> Finished:
     """Run the command, passing its output on. `names` are the files, folders and globs of its reports."""
     before = {file: _state(file) for file in (*all_files(names), *_neighbours(names))}
     complaints: list[str] = []
@@ -52,7 +54,7 @@ def run_command(command: Sequence[str], names: Sequence[str], stdout: Echo, stde
             "Check its name. For a pipe or a redirection, give `-- sh -c '...'`.",
         ) from None
     relays = [
-        threading.Thread(target=_relay, args=(pipe, echo, complaints), daemon=True)
+        threading.Thread(target=_relay, args=(pipe, echo, complaints, secrets), daemon=True)
         for pipe, echo in ((process.stdout, stdout), (process.stderr, stderr))
     ]
     for relay in relays:
@@ -85,14 +87,25 @@ def _wait(process: "subprocess.Popen[bytes]") -> int:
     return -received[0] if received else exit_code
 
 
-def _relay(pipe: IO[bytes], echo: Echo, complaints: list[str]) -> None:
-    tail = b""
+def _relay(pipe: IO[bytes], echo: Echo, complaints: list[str], secrets: Secrets) -> None:
+    """Pass the output on, without secrets or commands for the CI: it has the tests' names and messages too."""
     with pipe:
-        while data := pipe.read(2**16):
-            complaints += (phrase.decode() for phrase in _UNREPORTED.findall(tail + data))
-            tail = (tail + data)[-_OVERLAP:]
+        for lines in _whole_lines(pipe):
+            complaints += (phrase.decode() for phrase in _UNREPORTED.findall(lines))
+            text = without_commands(secrets.mask(lines.decode(errors="surrogateescape")))
             with suppress(OSError):  # Nobody reads our output any more, but the tests should still get to their end.
-                echo(data)
+                echo(text.encode(errors="surrogateescape"))
+
+
+def _whole_lines(pipe: IO[bytes]) -> Iterator[bytes]:
+    """Yield the output as it comes, cut only between lines, so that no read splits a secret or a phrase."""
+    rest = b""
+    while data := pipe.read(2**16):
+        rest += data
+        if end := len(rest) if len(rest) > _LONGEST_LINE else max(rest.rfind(b"\n"), rest.rfind(b"\r")) + 1:
+            yield rest[:end]
+            rest = rest[end:]
+    yield rest + b"\n" if rest else b""
 
 
 def _neighbours(names: Sequence[str]) -> list[Path]:

@@ -1,16 +1,20 @@
 """What the history says about the run before the gate: whether its tests are broken, and what it lacks."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from sqlalchemy import Connection
 
 from testmettle.flake.commits import Revisions
+from testmettle.flake.gate.background import Background, background_of, is_in_context
 from testmettle.flake.gate.faults import ReportedTests
-from testmettle.flake.gate.rules import is_in_context, lasting_regression
+from testmettle.flake.gate.rules import lasting_regression
 from testmettle.flake.history import Column, History, Series
-from testmettle.flake.model import DAY, UNTIMED, Run, Test, key_of
-from testmettle.flake.status.rules import Regression, judge
+from testmettle.flake.model import DAY, FAILED, UNTIMED, Run, Test, key_of
+from testmettle.flake.report_set import Failure
+from testmettle.flake.status.rules import BY_URGENCY, Regression, judge
 from testmettle.flake.store.corrections import read_corrections
 from testmettle.flake.store.load import Loader
 from testmettle.flake.workspace import Workspace
@@ -21,7 +25,7 @@ class ThisRun:
     run: Run  # As an ingest would store it.
     has_own_time: bool
     outcomes: bytes
-    failed: Mapping[Test, int]  # The outcomes of the tests that an entry names.
+    failed: Mapping[Test, int]  # The outcomes of the tests that failed.
 
 
 class PastRuns:
@@ -36,7 +40,6 @@ class PastRuns:
         wanted = {key: self._tests[key] for keys in self._keys.values() for key in keys}
         self._stored = self._loader.history(wanted, workspace)
         self._copies = self._stored_copies()
-        self._history = self._with_this_run()
 
     @property
     def exist(self) -> bool:
@@ -44,10 +47,39 @@ class PastRuns:
 
     def regression_of(self, test: Test) -> Regression | None:
         """Find the regression that makes this test broken in this run's context."""
-        series = [one for one in self._history.series if one.key in self._keys[test] and self._has_a_past(one)]
+        series = filter(self._has_a_past, map(self._series.__getitem__, self._keys[test]))
         judgements = [judge(self._history, one) for one in series]
         regressions = (found for one in judgements if one.status == "broken" for found in one.regressions)
         return lasting_regression(regressions, self._this.run.context.readable)
+
+    def backgrounds(self, failures: Sequence[Failure]) -> Iterator[Background]:
+        """Say of each failure what the history knew of its test."""
+        stored = self._stored
+        others = stored.only(self._is_unaffected, stored.series)
+        statuses = {one.key: judge(stored, one).status for one in stored.series if one.columns}
+        series = {one.key: one for one in others.series}
+        messages: defaultdict[int, set[str]] = defaultdict(set)
+        for one, attempts in zip(stored.series, self._loader.attempts(stored.series), strict=True):
+            for number, of_run in attempts.items():
+                if self._is_unaffected(stored.columns[number].run):
+                    messages[one.key].update(attempt.message for attempt in of_run if attempt.outcome == FAILED)
+        labels = self._this.run.context.readable
+        for failure in failures:
+            keys = self._keys[failure.test]
+            known = [message for key in keys for message in messages[key]]
+            found = background_of(others, [series[key] for key in keys], labels, failure.messages, known)
+            status = min(filter(None, map(statuses.get, keys)), key=BY_URGENCY.index, default=None)
+            yield replace(found, status=status or "unknown")
+
+    def _is_unaffected(self, run: Run) -> bool:
+        """Leave out this run, and its branch's earlier ones: a flake that the branch brought is not a known one."""
+        return run.key not in self._copies and not (self._topic_branch and run.branch == self._topic_branch)
+
+    @cached_property
+    def _topic_branch(self) -> str | None:
+        """This run's branch, if the history has a main branch to compare it with."""
+        branch, stored = self._this.run.branch, self._stored
+        return branch if branch != stored.main_branch and any(one.on_main for one in stored.columns) else None
 
     def missing_suites(self, reported: ReportedTests) -> list[str]:
         """Name the suites that this run lacks beside the main branch's last run of the same tests."""
@@ -68,7 +100,18 @@ class PastRuns:
         for candidate in filter(None, (test, renamed)):
             if (key := key_of(candidate.test_id)) in self._tests:
                 return [key]
-        return [key for key, other in self._tests.items() if (other.name, other.module) == (test.name, test.module)]
+        return self._keys_by_name.get((test.module, test.name), [])
+
+    @cached_property
+    def _keys_by_name(self) -> dict[tuple[str | None, str], list[int]]:
+        keys = defaultdict(list)
+        for key, test in self._tests.items():
+            keys[test.module, test.name].append(key)
+        return keys
+
+    @cached_property
+    def _series(self) -> dict[int, Series]:
+        return {one.key: one for one in self._history.series}
 
     def _stored_copies(self) -> set[str]:
         """Find the keys of the runs that an ingest of these reports has made."""
@@ -85,12 +128,12 @@ class PastRuns:
         copies = list(filter(is_copy, alike))
         return {run.key for run in copies if run.execution == copies[-1].execution}
 
-    def _with_this_run(self) -> History:
+    @cached_property
+    def _history(self) -> History:
         """Add this run to the history, unless an ingest has. Either way it makes no failure too old to count."""
         stored, run = self._stored, self._this.run
         runs, contexts, series = list(stored.runs), dict(stored.contexts), stored.series
-        # Marks such as an outage's are worked out anew.
-        columns = [Column(one.run, one.context, one.ran, one.failed, one.red) for one in stored.columns]
+        columns = [column.unmarked() for column in stored.columns]
         if not self._copies:
             numbers = {context.identity: number for number, context in contexts.items()}
             column = Column(run, numbers.get(run.context.identity, -1))

@@ -1,11 +1,12 @@
 """Decides whether a run's failures are all known ones. Pure."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 from typing import Literal
 
+from testmettle.flake.gate.background import Background, is_in_context
 from testmettle.flake.model import Test
 from testmettle.flake.quarantine.entries import Entry
 from testmettle.flake.readers.formats import gotest
@@ -22,6 +23,7 @@ class Ruled:
     ruling: Ruling
     entry: Entry | None = None
     regression: Regression | None = None
+    background: Background = field(default_factory=Background)
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Gate:
     old_files: list[Path]  # Left out, because the command did not write them.
     ambiguous: list[str]  # Ids that a failure and a pass share.
     knows_history: bool  # Or did not need it.
+    history_fault: str  # Why it could not be read, where that changes no ruling.
 
     @property
     def passes(self) -> bool:
@@ -87,8 +90,3 @@ def lasting_regression(regressions: Iterable[Regression], labels: Mapping[str, s
         if is_here and regression.failed_runs > len(regression.contexts):
             return regression
     return None
-
-
-def is_in_context(context: Mapping[str, str], labels: Mapping[str, str]) -> bool:
-    """Tell whether a run with these labels may be of this context: no label says otherwise."""
-    return all(labels.get(name, value) == value for name, value in context.items())

@@ -16,7 +16,6 @@ from testmettle.flake.hunt.findings import conditions_of, finding_of, runs_to_se
 from testmettle.flake.hunt.provoking import Hunt
 from testmettle.flake.hunt.runs import Runner
 from testmettle.flake.hunt.suite import HASH_SEED, TIMEZONE
-from testmettle.flake.secrets import blanked
 from testmettle.model.errors import UserError
 from testmettle.model.findings import Finding, Hunted
 from testmettle.pool.interpreter import choose_python
@@ -70,13 +69,14 @@ def hunt(
         doubted = {*hunted.failing, *hunted.unexplained}
         lapsed = [one for one in cleared if is_complete and one.test not in doubted and one.code != code.of(one.test)]
         found = [replace(one, found_at=time.time(), code=code.of(one.test)) for one in hunted.findings]
-        found = [replace(one, message=blanked(one.message, workspace.secrets)) for one in found]
+        mask = workspace.secrets.mask
+        found = [replace(one, message=mask(one.message), command=mask(one.command)) for one in found]
         _store(workspace, found, lapsed)
     renewed = {(one.test, one.cause) for one in found}
     return replace(
         hunted,
         findings=found,
-        failing={test: blanked(message, workspace.secrets) for test, message in hunted.failing.items()},
+        failing={test: mask(message) for test, message in hunted.failing.items()},
         lapsed=[one for one in lapsed if (one.test, one.cause) not in renewed],
         kept=[one for one in cleared if one not in lapsed and (one.test, one.cause) not in renewed],
     )

@@ -7,6 +7,7 @@ from testmettle import protocol
 from testmettle.flake.hunt.suite import Conditions, Outcome, Suite, Test, Variables
 from testmettle.model.baseline import Case
 from testmettle.model.errors import CannotJudge, UserError
+from testmettle.model.secrets import MASK
 from testmettle.model.trials import USAGE_ERROR
 from testmettle.pool.workers import Worker, on_each
 
@@ -28,9 +29,10 @@ class Runner:
         self.runs = 0
         self.messages: dict[int, str] = {}  # Of each test's latest failure.
         self._seconds: dict[int, float] = {}
-        self._renamed: set[int] = set()  # Tests whose parameters have other ids in every process.
         answers = on_each(workers, lambda worker: worker.set_up(protocol.StartHunt(may_fork, worker is workers[0])))
         self.suite = _suite(answers[0])
+        # Tests that pytest does not know by their parameters' ids: those are masked, or differ in every process.
+        self._renamed = {place for place, test in enumerate(self.suite.tests) if MASK in test.id}
         self.is_warm = isinstance(answers[0], protocol.HuntedSuite) and answers[0].can_fork
 
     def run(

@@ -11,6 +11,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from testmettle.flake.history import History
+from testmettle.flake.owners.repository import Repository
 from testmettle.flake.quarantine.edits import edited
 from testmettle.flake.quarantine.entries import Entry, is_node_id, today
 from testmettle.flake.quarantine.file import read_quarantine, with_local_test
@@ -50,7 +52,25 @@ def resolve(workspace: Workspace, name: str) -> tuple[str, bool]:
     return name, False  # A whole id, from a report that this machine's history lacks.
 
 
-def _default_owner(root: Path) -> str:
+def check_glob(workspace: Workspace, glob: str) -> tuple[str, int]:
+    """Return the glob to write, and how many of the history's tests it matches."""
+    if not (glob := spelled_out(glob.strip())):
+        raise UserError("The glob is empty.", "Give a pattern of ids, such as 'tests/e2e/*'.")
+    probe = Entry(glob, "", "", today(), is_glob=True)
+    return glob, sum(probe.names(test.test_id) for test in stored_tests(workspace).values())
+
+
+def _code_owners(workspace: Workspace, entry: Entry) -> str:
+    """Name the owners of an entry's tests, if they all have the same."""
+    repository = Repository(workspace.root)
+    if not repository.has_owners:
+        return ""
+    tests = [test for test in stored_tests(workspace).values() if entry.names(test.test_id)] or [entry.as_test()]
+    owners = set(map(repository.owners_of, tests))
+    return " ".join(owners.pop()) if len(owners) == 1 else ""
+
+
+def _gits_user(root: Path) -> str:
     with suppress(OSError):
         asked = subprocess.run(["git", "config", "user.name"], cwd=root, stdin=subprocess.DEVNULL, capture_output=True)
         if name := asked.stdout.decode(errors="replace").strip():
@@ -60,7 +80,7 @@ def _default_owner(root: Path) -> str:
     raise UserError("Git has no user name to take as the owner.", "Give `--owner`.")
 
 
-def add(root: Path, entry: Entry, even_if_broken: bool | None) -> tuple[Entry, bool]:
+def add(workspace: Workspace, entry: Entry, even_if_broken: bool | None) -> tuple[Entry, bool]:
     """Write an entry. Return it, and whether it renewed one of the same test and context.
 
     A renewal keeps the settings that it leaves out.
@@ -69,10 +89,12 @@ def add(root: Path, entry: Entry, even_if_broken: bool | None) -> tuple[Entry, b
     def is_same(other: Entry) -> bool:
         return other.test == entry.test and other.context == entry.context
 
-    with _editing(root) as path:
+    root = workspace.root
+    with editing(root) as path:
         earlier = next(filter(is_same, read_quarantine(root)), None)
         pattern = earlier.pattern if earlier and entry.pattern is None else entry.pattern or None
-        owner = entry.owner or (earlier.owner if earlier else "") or _default_owner(root)
+        owner = entry.owner or (earlier.owner if earlier else "")
+        owner = owner or _code_owners(workspace, with_local_test(entry, path.parent, root)) or _gits_user(root)
         if even_if_broken is None:
             even_if_broken = bool(earlier and earlier.even_if_broken)
         entry = replace(entry, pattern=pattern, owner=spelled_out(owner), even_if_broken=even_if_broken)
@@ -82,7 +104,7 @@ def add(root: Path, entry: Entry, even_if_broken: bool | None) -> tuple[Entry, b
 
 def remove(root: Path, name: str, labels: Mapping[str, str]) -> list[Entry]:
     """Remove a test's entry with these labels, or without labels all its entries."""
-    with _editing(root) as path:
+    with editing(root) as path:
         entries = [entry for entry in read_quarantine(root) if not labels or entry.context == labels]
         found = _named(entries, _as_written(name.strip(), root))
         save([edited(path, found.__contains__)], path)
@@ -95,17 +117,21 @@ def rename(root: Path, new_ids: Mapping[str, str], other_ids: Collection[str], o
     `other_ids` are the tests that keep their names. `old` and `new` are as the user gave them.
     """
     changed: list[Entry] = []
-    with _editing(root) as path:
+    with editing(root) as path:
         for entry in read_quarantine(root):
-            if not (ids := [after for before, after in new_ids.items() if entry.names(before)]):
+            moved = {before: after for before, after in new_ids.items() if entry.names(before)}
+            if not (ids := [after for after in moved.values() if not (entry.is_glob and entry.names(after))]):
                 continue
             # Changing only the words that the user named keeps a node id one, which covers future cases too.
             respelled = with_local_test(
                 replace(entry, test=entry.test.replace(old, new), local_test=None), path.parent, root
             )
             is_enough = all(map(respelled.only_for_its_id().names, ids))
-            successors = [respelled] if is_enough else [replace(entry, test=test_id) for test_id in ids]
-            is_still_needed = is_node_id(entry.test) and any(map(entry.names, other_ids))
+            successors = [respelled] if is_enough else [replace(entry, test=test_id, is_glob=False) for test_id in ids]
+            is_for_many = entry.is_glob or is_node_id(entry.test)
+            is_still_needed = is_for_many and any(
+                map(entry.names, [*other_ids, *(new_ids.values() if entry.is_glob else ())])
+            )
             dropped = successors if is_still_needed else [entry, *successors]
             save([edited(path, dropped.__contains__, successors)], path)
             changed += successors
@@ -116,8 +142,12 @@ def reviewed(workspace: Workspace) -> list[Reviewed]:
     if not (entries := read_quarantine(workspace.root)):
         return []
     history = history_of(workspace, lambda test: any(entry.names(test.test_id) for entry in entries))
-    folder = quarantine_file(workspace.root).parent
-    return [review(entry, history, is_in_source(folder, entry.test)) for entry in entries]
+    return reviews_of(entries, history, workspace.root)
+
+
+def reviews_of(entries: Sequence[Entry], history: History, root: Path) -> list[Reviewed]:
+    folder = quarantine_file(root).parent
+    return [review(entry, history, None if entry.is_glob else is_in_source(folder, entry.test)) for entry in entries]
 
 
 def is_in_source(root: Path, test: str) -> bool | None:
@@ -179,7 +209,7 @@ def _named(entries: Sequence[Entry], name: str) -> list[Entry]:
 
 
 @contextmanager
-def _editing(root: Path) -> Iterator[Path]:
+def editing(root: Path) -> Iterator[Path]:
     """Give the list's path, under the lock that keeps two commands at once from losing each other's entries."""
     path = quarantine_file(root)
     lock = wait_for_lock(hidden_folder(path.parent, ".mettle", "cache") / "quarantine.lock")

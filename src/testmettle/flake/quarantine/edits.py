@@ -11,8 +11,13 @@ from testmettle.flake.quarantine.entries import Entry
 from testmettle.flake.quarantine.file import FORMAT, KEYS, TABLE, parse_entries, read_text
 
 
-def edited(path: Path, is_dropped: Callable[[Entry], bool], added: Sequence[Entry] = ()) -> str:
-    """Return the file's new text. Comments, line ends and the other entries stay as they are."""
+def edited(
+    path: Path, is_dropped: Callable[[Entry], bool], added: Sequence[Entry] = (), is_renewal: bool = True
+) -> str:
+    """Return the file's new text. Comments, line ends and the other entries stay as they are.
+
+    In a renewal, added entries take the places of dropped ones.
+    """
     text = read_text(path)
     entries = parse_entries(text, path)
     document = tomlkit.parse(
@@ -26,7 +31,7 @@ def edited(path: Path, is_dropped: Callable[[Entry], bool], added: Sequence[Entr
     tables = document.setdefault(names.get(TABLE, TABLE), tomlkit.aot())
     pending = list(added)
     for place, entry in reversed(list(enumerate(entries))):
-        if is_dropped(entry) and pending:  # A renewal stays where it is, below its comments.
+        if is_dropped(entry) and pending and is_renewal:  # A renewal stays where it is, below its comments.
             _fill(tables[place], pending.pop())
         elif is_dropped(entry):
             del tables[place]
@@ -43,7 +48,8 @@ def edited(path: Path, is_dropped: Callable[[Entry], bool], added: Sequence[Entr
 def _fill(table: Any, entry: Entry) -> Any:
     context = tomlkit.inline_table()
     context.update(entry.context)
-    values = {key: getattr(entry, key) for key in KEYS} | {"context": context}
+    naming = {"test": None, "glob": entry.test} if entry.is_glob else {"glob": None}
+    values = {key: getattr(entry, key, None) for key in KEYS} | naming | {"context": context}
     for key in [key for key in table if not values.get(key)]:
         del table[key]
     # tomlkit spells the escape character in a way that only TOML 1.1 knows.

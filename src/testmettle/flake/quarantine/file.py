@@ -12,6 +12,7 @@ from typing import Any
 
 from testmettle.flake.quarantine.entries import Entry, is_node_id
 from testmettle.model.errors import UserError
+from testmettle.model.secrets import Secrets
 from testmettle.project.root import find_root, quarantine_file
 
 if sys.version_info >= (3, 11):
@@ -23,7 +24,7 @@ FORMAT = 1
 LARGEST_FILE = 8 << 20  # Tens of thousands of entries. Anything larger is some other file.
 
 TABLE = "quarantine"
-KEYS = ("test", "reason", "owner", "expires", "context", "pattern", "even_if_broken")
+KEYS = ("test", "glob", "reason", "owner", "expires", "context", "pattern", "even_if_broken")
 _DAY = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[T ]\d\d?:.*)?")
 
 
@@ -40,7 +41,7 @@ def read_quarantine(root: Path) -> list[Entry]:
 def with_local_test(entry: Entry, folder: Path, root: Path) -> Entry:
     """Add the node id that pytest gives an entry's test in a package of the project. `folder` is the list's."""
     file, separator, inside = entry.test.partition("::")
-    if not is_node_id(entry.test) or not os.path.isfile(folder / file):
+    if entry.is_glob or not is_node_id(entry.test) or not os.path.isfile(folder / file):
         return entry
     path = (folder / file).resolve()
     package = find_root(path.parent)
@@ -75,14 +76,14 @@ def parse_entries(text: str, path: Path) -> list[Entry]:
             f"{path} has format {version}, and this release reads format {FORMAT}.",
             "Upgrade testmettle. The file was left untouched.",
         )
-    where, entries = str(path), []
+    where, entries, secrets = str(path), [], Secrets.of(os.environ)
     try:
         tables = _known(document, ("format", TABLE)).get(TABLE, [])
         if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
             raise _Fault(f"has an entry that does not start with [[{TABLE}]]")
         for number, table in enumerate(tables, 1):
             where = f"Entry {number} of {path}"
-            entries.append(_entry(_known(table, KEYS)))
+            entries.append(_entry(_known(table, KEYS), secrets))
     except _Fault as fault:
         raise UserError(f"{where} {fault}.", "Correct it; docs/guide/flake-quarantine.md shows an entry.") from None
     return entries
@@ -98,11 +99,14 @@ def _known(table: dict[str, Any], keys: Sequence[str]) -> dict[str, Any]:
     return fields
 
 
-def _entry(fields: dict[str, Any]) -> Entry:
-    for key in ("test", "reason", "owner", "pattern"):
+def _entry(fields: dict[str, Any], secrets: Secrets) -> Entry:
+    for key in ("test", "glob", "reason", "owner", "pattern"):
         if not isinstance(fields.get(key, ""), str):
             raise _Fault(f"has a `{key}` that is not text in quotes")
-    for key in ("test", "expires"):
+    if "test" in fields and "glob" in fields:
+        raise _Fault("has both a `test` and a `glob`")
+    naming = "glob" if "glob" in fields else "test"
+    for key in (naming, "expires"):
         if not str(fields.get(key, "")).strip():
             raise _Fault(f"has no `{key}`")
     if (expires := day_of(fields["expires"])) is None:
@@ -114,9 +118,9 @@ def _entry(fields: dict[str, Any]) -> Entry:
         raise _Fault("has an `even_if_broken` that is neither true nor false")
     if fault := pattern_fault(fields.get("pattern", "")):
         raise _Fault(f"has a `pattern` that is not a regular expression: {fault}")
-    labels = {name.strip(): text for name, value in context.items() if (text := str(value).strip())}
-    reason, owner = (fields.get(key, "").strip() for key in ("reason", "owner"))
-    return Entry(fields["test"].strip(), reason, owner, expires, labels, fields.get("pattern") or None, even_if_broken)
+    labels = {name.strip(): secrets.mask(text) for name, value in context.items() if (text := str(value).strip())}
+    test, reason, owner = (secrets.mask(fields.get(key, "").strip()) for key in (naming, "reason", "owner"))
+    return Entry(test, reason, owner, expires, labels, fields.get("pattern") or None, even_if_broken, naming == "glob")
 
 
 def day_of(value: object) -> date | None:

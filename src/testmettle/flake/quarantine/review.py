@@ -21,14 +21,14 @@ class Reviewed:
 def review(entry: Entry, history: History, is_in_source: bool | None) -> Reviewed:
     """Say what has become of an entry's test. `is_in_source` is what the project's files say, if they can tell."""
     named = [series for series in history.series if entry.names(series.test.test_id) and series.columns]
-    present = [series for series in named if not _is_missed(history, series)]
+    present = [series for series in named if not is_missed(history, series)]
     if is_in_source is False or (named and not present and not is_in_source):
         return Reviewed(entry, "gone")
     statuses: Sequence[State] = [judge(history, series).status for series in present or named]
     return Reviewed(entry, min(statuses, key=BY_URGENCY.index, default="unknown"))
 
 
-def _is_missed(history: History, series: Series) -> bool:
+def is_missed(history: History, series: Series) -> bool:
     """Whether the runs that used to have it have gone on without it."""
     seen = [history.columns[number] for number in series.columns]
     contexts, commits = {column.context for column in seen}, {column.commit for column in seen} - {None}

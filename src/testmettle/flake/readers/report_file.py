@@ -14,8 +14,10 @@ from testmettle.flake.bundle.reader import Bundle, read_bundle
 from testmettle.flake.readers.cases import Case, CutOff, OtherKind, Summary, TooDeep, Unreadable
 from testmettle.flake.readers.catalogue import dialects, format_names, suffixes, text_format_of
 from testmettle.flake.readers.json_stream import JsonStream
+from testmettle.flake.readers.masking import mask_cases
 from testmettle.flake.readers.xml_stream import read_xml
 from testmettle.model.errors import UserError
+from testmettle.model.secrets import Secrets
 
 _CHUNK = 2**20  # Large enough that the work for each chunk is negligible, and that the first one tells the format.
 _FIRST_TAG = re.compile(r"<(?:\w+:)?([?\w.-]+)")
@@ -26,7 +28,9 @@ _ENDED_EARLY = ("truncated data", "unexpected end of data")
 class ReportFile:
     """One file. What its attributes say about its content is known once `cases` has been run to its end."""
 
-    def __init__(self, path: Path, title: str | None = None) -> None:
+    def __init__(self, path: Path, title: str | None = None, secrets: Secrets | None = None) -> None:
+        """`secrets` are masked in all that is read. They are the environment's, unless others are given."""
+        self._secrets = secrets or Secrets.of(os.environ)
         self.path = path
         self.title = title or str(path)
         self.summary = Summary()
@@ -47,7 +51,9 @@ class ReportFile:
         try:
             with self.path.open("rb") as file:
                 self.saved_at = os.fstat(file.fileno()).st_mtime
-                yield from self._read(self._chunks(file))
+                for cases in self._read(self._chunks(file)):
+                    mask_cases(cases, self._secrets)
+                    yield cases
         except OtherKind as kind:
             self.other_kind = str(kind)
         except RecursionError as error:
@@ -70,7 +76,7 @@ class ReportFile:
         return self.bundle
 
     def _error(self, fault: Unreadable) -> UserError:
-        return UserError(f"{self.title} {fault.cause}.", f"{fault.remedy} Nothing was stored.")
+        return UserError(f"{self.title} {self._secrets.mask(fault.cause)}.", f"{fault.remedy} Nothing was stored.")
 
     def _chunks(self, file: BinaryIO) -> Iterator[bytes]:
         content = hashlib.sha256()
@@ -97,7 +103,7 @@ class ReportFile:
         if text_format := text_format_of(head):
             return text_format.read(text, self.summary)
         if head.startswith("{") or (head[:1] in ("[", "") and is_named_as_report):
-            self.bundle = read_bundle(JsonStream(text))
+            self.bundle = read_bundle(JsonStream(text), self._secrets)
             return iter(())
         if is_named_as_report:
             raise Unreadable("is neither XML nor JSON", f"Leave it out: mettle reads {format_names()}.")

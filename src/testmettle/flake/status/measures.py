@@ -3,16 +3,17 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from statistics import median
 
 import msgspec
 
 from testmettle.flake.history import History, Series
-from testmettle.flake.model import ENDED_RED, EVER_FAILED, FAILED, PASSED_ON_RETRY, SKIPPED, Attempt
+from testmettle.flake.model import ENDED_RED, EVER_FAILED, FAILED, PASSED, PASSED_ON_RETRY, SKIPPED, UNTIMED, Attempt
 from testmettle.flake.status.probability import interval
 from testmettle.flake.status.proofs import Result
 
 _COINCIDENCE = 0.05  # The usual level of significance.
-_VARYING = re.compile(
+VARYING = re.compile(
     r"0x[\da-f]+|\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b|\b[\da-f]{7,}\b|\btmp\w{6,}|\d+(?:\.\d+)?", re.I
 )
 
@@ -34,6 +35,7 @@ class Measures(msgspec.Struct, frozen=True):
     turned_red: int  # Runs, on any branch, in which nothing else failed.
     tied_to: dict[str, str]
     contexts: list[ContextRate]
+    ci_seconds: float  # What its failures have cost.
 
 
 class MessageGroup(msgspec.Struct, frozen=True):
@@ -62,7 +64,31 @@ def measure(history: History, series: Series) -> Measures:
         turned_red=len(red_runs(history, series)),
         tied_to=_tied_to(contexts),
         contexts=sorted(contexts, key=lambda rate: -rate.failed_runs / rate.runs),
+        ci_seconds=round(_ci_seconds(history, series), 3),
     )
+
+
+def _ci_seconds(history: History, series: Series) -> float:
+    """Add up the time that a test's recent failures took, on any branch.
+
+    A red run must be repeated, so its time is shared among the tests that failed in it. A pass on retry costs what
+    the test took beyond its usual time.
+    """
+    if not (failures := series.failures()):
+        return 0
+    results = zip(series.outcomes, series.milliseconds, strict=True)
+    passes = [taken for outcome, taken in results if outcome == PASSED and taken != UNTIMED]
+    usual = median(passes) if passes else None
+    seconds = 0.0
+    for index in failures:
+        column, taken = history.columns[series.columns[index]], series.milliseconds[index]
+        if not column.is_recent or column.is_ignored:
+            continue
+        if series.outcomes[index] in ENDED_RED:
+            seconds += column.seconds / column.red_in_run
+        else:  # Without a plain pass to go by, one of at least two attempts was needed.
+            seconds += max(taken / 2 if usual is None else taken - usual, 0) / 1000
+    return seconds
 
 
 def red_runs(history: History, series: Series) -> list[str]:
@@ -82,7 +108,7 @@ def group_messages(attempts: Iterable[Attempt]) -> list[MessageGroup]:
 
 def kind_of(message: str) -> str:
     """Strip a message of numbers, addresses and ids, which do not tell failures apart."""
-    return " ".join(_VARYING.sub("#", message).split())
+    return " ".join(VARYING.sub("#", message).split())
 
 
 def _tied_to(contexts: list[ContextRate]) -> dict[str, str]:

@@ -1,12 +1,13 @@
 """A test's judgement together with its measures, as `list` and `show` give them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from testmettle.flake.history import AttemptsByColumn, Column, History, Series
 from testmettle.flake.model import Attempt, Test
 from testmettle.flake.status.measures import Measures, MessageGroup, group_messages, measure, red_runs
 from testmettle.flake.status.rules import BY_URGENCY, Judgement, judge
+from testmettle.flake.status.together import groups
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,11 @@ class TestSummary:
     test: Test
     judgement: Judgement
     measures: Measures
+    group: Sequence[str] = ()  # The ids of the tests that fail together, its own among them.
+
+    @property
+    def fails_with(self) -> tuple[str, ...]:
+        return tuple(other for other in self.group if other != self.test.test_id)
 
 
 @dataclass(frozen=True)
@@ -39,9 +45,21 @@ def ranked(history: History, judged: Iterable[tuple[Series, Judgement]]) -> list
         urgency, measures = BY_URGENCY.index(summary.judgement.status), summary.measures
         return max(urgency, 1), -measures.turned_red, -measures.failed_runs, urgency
 
-    return sorted(
-        (TestSummary(series.test, judgement, measure(history, series)) for series, judgement in judged), key=rank
+    judged = list(judged)
+    group_of = {test_id: group for group in groups(history, judged) for test_id in group}
+    summaries = (
+        TestSummary(series.test, judgement, measure(history, series), group_of.get(series.test.test_id, ()))
+        for series, judgement in judged
     )
+    return sorted(summaries, key=rank)
+
+
+def as_findings(summaries: Iterable[TestSummary]) -> list[list[TestSummary]]:
+    """Gather the tests that fail together, at the place of the first."""
+    findings: dict[str, list[TestSummary]] = {}
+    for summary in summaries:
+        findings.setdefault(summary.group[0] if summary.group else summary.test.test_id, []).append(summary)
+    return list(findings.values())
 
 
 def detail(history: History, series: Series, attempts: AttemptsByColumn) -> Detail:

@@ -69,7 +69,7 @@ def _add_renamed_test(writer: Writer, key: int, correction: Correction) -> bool:
     old = writer.connection.execute(select(tests.c.extra).where(tests.c.key == key)).first()
     if old and (new := correction.new):
         new_key = key_of(new.test_id)
-        writer.add_tests([(new_key, new.test_id, new.suite, new.module, new.name)])
+        writer.add_tests([(new_key, new.test_id, new.suite, new.module, new.name, None)])
         has_no_extra = (tests.c.key == new_key) & tests.c.extra.is_(None)
         writer.connection.execute(update(tests).where(has_no_extra).values(extra=old.extra))
     return old is not None

@@ -7,11 +7,11 @@ from pathlib import Path
 from sqlalchemy import Connection, Engine, NullPool, create_engine, inspect, text
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from testmettle.flake.secrets import blanked
 from testmettle.flake.store.address import Address
 from testmettle.flake.store.tables import REVISION, VERSION_TABLE, metadata
 from testmettle.model.errors import UserError
 from testmettle.model.installing import missing_extra
+from testmettle.model.secrets import Secrets
 
 _LOCK_WAIT_SECONDS = 600  # Longer than the ingest of the largest report.
 _LOCK = int.from_bytes(b"mettle", "big")
@@ -64,7 +64,7 @@ def _connected(address: Address) -> Iterator[Connection]:
                 connection.exec_driver_sql("PRAGMA cache_size = -32000")
             yield connection
     except DBAPIError as error:
-        cause = " ".join(blanked(str(error.orig), address.secrets).split())
+        cause = " ".join(Secrets(address.secrets).mask(str(error.orig)).split())
         remedy = (
             "Check that the file is a mettle history, that it can be written, and that the disk has room."
             if address.file

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from sqlalchemy import Connection, bindparam, select
@@ -9,15 +10,17 @@ from sqlalchemy import Connection, bindparam, select
 from testmettle.flake.commits import with_ancestry
 from testmettle.flake.history import AttemptsByColumn, Column, History, Series
 from testmettle.flake.main_branch import find_main_branch
-from testmettle.flake.model import Attempt, Run, Test
+from testmettle.flake.model import UNTIMED, Attempt, Run, Test
 from testmettle.flake.store import tables
 from testmettle.flake.store.rows import read_contexts, read_keys, read_runs
-from testmettle.flake.store.tables import decoded
+from testmettle.flake.store.tables import decoded, unpacked
 from testmettle.flake.store.transpose import Transposer
 from testmettle.flake.workspace import Workspace
+from testmettle.model.secrets import Secrets
 from testmettle.project.git import read_commits
 
 _UNTESTED_COMMITS = 5_000  # Those between the tested ones that git is asked for. It reads them in a tenth of a second.
+_MESSAGES_REMEMBERED = 1024  # A test mostly fails with the same few.
 _TESTS_PER_QUERY = 100  # Few queries, and only a small part of the attempts in memory.
 
 
@@ -26,17 +29,19 @@ class Loader:
         self._connection = connection
         self._columns: dict[tuple[int, int], int] = {}  # By run and context.
         self._rows: dict[str, int] = {}  # By the run's key.
+        self._secrets = Secrets(())
 
     def tests(self) -> dict[int, Test]:
         """Read the tests by key, in the order of their ids."""
         columns = tables.tests.c
         rows = self._connection.execute(
-            select(columns.key, columns.test_id, columns.suite, columns.module, columns.name)
+            select(columns.key, columns.test_id, columns.suite, columns.module, columns.name, columns.file)
         )
         return {key: Test(*fields) for key, *fields in sorted(rows, key=lambda row: row[1])}
 
     def history(self, tests: dict[int, Test], workspace: Workspace) -> History:
         """Read every run, and the series of these tests."""
+        self._secrets = workspace.secrets
         stored = read_runs(self._connection)
         main_branch = workspace.settings.main_branch or find_main_branch(list(stored.values()), workspace.checkout)
         runs = _in_gits_order(list(stored.values()), main_branch, workspace.checkout)
@@ -52,6 +57,9 @@ class Loader:
                 if number == len(columns):
                     columns.append(Column(run, context))
                 columns[number].count(outcomes)
+                if not run.duration_seconds:
+                    times = unpacked("i", milliseconds)
+                    columns[number].milliseconds += sum(times) - UNTIMED * times.count(UNTIMED)
                 transposer.add(number, keys, outcomes, milliseconds)
         contexts = read_contexts(self._connection)
         return History(runs, contexts, columns, transposer.series(), main_branch, workspace.settings.window_days)
@@ -62,12 +70,16 @@ class Loader:
 
     def attempts(self, series: Sequence[Series]) -> Iterator[AttemptsByColumn]:
         """Yield, for each series of the history that was just read, its results that failed or were retried."""
+        mask = lru_cache(_MESSAGES_REMEMBERED)(self._secrets.mask)  # Release 0.1 stored most secrets as they were.
         for start in range(0, len(series), _TESTS_PER_QUERY):
             keys = [one.key for one in series[start : start + _TESTS_PER_QUERY]]
             found: defaultdict[int, AttemptsByColumn] = defaultdict(dict)
             query = select(tables.attempts).where(tables.attempts.c.test.in_(keys))
             for run, context, test, document in self._connection.execute(query):
-                found[test][self._columns[run, context]] = decoded(document, list[Attempt])
+                found[test][self._columns[run, context]] = [
+                    Attempt(one.outcome, one.milliseconds, mask(one.message))
+                    for one in decoded(document, list[Attempt])
+                ]
             yield from (found[key] for key in keys)
 
 

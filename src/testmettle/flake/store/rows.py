@@ -82,7 +82,9 @@ class Writer:
         return number
 
     def add_tests(self, rows: Iterable[TestRow]) -> None:
-        self.insert_new(tables.tests, sorted(rows))
+        """Add the tests that are new, and note where the others' files now are."""
+        moved = "(key) DO UPDATE SET file = excluded.file WHERE excluded.file <> coalesce(mettle_tests.file, '')"
+        self.insert_new(tables.tests, sorted(rows), on_conflict=moved)
 
     def add_results(self, run: int, context: Context, results: Results) -> None:
         number = self.context_number(context)
@@ -97,7 +99,7 @@ class Writer:
         rows = [(run, number, test, encoded(attempts)) for test, attempts in results.attempts.items()]
         self.insert_new(tables.attempts, rows)
 
-    def insert_new(self, table: Table, rows: Sequence[tuple[object, ...]]) -> None:
+    def insert_new(self, table: Table, rows: Sequence[tuple[object, ...]], on_conflict: str = "DO NOTHING") -> None:
         """Insert the rows that are not there yet. They give the table's first columns.
 
         They go to the driver as they are, which is several times faster.
@@ -106,7 +108,7 @@ class Writer:
             names = table.columns.keys()[: len(rows[0])]
             marks = ["?" if self.connection.dialect.paramstyle == "qmark" else "%s"] * len(names)
             self.connection.exec_driver_sql(
-                f"INSERT INTO {table.name} ({', '.join(names)}) VALUES ({', '.join(marks)}) ON CONFLICT DO NOTHING",
+                f"INSERT INTO {table.name} ({', '.join(names)}) VALUES ({', '.join(marks)}) ON CONFLICT {on_conflict}",
                 rows,
             )
 

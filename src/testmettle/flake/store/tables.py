@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import msgspec
 from sqlalchemy import BigInteger, Column, ForeignKey, Integer, LargeBinary, MetaData, Table, Text
 
-REVISION = "1"
+REVISION = "2"
 VERSION_TABLE = "mettle_version"
 
 Document = TypeVar("Document")
@@ -47,6 +47,7 @@ tests = Table(
     Column("suite", Text),
     Column("module", Text),
     Column("name", Text, nullable=False),
+    Column("file", Text),
     Column("extra", Text),  # Fields of an imported bundle that mean nothing to us.
 )
 results = Table(  # A large run has several rows.

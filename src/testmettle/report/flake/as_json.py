@@ -4,6 +4,7 @@ import msgspec
 
 from testmettle.flake.bundle.schema import OUTCOME_WORDS
 from testmettle.flake.bundle.writer import utc
+from testmettle.flake.changes import Changes
 from testmettle.flake.history import History
 from testmettle.flake.model import ENDED_GREEN, ENDED_RED, PASSED_ON_RETRY, UNTIMED, Attempt, Fields
 from testmettle.flake.status.summary import Detail, TestResult, TestSummary
@@ -15,6 +16,14 @@ def summary_json(summary: TestSummary) -> Fields:
     judgement = summary.judgement
     fields: Fields = msgspec.to_builtins(msgspec.structs.asdict(judgement) | msgspec.structs.asdict(summary.measures))
     return {"test_id": summary.test.test_id, "status": judgement.status, "reason": reason(judgement)} | fields
+
+
+def listed_json(summary: TestSummary, changes: Changes | None) -> Fields:
+    """Add what only a look at all the tests can tell. A group is named by its first test, however large it is."""
+    return summary_json(summary) | {
+        "group": summary.group[0] if summary.group else None,
+        "changes": changes and changes.of_tests[summary.test.test_id],
+    }
 
 
 def detail_json(history: History, detail: Detail) -> Fields:

@@ -1,16 +1,14 @@
-"""The quarantine and the gate, in words and as JSON."""
+"""The quarantine, in words and as JSON."""
 
 from collections.abc import Iterator, Sequence
 from datetime import date
 
-from testmettle.flake.gate.rules import Gate, Ruled
 from testmettle.flake.quarantine.entries import Entry
+from testmettle.flake.quarantine.proposals import Proposal
 from testmettle.flake.quarantine.review import Reviewed
-from testmettle.model.wording import counted, one_line
-from testmettle.report.flake.text import COLOURS, Line, headline, label_words, regression_words
+from testmettle.model.wording import counted, one_line, some
+from testmettle.report.flake.text import COLOURS, Line, label_words
 
-_FAILURES_SHOWN = 50  # Keeps the gate's verdict near the end of a job's log.
-_WORDLESS = "(no message)"
 _ADVICE = {
     "fixed": "Its test is fixed, so the entry can be removed.",
     "gone": "Its test is gone, so the entry can be removed.",
@@ -46,6 +44,7 @@ def entry_json(entry: Entry, today: date) -> dict[str, object]:
         "context": dict(entry.context),
         "pattern": entry.pattern,
         "even_if_broken": entry.even_if_broken,
+        "glob": entry.is_glob,
     }
 
 
@@ -69,45 +68,28 @@ def expiry_warning(entry: Entry, today: date) -> str:
     return f"The quarantine of {one_line(entry.test)} {term(entry, today)}. {effect}"
 
 
-def gate_lines(gate: Gate) -> Iterator[Line]:
-    excused = [ruled for ruled in gate.failures if ruled.ruling == "quarantined"]
-    blocking = [ruled for ruled in gate.failures if ruled.ruling != "quarantined"]
-    for group, word, colour in ((excused, "quarantined", "yellow"), (blocking, "failed", "red")):
-        for ruled in group[:_FAILURES_SHOWN]:
-            yield f"{word:13}{one_line(ruled.failure.test.test_id)}", colour
-            yield f"{'':13}{one_line(_why(ruled, gate.today))}", None
-        if len(group) > _FAILURES_SHOWN:
-            yield f"{word:13}{counted(len(group) - _FAILURES_SHOWN, 'more test')}, which --json lists", colour
-    yield from ((one_line(fault), "red") for fault in gate.faults)
-    counts = f"{counted(gate.tests, 'test')}, {counted(len(gate.failures), 'failure')}, {len(excused):,} excused"
-    yield (f"The gate passes: {counts}.", "green") if gate.passes else (f"The gate fails: {counts}.", "red")
+def proposal_lines(proposal: Proposal, today: date, is_dry_run: bool) -> Iterator[Line]:
+    for entry in proposal.added:
+        yield f"{'add':8}{one_line(entry.test)}", "yellow"
+        scope = f"only failures that match {entry.pattern}" if entry.pattern else "any failure, for want of a pattern"
+        yield from ((f"{'':8}{one_line(words)}", None) for words in (entry.reason, term(entry, today), scope))
+    for one in proposal.removed:
+        yield f"{'remove':8}{one_line(one.entry.test)}", "green"
+        yield f"{'':8}Its test is {one.state}.", None
+    if proposal.unproven:
+        names = one_line(some(proposal.unproven))
+        yield f"Flaky, but without proof: {names}. `flake hunt` or `flake repeat` can give it.", None
+    if not (proposal.added or proposal.removed):
+        yield "There is nothing to propose.", None
+    elif is_dry_run:
+        yield f"Without --dry-run, this edit is made in {proposal.path}.", None
+    else:
+        yield f"Edited {proposal.path}. Review the edit, and commit it.", None
 
 
-def _why(ruled: Ruled, today: date) -> str:
-    entry, messages = ruled.entry, ruled.failure.messages
-    if not entry:
-        return f"not quarantined: {headline(messages[-1]) or _WORDLESS}"
-    if ruled.regression:
-        return f"quarantined, but now broken: {regression_words(ruled.regression)}; `even_if_broken` would excuse it"
-    if ruled.ruling == "other_failure":
-        other = next(message for message in messages if not entry.expects([message]))
-        return f"not the known failure, which matches {entry.pattern}: {headline(other) or _WORDLESS}"
-    if ruled.ruling == "other_context":
-        return f"quarantined only with {label_words(entry.context)}; --context gives this run's labels"
-    if ruled.ruling == "expired":
-        return f"its quarantine {term(entry, today)}"
-    return f"{entry.reason} ({term(entry, today)})".lstrip()
-
-
-def gate_json(gate: Gate) -> dict[str, object]:
+def proposal_json(proposal: Proposal, today: date) -> dict[str, object]:
     return {
-        "passed": gate.passes,
-        "tests": gate.tests,
-        "exit_code": gate.exit_code,
-        "failures": [
-            {"test_id": one.failure.test.test_id, "ruling": one.ruling, "message": one.failure.messages[-1] or None}
-            for one in gate.failures
-        ],
-        "faults": gate.faults,
-        "expiring": [entry_json(entry, gate.today) for entry in gate.expiring],
+        "add": [entry_json(entry, today) for entry in proposal.added],
+        "remove": [entry_json(one.entry, today) | {"status": one.state} for one in proposal.removed],
+        "unproven": proposal.unproven,
     }

@@ -3,20 +3,26 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime, timezone
+from typing import get_args
 
+from testmettle.flake.changes import Change
 from testmettle.flake.history import History
-from testmettle.flake.model import ENDED_RED, PASSED_ON_RETRY, SKIPPED, Counts, Run
+from testmettle.flake.model import ENDED_RED, PASSED_ON_RETRY, SKIPPED, Counts, Run, Test
+from testmettle.flake.queries import Listing
 from testmettle.flake.status.measures import Measures
-from testmettle.flake.status.rules import Judgement, Pair, Regression
-from testmettle.flake.status.summary import Detail, TestResult, TestSummary
-from testmettle.model.wording import counted, one_line
+from testmettle.flake.status.rules import Judgement, Pair, Regression, Status
+from testmettle.flake.status.summary import Detail, TestResult, TestSummary, as_findings
+from testmettle.model.wording import counted, duration, one_line
 
 COLOURS = {"flaky": "yellow", "broken": "red", "fixed": "green", "stable": None}
 LABEL_REMEDY = "That proves no flakiness: a label is missing. Ingest each job with its own --context KEY=VALUE."
+COMPANIONS_SHOWN = 9  # Of tests that fail together, besides the first.
 
 Line = tuple[str, str | None]  # With its colour.
 
 _HASH = re.compile("[0-9a-f]{40,64}")
+_SHORTEST_COST = 0.05  # Seconds. Less would be printed as none.
 # With these limits `flake show` fits a screen. --json has the rest.
 _MESSAGES_SHOWN = 5
 _LINES_PER_MESSAGE = 4
@@ -47,31 +53,65 @@ def run_line(run: Run) -> str:
     return one_line(f"{run.run_id} ({', '.join(filter(None, facts))})")
 
 
-def list_lines(
-    history: History, summaries: Sequence[TestSummary], notes_on: Callable[[str], Iterable[str]]
-) -> Iterator[Line]:
-    if not history.runs:
+def list_lines(listing: Listing, notes_on: Callable[[Sequence[Test]], Iterable[str]]) -> Iterator[Line]:
+    if not listing.history.runs and not listing.summaries:
         yield "The history is empty. Add reports with `mettle flake ingest`.", None
         return
-    for summary in summaries:
-        status, measures = summary.judgement.status, summary.measures
-        yield f"{status:8}{one_line(summary.test.test_id)}", COLOURS[status]
-        if status != "stable":
-            yield f"{'':8}{one_line(reason(summary.judgement))}", None
-        if measures.failed_runs:
-            tied = f"; only with {label_words(measures.tied_to)}" if measures.tied_to else ""
-            yield f"{'':8}{rate_words(measures)}{tied}; alone turned {counted(measures.turned_red, 'run')} red", None
-        yield from ((f"{'':8}{one_line(note)}", None) for note in notes_on(summary.test.test_id))
-    if summaries:
+    for tests in as_findings(listing.summaries):
+        status = tests[0].judgement.status
+        for summary in tests[: 1 + COMPANIONS_SHOWN]:
+            yield f"{status if summary is tests[0] else '  and':8}{one_line(summary.test.test_id)}", COLOURS[status]
+        details = [change_words(listing, tests), *_evidence(tests), *notes_on([one.test for one in tests])]
+        yield from ((f"{'':8}{one_line(detail)}", None) for detail in details if detail)
+    if listing.summaries:
         yield "", None
-    yield totals_line(history, summaries), None
-    yield scope_line(history), None
+    if listing.changes:
+        yield since_line(listing), None
+    yield totals_line(listing), None
+    yield scope_line(listing.history), None
 
 
-def totals_line(history: History, summaries: Sequence[TestSummary]) -> str:
-    found: Counter[str] = Counter(summary.judgement.status for summary in summaries)
-    found["stable"] += len(history.series) - len(summaries)
-    statuses = ", ".join(f"{found[status]:,} {status}" for status in COLOURS)
+def _evidence(tests: Sequence[TestSummary]) -> Iterator[str]:
+    judgement, measures = tests[0].judgement, tests[0].measures
+    if len(tests) > 1:
+        yield together_words(tests)
+    if judgement.status != "stable":
+        yield reason(judgement)
+    if measures.failed_runs:
+        tied = f"; only with {label_words(measures.tied_to)}" if measures.tied_to else ""
+        yield f"{rate_words(measures)}{tied}; alone turned {counted(measures.turned_red, 'run')} red"
+    yield from cost_words(tests)
+
+
+def together_words(tests: Sequence[TestSummary]) -> str:
+    how = "broke at the same commit" if tests[0].judgement.status == "broken" else "fail in the same runs"
+    others = "; --json lists them all" if len(tests) > 1 + COMPANIONS_SHOWN else ""
+    return f"these {len(tests):,} tests {how}, so look for one cause{others}"
+
+
+def cost_words(tests: Sequence[TestSummary]) -> list[str]:
+    seconds = sum(summary.measures.ci_seconds for summary in tests)
+    return [f"cost {duration(seconds)} of CI time lately"] if seconds >= _SHORTEST_COST else []
+
+
+def change_words(listing: Listing, tests: Sequence[TestSummary]) -> str:
+    of_tests = listing.changes.of_tests if listing.changes else {}
+    changes = dict.fromkeys(change for summary in tests for change in of_tests.get(summary.test.test_id, ()))
+    return ", ".join(change.replace("_", " ") for change in changes)
+
+
+def since_line(listing: Listing) -> str:
+    if not listing.changes:
+        return ""
+    found = Counter(change for one in listing.summaries for change in listing.changes.of_tests[one.test.test_id])
+    counts = [f"{found[change]:,} {change.replace('_', ' ')}" for change in get_args(Change) if found[change]]
+    moment = datetime.fromtimestamp(listing.changes.moment, timezone.utc)
+    return f"Since {moment:%Y-%m-%d %H:%M} UTC: {', '.join(counts) or 'no change'}."
+
+
+def totals_line(listing: Listing) -> str:
+    history = listing.history
+    statuses = ", ".join(f"{listing.totals[status]:,} {status}" for status in get_args(Status))
     return f"{counted(len(history.series), 'test')} in {counted(len(history.runs), 'run')}: {statuses}."
 
 
@@ -84,6 +124,7 @@ def show_lines(history: History, detail: Detail, notes: Iterable[str]) -> Iterat
         yield f"Jobs disagree: it {_pair(judgement.missing_label)}. {LABEL_REMEDY}", "yellow"
     yield from ((one_line(note), None) for note in notes)
     yield from _section("Failure rate", _rate_lines(measures))
+    yield from ((f"  It {words}.", None) for words in cost_words([detail.summary]))
     yield from _section(f"Runs that it alone turned red: {measures.turned_red:,}", _red_lines(history, detail.red_runs))
     if detail.messages:
         yield from _section("Failure messages", _message_lines(detail))

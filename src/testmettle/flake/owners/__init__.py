@@ -1,0 +1,1 @@
+"""Who owns a test: the owners that CODEOWNERS gives its file."""
