@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 from math import prod
+from unittest.mock import ANY
 
 import pytest
 from flake.histories import Story, commits
@@ -38,7 +39,7 @@ def test_the_chance_of_a_streak_is_that_of_drawing_from_an_urn_that_learns():
 def test_the_rate_leaves_out_old_runs_skips_outages_and_other_branches_but_the_cost_has_every_branch():
     story = commits("F|PFRSfRPPP").run("F", "x", branch="topic")
 
-    assert story.measures() == Measures(7, 3, 2, 0.4286, (0.1582, 0.7495), 2, {}, [ContextRate({}, 7, 3)])
+    assert story.measures() == Measures(7, 3, 2, 0.4286, (0.1582, 0.7495), 2, {}, [ContextRate({}, 7, 3)], ANY)
 
 
 def test_a_test_that_has_not_run_on_the_main_branch_is_measured_where_it_has():
@@ -48,7 +49,7 @@ def test_a_test_that_has_not_run_on_the_main_branch_is_measured_where_it_has():
 
 
 def test_a_test_that_has_not_run_lately_has_no_rate():
-    assert commits("F|S").measures() == Measures(0, 0, 0, None, (0, 1), 0, {}, [])
+    assert commits("F|S").measures() == Measures(0, 0, 0, None, (0, 1), 0, {}, [], 0)
 
 
 def test_a_run_that_another_test_failed_too_costs_nothing():

@@ -29,7 +29,7 @@ def test_an_entry_is_added_listed_and_removed(flake):
     expires = (today() + timedelta(14)).isoformat()
     assert entries(flake) == [
         {"test_id": "s::c::t", "reason": "a race", "owner": "web", "expires": expires, "stage": "active"}
-        | {"context": {"os": "linux"}, "pattern": "bo+m", "even_if_broken": False, "status": "flaky"}
+        | {"context": {"os": "linux"}, "pattern": "bo+m", "even_if_broken": False, "glob": False, "status": "flaky"}
     ]
     assert f"Quarantine: until {expires}, only with os=linux, owner web." in flake("list").stdout
     flake("quarantine", "remove", "t")

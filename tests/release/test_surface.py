@@ -44,6 +44,7 @@ JSON_COMMANDS = {
     "flake hunt": f"{REFUND} --rounds 2",
     "flake quarantine add": f"{REFUND} --reason race --no-cost",
     "flake quarantine list": "",
+    "flake quarantine propose": "--dry-run",
     "flake list": "",
     "flake show": REFUND,
     "flake gate": "red.xml --exit-code 1",

@@ -94,6 +94,7 @@ def add(
     """
     from testmettle.flake.quarantine import commands
     from testmettle.flake.quarantine.entries import Entry, today
+    from testmettle.flake.quarantine.file import read_quarantine
     from testmettle.model.wording import counted, one_line
     from testmettle.report.flake.quarantine import entry_json, expiry_warning, term
     from testmettle.report.mutation.matrix import loss_json, loss_lines
@@ -101,6 +102,7 @@ def add(
     if not reason.strip():
         raise click.BadParameter("it is empty.", param_hint="--reason")
     workspace = find_workspace(db)
+    read_quarantine(workspace.root)  # Refuse a damaged list before the history is opened, which may migrate it.
     test, known = commands.check_glob(workspace, test) if is_glob else commands.resolve(workspace, test)
     labels = {spelled_out(name): spelled_out(value) for name, value in labels.items()}
     wish = Entry(test, spelled_out(reason.strip()), owner.strip(), expires, labels, pattern, is_glob=is_glob)
