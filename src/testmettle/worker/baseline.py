@@ -10,8 +10,9 @@ from pathlib import Path
 from .. import protocol
 from ..model.baseline import ENDING, Record
 from ..model.trials import USAGE_ERROR
-from .runners.processes import Process, Processes, Stopped, end_group
+from .runners.processes import Process, Processes, Stopped
 from .runners.supervising import TICK, Allowance, Watch
+from .sandbox.groups import end_group
 from .sandbox.sandbox import Sandbox
 
 # `python -m pytest`, in a process group of its own.
@@ -125,7 +126,7 @@ def _run_in_users_folder(sandbox: Sandbox, processes: Processes, quiet: Sequence
 
 
 def _wait(processes: Processes, command: Sequence[str], folder: Path, environment: Mapping[str, str]) -> int:
-    popen = processes.start(command, folder, environment, subprocess.DEVNULL, None)
+    popen = processes.start(command, folder, environment, stdin=subprocess.DEVNULL)
     try:
         while popen.poll() is None:
             if processes.stop.wait(TICK):

@@ -43,8 +43,8 @@ def run_command(arguments: Sequence[str], on_suite: Callable[[unittest.TestSuite
 
 
 def is_internal(thing: object) -> bool:
-    kind = type(thing)
-    return issubclass(kind, INTERNALS) or str(vars(kind).get("__module__")).startswith("_mettle")
+    kind, is_standard_stream = type(thing), thing is sys.__stdout__ or thing is sys.__stderr__
+    return is_standard_stream or issubclass(kind, INTERNALS) or str(vars(kind).get("__module__")).startswith("_mettle")
 
 
 def prepare_hypothesis(test: Any) -> bool:

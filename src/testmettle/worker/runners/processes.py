@@ -5,7 +5,6 @@ import os
 import queue
 import signal
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -21,6 +20,7 @@ from .. import debug
 from ..board import Board, Interrupt
 from ..channel import Channel, Inbox
 from ..sandbox import linux
+from ..sandbox.groups import end_group, start_group
 from ..sandbox.sandbox import Files, Sandbox
 from .supervising import TICK, Allowance, Supervisor, Watch
 
@@ -158,20 +158,16 @@ class Processes:
             command = ["-m", "pytest", "-p", REFERENCE_PLUGIN, *job.arguments, "-o", cache]
         (its_reading, our_writing), (our_reading, its_writing) = os.pipe(), os.pipe()
         environment = sandbox.test_environment | dict(variables)
-        popen = self.start(
-            [str(sandbox.python), *command], sandbox.layout.project, environment, its_reading, its_writing
-        )
+        command, memory = [str(sandbox.python), *command], job.confinement.memory
+        popen = self.start(command, sandbox.layout.project, environment, memory, stdin=its_reading, stdout=its_writing)
         Channel(its_reading, its_writing).close()
         return self._adopt(Channel(our_reading, our_writing), Board(job.board), popen.pid, popen)
 
     def start(
-        self, command: Sequence[str], folder: Path, environment: Mapping[str, str], stdin: int, stdout: int | None
+        self, command: Sequence[str], folder: Path, environment: Mapping[str, str], memory: int = 0, **streams: int
     ) -> "subprocess.Popen[bytes]":
-        with self.sandbox.layout.log.open("ab") as log:
-            streams: dict[str, Any] = {"stdin": stdin, "stdout": log if stdout is None else stdout, "stderr": log}
-            return self._starter.submit(
-                lambda: subprocess.Popen(command, cwd=folder, env=environment, **streams)
-            ).result()
+        log = self.sandbox.layout.log
+        return self._starter.submit(start_group, command, log, memory, cwd=folder, env=environment, **streams).result()
 
     def job(self, role: Any, **details: Any) -> protocol.Job:
         details.setdefault("arguments", self.sandbox.pytest_args)
@@ -237,14 +233,3 @@ class Processes:
     def _adopt(self, channel: Channel, board: Board, pid: int, parent: Any) -> Process:
         self._live[process := Process(self, channel, board, pid, parent)] = set()
         return process
-
-
-def end_group(pid: int, is_running: bool) -> None:
-    """Kill a process group. An ended process may have lost its number, but not while its group has members."""
-    if sys.platform == "win32":
-        if is_running:
-            subprocess.run(["taskkill", "/F", "/T", "/PID", str(pid)], capture_output=True, check=False)
-        return
-    for target in (-pid, pid) if is_running else (-pid,):  # It may not have made its group yet, or have left it.
-        with suppress(ProcessLookupError, PermissionError):
-            os.kill(target, signal.SIGKILL)

@@ -113,7 +113,7 @@ def _scan(folder: Path) -> dict[str, Stamp]:
         with suppress(OSError), os.scandir(os.path.join(folder, below)) as entries:
             for entry in entries:
                 if entry.name != "__pycache__":
-                    found[below + entry.name] = _stamp(entry.stat(follow_symlinks=False))
+                    found[below + entry.name] = _stamp(os.lstat(entry))  # On Windows, a listing tells less.
                     if entry.is_dir(follow_symlinks=False):
                         pending.append(f"{below}{entry.name}/")
     return found

@@ -77,7 +77,8 @@ class Sandbox:
 
     def clear_observations(self) -> None:
         self.layout.notes.write_bytes(b"")
-        self.layout.counters.write_bytes(bytes(self.layout.counters.stat().st_size))
+        with self.layout.counters.open("r+b") as counters:  # Windows cannot cut a file that a process has mapped.
+            counters.write(bytes(self.layout.counters.stat().st_size))
         self.take_log()
 
     def watch(self, audit: Literal["observe", "guard"] | None, has_probes: bool) -> None:

@@ -19,18 +19,10 @@ class Usage:
 
 
 if sys.platform == "win32":
-    import ctypes
-
-    QUERY_LIMITED_INFORMATION = 0x1000
-    TICKS_PER_SECOND = 10_000_000
+    from .windows import jobs
 
     def usage_of(pid: int) -> Usage:
-        kernel = ctypes.windll.kernel32
-        handle = ctypes.c_void_p(kernel.OpenProcess(QUERY_LIMITED_INFORMATION, False, pid))
-        times = [ctypes.c_ulonglong() for _ in range(4)]
-        kernel.GetProcessTimes(handle, *map(ctypes.byref, times))
-        kernel.CloseHandle(handle)
-        return Usage((times[2].value + times[3].value) / TICKS_PER_SECOND)
+        return Usage(job.cpu_seconds() if (job := jobs.get(pid)) else 0.0)
 
 else:
 
