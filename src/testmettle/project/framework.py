@@ -26,7 +26,8 @@ NEEDS_PYTEST = re.compile(rb"^(?:import|from) pytest\b", re.MULTILINE)
 RUNS_DJANGO = re.compile(rb"execute_from_command_line|get_runner|DiscoverRunner|call_command\(\s*['\"]test")
 SCRIPTS = ("runtests.py", "run_tests.py")
 SETTINGS_FILES = ("settings.py", "test_settings.py", "settings_test.py")
-PATTERNS = ("test*.py", "*_test.py", "*test*.py", "*.py")  # The first is unittest's own.
+PATTERNS = ("test*.py", "*_test.py")  # The first is unittest's own.
+GATHERS_TESTS = re.compile(rb"^from (?:\.|\S*tests?\.)\w|^def load_tests\b", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -100,10 +101,13 @@ def _is_for_pytest(code: bytes) -> bool:
 def _unittest_command(tree: Tree, modules: Sequence[PurePosixPath]) -> list[str]:
     """Discovery only enters packages, so it must start in the folder that the tests are imported from."""
     pattern = next((one for one in PATTERNS if any(fnmatchcase(file.name, one) for file in modules)), PATTERNS[0])
+    # Discovery also takes the tests that a package's `__init__.py` has or imports.
+    packages = sorted({file.with_name("__init__.py") for file in modules})
     found = [file for file in modules if fnmatchcase(file.name, pattern)]
+    found = found or [file for file in packages if file in modules or GATHERS_TESTS.search(tree.code(file))]
     tops = {next(one for one in file.parents if one == TOP or one not in tree.packages) for file in found}
-    if len(tops) > 1:
-        return ["-m", "unittest", *map(str, found)]
+    if len(tops) != 1 and modules:
+        return ["-m", "unittest", *map(str, found or modules)]
     start = [word for top in tops - {TOP} for word in ("-s", str(top))]
     return ["-m", "unittest", "discover", *start, *(["-p", pattern] if pattern != PATTERNS[0] else [])]
 
