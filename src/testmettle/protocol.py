@@ -132,6 +132,7 @@ class Setup:
     command: Sequence[str]  # What stands in for pytest, if anything.
     reads_xdist_variables: bool = False
     framework: str = "pytest"  # Or "unittest" or "django". Then `pytest_args` is all that follows `python`.
+    links_data: bool = False  # The copies' large files are links to the user's.
 
 
 @dataclass(frozen=True)
@@ -200,6 +201,7 @@ class RunPytest(Request[PlainRun]):
     """Run pytest with nothing of mettle's in it."""
 
     in_users_folder: bool
+    flags: Sequence[str] = ()  # For pytest in the copy, before the user's.
 
 
 # From the coordinator to a worker: trials.

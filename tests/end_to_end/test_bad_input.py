@@ -7,6 +7,7 @@ CODE = {"sizes.py": "def is_large(n):\n    return n >= 10\n"}
 TEST = {"tests/test_sizes.py": "from sizes import is_large\n\ndef test_large():\n    assert is_large(10)\n"}
 FAILING = {"tests/test_wrong.py": "from sizes import is_large\n\ndef test_wrong():\n    assert is_large(1)\n"}
 BROKEN = {"tests/test_broken.py": "import no_such_module\n"}
+OLD, UNREADABLE = {"old.py": "x = 1\nprint 'x'\n"}, ["old.py:2", 'exclude = ["old.py"]']
 
 CASES = {
     "a failing test": (CODE | TEST | FAILING, [], 3, ["tests/test_wrong.py::test_wrong fails", "--skip-failing"]),
@@ -29,7 +30,8 @@ CASES = {
     "tests of nothing": (CODE | {"tests/test_sum.py": "def test_sum():\n    assert 1 + 1\n"}, [], 3, ["reach none"]),
     "no source": ({"tests/test_sum.py": "def test_sum():\n    assert 1 + 1\n"}, [], 2, ["source"]),
     "nothing to mutate": ({"sizes.py": "import os\n"} | TEST, [], 2, ["mettle list"]),
-    "a syntax error": (CODE | TEST | {"old.py": "x = 1\nprint 'x'\n"}, [], 2, ["old.py:2", 'exclude = ["old.py"]']),
+    "a syntax error that a test imports": (CODE | TEST | OLD | {"test_old.py": "import old\n"}, [], 2, UNREADABLE),
+    "a syntax error that is selected": (CODE | TEST | OLD, ["sizes.py", "old.py"], 2, UNREADABLE),
     "an unknown subject": (CODE | TEST, ["sizes:is_lage"], 2, ["sizes:is_large"]),
     "an unknown operator": (CODE | TEST, ["--operator", "shift_bondary"], 2, ["shift_boundary"]),
     "an unknown setting": (CODE | TEST | {"pyproject.toml": "[tool.mettle]\njbos = 2\n"}, [], 2, ["jbos", "`jobs`"]),

@@ -126,9 +126,11 @@ def test_skipped_files_are_named_with_the_way_to_include_them(copy_project):
     project = copy_project("untested_limit").write({"setup.py": "VERSION = 1 + 1\n"})
 
     result = project.mettle("list", "subjects")
+    with_a_script = project.write({"scripts/release.py": "TRIES = 2\n"}).mettle("list", "subjects")
 
     assert "setup.py" not in result.stdout
-    assert "`mettle run setup.py`" in result.stderr
+    assert result.stderr == "Skipped 1 packaging script: setup.py.\n"
+    assert "To include a skipped file, name it" in with_a_script.stderr
 
 
 def test_the_number_of_workers_changes_no_verdict(copy_project):

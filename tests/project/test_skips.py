@@ -94,6 +94,33 @@ def test_migrations_are_known_by_their_code_in_any_folder(discover):
     assert [skipped.reason for skipped in found.skipped] == ["Django migration", "Alembic migration"]
 
 
+@pytest.mark.parametrize(
+    ("test", "is_source"),
+    [
+        ("runpy.run_path('scripts/report.py')", True),
+        ('run([sys.executable, ROOT / "scripts" / "report.py"])', True),
+        ('run([sys.executable, "-m", "scripts.report"])', True),
+        ('os.system("python scripts/report.py --all")', True),
+        ('def load(name): return f"scripts/{name}.py"\nload("report")', True),
+        ('open("report.py")', False),
+        ("runpy.run_path('scripts/old_report.py')", False),
+    ],
+)
+def test_a_script_that_the_tests_run_is_source(discover, test, is_source):
+    found = discover(dict.fromkeys(["cart.py", "scripts/report.py", "scripts/deploy.py"], CODE) | {"test_a.py": test})
+
+    assert paths(found) == ["cart.py", *["scripts/report.py"] * is_source]
+
+
+def test_a_fuzzing_harness_is_skipped_and_a_module_that_nothing_imports_is_not(discover):
+    files = dict.fromkeys(["fuzz/cart.py", "shop/__init__.py", "shop/fuzz.py", "shop/unused.py"], CODE)
+
+    found = discover(files | {"fuzz_parser.py": "import atheris\n", "tests/test_a.py": "import shop\n"})
+
+    assert paths(found) == ["shop/fuzz.py", "shop/unused.py"]
+    assert [skipped.reason for skipped in found.skipped] == ["fuzzing script"] * 2
+
+
 def test_git_attributes_mark_generated_files(discover):
     attributes = "api/** linguist-generated=true\n# cart.py linguist-generated\nown.py -linguist-generated\n"
 
@@ -134,6 +161,7 @@ def test_only_skips_within_the_selection_are_reported(discover):
         ('source = ["web/?sgi.py"]', ["web/asgi.py", "web/wsgi.py"]),
         ('source = ["shop/**/*.py"]', ["shop/models.py", "shop/settings.py"]),
         ('exclude = ["shop", "gone"]', ["web/urls.py"]),
+        ('leave-out = ["./shop/", "gone"]', ["web/urls.py"]),
         ('exclude = ["sett*.py"]', ["shop/models.py", "web/urls.py"]),
         ('exclude = ["*/shop/*"]', ["web/urls.py"]),
     ],

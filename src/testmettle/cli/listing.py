@@ -34,7 +34,7 @@ def _open(targets: tuple[str, ...], flags: dict[str, Any]) -> Project:
 @json_option
 def subjects(targets: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     """The functions and statements that can be mutated."""
-    found = list_subjects(_open(targets, flags))
+    found = list_subjects(_open(targets, flags), tell)
     if as_json:
         say_json([{"expression": one.expression, "path": one.path, "line": one.first_line} for one in found])
         return
@@ -50,7 +50,7 @@ def subjects(targets: tuple[str, ...], as_json: bool, **flags: Any) -> None:
 @json_option
 def mutations(targets: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     """The edits that a run would try."""
-    found = list_mutations(_open(targets, flags))
+    found = list_mutations(_open(targets, flags), tell)
     if as_json:
         say_json([_mutation_json(mutation) for mutation in found])
         return

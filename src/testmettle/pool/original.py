@@ -4,12 +4,16 @@ import errno
 import os
 import re
 import shutil
-from collections.abc import Collection, Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from testmettle.model.errors import UserError
+from testmettle.model.wording import in_bytes
+from testmettle.pool.large_data import large_files
 from testmettle.pool.workers import disk_full
 from testmettle.project.layout import is_left_out
 
@@ -24,19 +28,43 @@ class Original:
     folder: Path
     inside: str
     left_out: list[str] = field(default_factory=list)
+    linked: dict[str, str] = field(default_factory=dict)  # The large files that are links to the user's, with stamps.
+    has_room_for_linked: bool = True
+    sizes: Counter[str] = field(default_factory=Counter)  # The bytes copied of each file and folder in the root.
 
     @property
     def project(self) -> Path:
         return self.folder / self.inside
 
+    @property
+    def size_in_words(self) -> str:
+        [(largest, size)] = self.sizes.most_common(1) or [("", 0)]
+        return f"{in_bytes(self.sizes.total())}, of which {largest} has {in_bytes(size)}"
 
-def copy_original(root: Path, folder: Path, unwanted: Collection[Path], edits: Edits | None = None) -> Original:
-    """`edits` give files other content in the copy. None leaves a file out."""
+
+def copy_original(
+    root: Path,
+    folder: Path,
+    unwanted: Collection[Path],
+    edits: Edits | None = None,
+    copies: int = 1,
+    copied_data: Collection[str] | None = None,
+) -> Original:
+    """`edits` give files other content in the copy, or with None leave them out.
+
+    The disk must have room for so many `copies`. Large files but `copied_data` are linked, unless that is None.
+    """
     top = next((above for above in (root, *root.parents[:-1]) if (above / ".git").exists()), root)
     original = Original(folder, (top.name or "project") + f"/{root.relative_to(top).as_posix()}".removesuffix("/."))
     try:
         original.project.mkdir(parents=True)
-        _copy_project(root, original, unwanted)
+        entries = list(walk_project(root, unwanted))
+        files = [name for name, kind in entries if kind == "file"]
+        if copied_data is not None and not edits and os.name != "nt":  # Windows lets few users make links.
+            large = large_files(root, files).items()
+            original.linked = {name: stamp for name, stamp in large if name not in copied_data}
+        _require_room(root, original, files, copies)
+        _copy_project(root, original, entries)
         for name, content in (edits or {}).items():
             _replace(original.project, name, content)
         _link_surroundings(root, top, original.project)
@@ -68,11 +96,30 @@ def walk_project(root: Path, unwanted: Collection[Path]) -> Iterator[tuple[str, 
                     yield name, "file"
 
 
-def _copy_project(root: Path, original: Original, unwanted: Collection[Path]) -> None:
+def _require_room(root: Path, original: Original, files: Sequence[str], copies: int) -> None:
+    whole = 0
+    for name in files:
+        with suppress(OSError):
+            whole += (size := os.path.getsize(f"{root}/{name}"))
+            original.sizes["".join(name.partition("/")[:2])] += 0 if name in original.linked else size
+    needed, free = copies * original.sizes.total(), shutil.disk_usage(original.folder).free
+    original.has_room_for_linked = copies * whole < free
+    if needed > free:
+        raise UserError(
+            f"The disk that holds {original.folder.parents[1]} is too full: it has {in_bytes(free)} free, and "
+            f"{copies} copies of the project need {in_bytes(needed)}. Each takes {original.size_in_words}.",
+            "List what the tests do not use under `leave-out` in [tool.mettle], use fewer workers, free some space, "
+            "or point TMPDIR at another disk.",
+        )
+
+
+def _copy_project(root: Path, original: Original, entries: Sequence[tuple[str, Kind]]) -> None:
     project = original.project
-    for name, kind in walk_project(root, unwanted):
+    for name, kind in entries:
         with suppress(FileNotFoundError, PermissionError):
-            if kind == "file":
+            if name in original.linked:
+                os.symlink(f"{root}/{name}", f"{project}/{name}")
+            elif kind == "file":
                 shutil.copy2(f"{root}/{name}", f"{project}/{name}")
             elif kind == "folder":
                 (project / name).mkdir()

@@ -69,12 +69,19 @@ class Pool:
         request = protocol.Open(str(folder), modules, settings.plugins, settings.ignore_calls, settings.operators)
         return on_each(self.workers, lambda worker: worker.set_up(request))[0]
 
-    def copy_project(self, settings: Settings, unwanted: Collection[Path], edits: Edits | None = None) -> Original:
-        """Give each worker its sandbox."""
+    def copy_project(
+        self,
+        settings: Settings,
+        unwanted: Collection[Path],
+        edits: Edits | None = None,
+        copied_data: Collection[str] | None = None,
+    ) -> Original:
+        """Give each worker its sandbox. Large files but `copied_data` are linked, unless that is None."""
         framework = "pytest" if settings.framework == "auto" else settings.framework
         if framework == "pytest" and not settings.test_command:
             self._require_pytest()
-        original = copy_original(self.root, self.scratch / "original", {self.scratch, *unwanted}, edits)
+        unwanted, copies = {self.scratch, *unwanted, *settings.left_out(self.root)}, len(self.workers) + 1
+        original = copy_original(self.root, self.scratch / "original", unwanted, edits, copies, copied_data)
         self.reads_xdist_variables = _mentions_xdist(original.project)
         setup = protocol.Setup(
             number=0,
@@ -92,6 +99,7 @@ class Pool:
             command=list(settings.test_command),
             reads_xdist_variables=self.reads_xdist_variables,
             framework=framework,
+            links_data=bool(original.linked),
         )
         on_each(self.workers, lambda worker: worker.set_up(protocol.Prepare(replace(setup, number=worker.number))))
         return original

@@ -1,6 +1,7 @@
 """Which folders are the project's own, and the Python files in them."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
 TOP = PurePosixPath()
@@ -65,12 +66,14 @@ def why_not_searched(folder: Path, root: Path) -> str | None:
     return None
 
 
-def python_files(root: Path) -> list[PurePosixPath]:
+def python_files(root: Path, left_out: Collection[Path] = ()) -> list[PurePosixPath]:
     """Links are not followed: what one leads to is either found under its own name, or not the project's."""
-    found, folders = [], [TOP]
+    found, folders, unwanted = [], [TOP], set(map(str, left_out))
     while folders:
         folder = folders.pop()
         for entry in _entries(root / folder):
+            if entry.path in unwanted:
+                continue
             if entry.is_dir(follow_symlinks=False):
                 if why_not_searched(Path(entry.path), root) is None:
                     folders.append(folder / entry.name)

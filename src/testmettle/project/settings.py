@@ -55,6 +55,7 @@ class Criteria(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
     source: tuple[PathText, ...] = ()
     exclude: tuple[PathText, ...] = ()
+    leave_out: tuple[PathText, ...] = ()
     match: tuple[PathText, ...] = ()
     ignore: tuple[PathText, ...] = ()
     ignore_calls: tuple[CallPattern, ...] = ()
@@ -84,6 +85,10 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="
         # Another interpreter would import an editable install from the user's folder, and see no mutation.
         if self.test_command and re.search(r"[/\\]python[\d.]*(\.exe)?\Z", self.test_command[0]):
             raise ValueError("begin `test-command` with plain `python`, and name the interpreter in `python`")
+
+    def left_out(self, root: Path) -> list[Path]:
+        """Give the files and folders that copies of the project do without."""
+        return [Path(os.path.normpath(root / entry.replace("\\", "/"))) for entry in self.leave_out]
 
 
 FROM_ENVIRONMENT = ("jobs", "python", "framework", "isolation", "timeout", "memory_limit", "results_dir", "fail_under")

@@ -42,7 +42,7 @@ class Discovery:
 
 def find_sources(root: Path, settings: Settings, selection: Selection) -> Discovery:
     """`settings.pytest_args` is searched for `--ds`, so it should include the command line's."""
-    tree = Tree(root)
+    tree = Tree(root, settings.left_out(root))
     tests = find_tests(tree)
     # A project inside a folder of tests is a sample, and its imports are its own.
     samples = {
@@ -52,7 +52,7 @@ def find_sources(root: Path, settings: Settings, selection: Selection) -> Discov
     imported = tree.imported_by(own_tests)
     roots = find_import_roots(tree, imported)
     modules = {file: module_name(file, roots, root.name) for file in tree.files if file not in tests}
-    skips = find_skips(tree, modules, imported, _django_settings(tree, settings))
+    skips = find_skips(tree, modules, own_tests, imported, _django_settings(tree, settings))
 
     wanted, skipped = _by_settings(tree, settings, set(modules), set(skips))
     if not selection.is_everything:

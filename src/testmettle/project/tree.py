@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path, PurePosixPath
 
 from testmettle.project.declared import Declared, read_declared
@@ -15,9 +15,9 @@ IMPORT = re.compile(rb"^[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import\b|import[ \t]
 class Tree:
     """All paths are relative to the root."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, left_out: Collection[Path] = ()) -> None:
         self.root = root
-        self.files = python_files(root)
+        self.files = python_files(root, left_out)
         self.below: dict[PurePosixPath, list[PurePosixPath]] = {TOP: []}
         for file in self.files:
             for folder in file.parents:

@@ -11,6 +11,7 @@ from testmettle import protocol
 from testmettle.model.baseline import Baseline
 from testmettle.model.plan import Plan, Planner, Reach
 from testmettle.model.subjects import Mutation, Subject
+from testmettle.pool.large_data import save_copied
 from testmettle.pool.original import Edits, Original
 from testmettle.pool.pool import Pool, open_pool
 from testmettle.pool.workers import Closed, Worker, WorkerFailed, on_each, share_out
@@ -26,16 +27,20 @@ from testmettle.run.inventory import Inventory, Numbering, add_mutations, find_s
 from testmettle.run.listener import Listener
 from testmettle.run.project import Project
 from testmettle.run.recording import Recording, baseline_from
-from testmettle.run.refusals import require_own_source
+from testmettle.run.refusals import SuiteFails, require_own_source
+from testmettle.run.retreats import Retreat, copy_written_data, look_for_own_fault
 
 Answer = TypeVar("Answer")
 SEEN_FLAKY = "both passed and failed in this run, with nothing mutated"
+# A copy of this size delays each worker by a noticeable part of a second.
+NOTED_SIZE = 256 << 20
 
 
 class Engine:
     def __init__(self, project: Project, use: Use, edits: Edits | None, stack: ExitStack, listener: Listener) -> None:
         self.project, self.listener, self._edits, self._stack = project, listener, edits, stack
         self._python, self._unwanted = project.python, [results_path(project.root, project.settings)]
+        self._unwanted += project.settings.left_out(project.root)
         self._pool: Pool | None = None
         self._original: Original | None = None
         self._others: list[Engine] = []
@@ -45,6 +50,7 @@ class Engine:
         self._background = ThreadPoolExecutor()
         self._started: list[Future[None]] = []
         self.wants_trials = False  # So that idle workers get ready for them during the baseline.
+        self.may_retreat = self.links_data = False
         self.flaky = known_flaky_tests(project)
         conditions = Conditions(project.root, self._python, project.settings)
         self.cache = Cache(project.root, conditions, project.modules, self._unwanted, use)
@@ -61,7 +67,13 @@ class Engine:
             self._pool = pool = self._stack.enter_context(open_pool(project.root, self._python, project.jobs))
             if self._is_stopped:
                 raise Closed
-            self._original = pool.copy_project(project.settings, self._unwanted, self._edits)
+            copied_data = project.copied_data if self.links_data else None
+            self._original = pool.copy_project(project.settings, self._unwanted, self._edits, copied_data)
+            if self._original.sizes.total() > NOTED_SIZE:
+                self.listener.announce(
+                    f"Each worker's copy of the project takes {self._original.size_in_words}. "
+                    "The `leave-out` setting names what the tests do not use."
+                )
             self.cache.check_copy(pool.scratch)
             self.cache.note_plugins(pool.open(self._original.project, project.modules, project.settings).fingerprint)
         return self._pool
@@ -104,9 +116,11 @@ class Engine:
     def inventory(self) -> Inventory:
         if self.cache.state.plugins:  # Only a worker can tell whether they have changed.
             self.workers()
-        return find_subjects(
-            self.workers, self.project.paths, self.project.selection, self.version, self.cache.listings
-        )
+        project = self.project
+        inventory = find_subjects(self.workers, project.paths, project.selection, self.version, self.cache.listings)
+        for line in inventory.notices():
+            self.listener.announce(line)
+        return inventory
 
     def add_mutations(self, subjects: Sequence[Subject] | None = None, workers: Sequence[Worker] = ()) -> None:
         project, settings = self.project, self.project.settings
@@ -183,8 +197,17 @@ class Engine:
 
     @cached_property
     def recording(self) -> Recording:
-        recording = self.cache.recording(self.numbering, self._announced_recorder)
+        try:
+            recording = self.cache.recording(self.numbering, self._announced_recorder)
+        except SuiteFails as failure:
+            self.inventory.require_readable(imported_in=failure.detail)
+            if self.may_retreat:
+                look_for_own_fault(self.project, self.pool, self.original)
+            raise
         if self.is_started:
+            copy_written_data(self.project, self.original, recording.noted("wrote"))
+            if self.project.copied_data:
+                save_copied(self.project.root, self.project.copied_data)
             require_own_source(recording, self.project.modules, self.project.command)
             self.cache.save()  # A run that is killed need not make it again.
         return recording
@@ -245,7 +268,16 @@ def open_engine(project: Project, use: Use = Use.NONE, listener: Listener | None
 
 
 def with_cache(project: Project, use: Use, do: Callable[[Engine], Answer], listener: Listener | None = None) -> Answer:
-    with suppress(Outdated), open_engine(project, use, listener) as engine:
-        return do(engine)
-    with open_engine(project, use & Use.WRITE, listener) as engine:
-        return do(engine)
+    """Do something with an engine, and start again if its cache or one of its shortcuts turns out not to fit."""
+    while True:
+        with open_engine(project, use, listener) as engine:
+            engine.may_retreat = engine.links_data = True
+            try:
+                return do(engine)
+            except Outdated:
+                if Use.READ not in use:
+                    raise
+                use &= Use.WRITE
+            except Retreat as retreat:
+                engine.listener.announce(str(retreat))
+                project = retreat.project

@@ -2,10 +2,9 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-from testmettle.model.subjects import Subject
 from testmettle.mutation.identity import short_id, site_of, sites_in
 from testmettle.project.settings import load_settings
 from testmettle.results.accepted import read_accepted
@@ -19,7 +18,7 @@ def review_facts(project: Project, inventory: Inventory, copy: Path) -> dict[str
         "retry": project.selection.names_only_mutations,
         "narrowed": _narrowed(project),
         "sources": {path: hashlib.sha256((copy / path).read_bytes()).hexdigest() for path in inventory.paths},
-        "gone": list(_gone(project, inventory.places)),
+        "gone": list(_gone(project, inventory)),
     }
 
 
@@ -34,12 +33,13 @@ def _narrowed(project: Project) -> dict[str, object]:
     return {name: chosen for name, (chosen, otherwise) in choices.items() if chosen != otherwise}
 
 
-def _gone(project: Project, subjects: Iterable[Subject]) -> Iterator[str]:
+def _gone(project: Project, inventory: Inventory) -> Iterator[str]:
     """The accepted mutations whose statement is no more. Of a file that the run did not read, nothing is known."""
     namesakes = defaultdict(list)
-    for subject in subjects:
+    for subject in inventory.places:
         namesakes[subject.expression].append(subject)
-    read, known = {source.module for source in project.discovery.sources}, set(project.modules.values())
+    read = {source.module for source in project.discovery.sources if source.path not in inventory.unreadable}
+    known = set(project.modules.values())
     for entry in read_accepted(project.root):
         module = entry.subject.partition(":")[0]
         if module in read:

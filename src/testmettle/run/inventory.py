@@ -7,6 +7,7 @@ from testmettle import protocol
 from testmettle.model.errors import UserError
 from testmettle.model.plan import Reach
 from testmettle.model.subjects import Mutation, Subject
+from testmettle.model.wording import some
 from testmettle.pool.workers import Worker, share_out
 from testmettle.project.selection import Selection
 from testmettle.run.cache.listings import Listings
@@ -27,6 +28,7 @@ class Inventory:
     reaches: dict[Mutation, Reach] = field(default_factory=dict)  # With the sites numbered within the file.
     places: dict[Subject, int] = field(default_factory=dict)  # Of every subject, among those of its file.
     unreadable: dict[str, str] = field(default_factory=dict)  # With the problem.
+    version: str = ""  # Of the Python that has read them.
 
     @property
     def paths(self) -> list[str]:
@@ -34,6 +36,23 @@ class Inventory:
 
     def sites_of(self, subject: Subject) -> list[int]:
         return self.listings[subject.path].sites[self.places[subject]]
+
+    def notices(self) -> list[str]:
+        problems = some(list(self.unreadable.values()))
+        return [f"Skipped what Python {self.version} cannot read: {problems}."] if problems else []
+
+    def require_readable(self, imported_in: str | None = None) -> None:
+        """Refuse the files that cannot be read: all of them, or those that this traceback names."""
+        traceback = None if imported_in is None else imported_in.replace("\\", "/")
+        found = [item for item in self.unreadable.items() if traceback is None or f"/{item[0]}" in traceback]
+        if found:
+            (path, problem), *others = found
+            raise UserError(
+                f"Python {self.version} cannot read {problem}.",
+                f'Fix the syntax error, or leave the file out with `exclude = ["{path}"]` '
+                "under [tool.mettle] in pyproject.toml.",
+                "".join(f"Nor {problem}\n" for _, problem in others[:20]),
+            )
 
 
 @dataclass(frozen=True)
@@ -71,21 +90,16 @@ def read_listings(
 def find_subjects(
     workers: Workers, paths: Sequence[str], selection: Selection, version: str, cache: Listings
 ) -> Inventory:
-    inventory = Inventory()
+    inventory = Inventory(version=version)
     for path, answer in read_listings(workers, paths, cache).items():
         if isinstance(answer, protocol.Unreadable):
             inventory.unreadable[path] = f"{path}{f':{answer.line}' if answer.line else ''}: {answer.problem}"
         else:
             inventory.listings[path] = answer
             inventory.places.update((subject, place) for place, subject in enumerate(answer.subjects))
-    if inventory.unreadable:
-        (path, problem), *others = inventory.unreadable.items()
-        raise UserError(
-            f"Python {version} cannot read {problem}.",
-            f'Fix the syntax error, or leave the file out with `exclude = ["{path}"]` '
-            "under [tool.mettle] in pyproject.toml.",
-            "".join(f"Nor {problem}\n" for _, problem in others[:20]),
-        )
+    # A template is no reason to stop, unless it is all that was asked for, or the tests turn out to import it.
+    if not (inventory.places and all(any(map(term.matches, inventory.places)) for term in selection.terms)):
+        inventory.require_readable()
     selection.require_matches(list(inventory.places))
     inventory.subjects = list(filter(selection.matches, inventory.places))
     return inventory

@@ -1,5 +1,6 @@
 """What a run would work on."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +19,16 @@ from testmettle.run.engine import Engine, with_cache
 from testmettle.run.inventory import Inventory, add_mutations, find_subjects
 from testmettle.run.project import Project
 
+Tell = Callable[[str], None]
 
-def list_subjects(project: Project) -> list[Subject]:
-    subjects = _inventory(project, with_mutations=False).subjects
+
+def list_subjects(project: Project, tell: Tell = lambda line: None) -> list[Subject]:
+    subjects = _inventory(project, tell, with_mutations=False).subjects
     return [subject for subject in subjects if subject.is_function or not project.settings.functions_only]
 
 
-def list_mutations(project: Project) -> list[Mutation]:
-    return _inventory(project, with_mutations=True).mutations
+def list_mutations(project: Project, tell: Tell = lambda line: None) -> list[Mutation]:
+    return _inventory(project, tell, with_mutations=True).mutations
 
 
 def list_tests(project: Project) -> list[TestId]:
@@ -61,13 +64,15 @@ def list_operators(cwd: Path, python: str | None) -> list[dict[str, Any]]:
     ]
 
 
-def _inventory(project: Project, with_mutations: bool) -> Inventory:
+def _inventory(project: Project, tell: Tell, with_mutations: bool) -> Inventory:
     settings, no_cache = project.settings, Listings({}, {}, {})
     with open_pool(project.root, project.python, project.jobs, runs_tests=False) as pool:
         pool.open(project.root, project.modules, settings)
         inventory = find_subjects(
             lambda: pool.workers, project.paths, project.selection, pool.interpreter.version, no_cache
         )
+        for line in inventory.notices():
+            tell(line)
         if with_mutations:
             choice = settings.operators, settings.functions_only
             add_mutations(inventory, lambda: pool.workers, project.selection, choice, no_cache)

@@ -104,6 +104,7 @@ def _discover(
     engine: Engine, options: Options, base: Base | None, facts: dict[str, object], remarks: list[str]
 ) -> None:
     """Put this run's mutations in the inventory, and add to the journal's facts. Raises `NothingToDo`."""
+    engine.links_data &= options.scheduler is None  # A link means nothing on another machine.
     inventory = engine.inventory
     facts |= review_facts(engine.project, inventory, engine.source_folder)
     if options.scheduler is not None:

@@ -11,6 +11,7 @@ import msgspec
 from testmettle.model.errors import UserError
 from testmettle.model.wording import shell_line
 from testmettle.pool.interpreter import choose_python, has_pytest
+from testmettle.pool.large_data import read_copied
 from testmettle.pool.pool import usable_cores
 from testmettle.project.arguments import from_root
 from testmettle.project.framework import with_framework
@@ -27,6 +28,7 @@ class Project:
     settings: Settings  # With the flags applied, and the framework settled.
     selection: Selection
     discovery: Discovery
+    copied_data: frozenset[str] = frozenset()  # Large files for which a link does not do.
 
     @property
     def python(self) -> str:
@@ -85,7 +87,7 @@ def open_project(cwd: Path, targets: Sequence[str], pytest_args: Sequence[str] =
             "Failing tests cannot be left out of a `test-command`: mettle sees only whether all of it passes.",
             "Drop `--skip-failing`, and skip those tests in the suite.",
         )
-    return Project(root, settled, selection, discovery)
+    return Project(root, settled, selection, discovery, read_copied(root))
 
 
 def _from_setting(key: str, patterns: Sequence[str], root: Path) -> Selection:

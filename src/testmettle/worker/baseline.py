@@ -76,7 +76,9 @@ class BaselineRun:
         return protocol.Ending(self._process.status or 0, is_finished, stuck_in, log)
 
 
-def plain_pytest(sandbox: Sandbox, processes: Processes, in_users_folder: bool) -> protocol.PlainRun:
+def plain_pytest(
+    sandbox: Sandbox, processes: Processes, in_users_folder: bool, flags: Sequence[str]
+) -> protocol.PlainRun:
     """Run the user's command with nothing of ours in it. In their own folder it leaves no caches or reports."""
     layout = sandbox.layout
     sandbox.watch(None, has_probes=False)
@@ -88,7 +90,7 @@ def plain_pytest(sandbox: Sandbox, processes: Processes, in_users_folder: bool) 
     elif in_users_folder:
         status = _run_in_users_folder(sandbox, processes, quiet)
     else:
-        command = [str(sandbox.python), "-c", PLAIN, *sandbox.pytest_args, *quiet]
+        command = [str(sandbox.python), "-c", PLAIN, *flags, *sandbox.pytest_args, *quiet]
         status = _wait(processes, command, layout.project, sandbox.environment)
     sandbox.doubt_files()
     log = sandbox.shown(layout.log.read_text("utf-8", "replace"))

@@ -87,9 +87,9 @@ class Service:
                 return protocol.Ending(SIGNALLED + 9, False, "", "")
             case protocol.FinishBaseline() if self._baseline_run:
                 return self._baseline_run.finish(request, self._channel.send)
-            case protocol.RunPytest(in_users_folder):
+            case protocol.RunPytest(in_users_folder, flags):
                 self._close_processes(sandbox)
-                return plain_pytest(sandbox, self._processes, in_users_folder)
+                return plain_pytest(sandbox, self._processes, in_users_folder, flags)
             case protocol.WarmUp():
                 self._server.start()
             case protocol.Brief():

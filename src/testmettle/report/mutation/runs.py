@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from testmettle.model.trials import ROUTES, Verdict
-from testmettle.model.wording import counted, duration, shell_line, some
+from testmettle.model.wording import counted, duration, some
+from testmettle.project.skips import NEVER_WANTED
 from testmettle.project.sources import Skipped
 from testmettle.run.listener import Outlook
 
@@ -18,9 +19,8 @@ def skipped_files(skipped: Sequence[Skipped]) -> Iterator[str]:
         by_reason[file.reason].append(file.path)
     for reason, paths in by_reason.items():
         yield f"Skipped {counted(len(paths), reason)}: {some(paths)}."
-    if skipped:
-        command = shell_line("mettle", "run", skipped[0].path)
-        yield f"To include one, name it (`{command}`) or add it to `source` in [tool.mettle]."
+    if any(reason not in NEVER_WANTED for reason in by_reason):
+        yield "To include a skipped file, name it as an argument, or in `source` under [tool.mettle]."
 
 
 def outlook_lines(outlook: Outlook) -> Iterator[str]:

@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from testmettle.pool.large_data import large_files
 from testmettle.pool.original import link_target, walk_project
 
 FOLDER, ABSENT = "folder", "absent"
@@ -44,9 +45,11 @@ class Digests:
 
     def of_project(self, root: Path, unwanted: Collection[Path]) -> dict[str, str]:
         files = {}
-        for name, kind in walk_project(root, unwanted):
+        entries = list(walk_project(root, unwanted))
+        large = large_files(root, (name for name, kind in entries if kind == "file"))
+        for name, kind in entries:
             if kind == "file":
-                files[name] = self.of(f"{root}/{name}")
+                files[name] = large.get(name) or self.of(f"{root}/{name}")
             elif kind == "folder":
                 files[name] = FOLDER
             elif kind == "link":

@@ -28,6 +28,7 @@ CHANGING: dict[str, tuple[list[tuple[int, int | None]], bool]] = {
     "os.utime": ([(0, 3)], True),
     "sqlite3.connect": ([(0, None)], True),
 }
+MOST_LINKS = 40  # As in Linux.
 DEVICES = ("/dev/null", "/dev/tty", "/dev/pts/", "/dev/ptmx", "/dev/std", "/dev/fd/", "/dev/zero", "/proc/", "\\\\.\\")
 
 
@@ -49,7 +50,7 @@ class Resolver:
                 done = done.rpartition("/")[0]
                 continue
             parent, done = done, f"{done}/{part}"
-            is_link_to_follow = (follow or place < len(parts)) and depth < 40
+            is_link_to_follow = (follow or place < len(parts)) and depth < MOST_LINKS
             try:
                 target = self._readlink(done) if is_link_to_follow else None
             except OSError:
@@ -78,7 +79,6 @@ class Auditor(Resolver):
 
     def changing(self, event: str, path: str) -> None:
         """Deal with a change of a path outside the worker's sandbox."""
-        raise NotImplementedError
 
     def changing_inside(self, event: str, path: str) -> None:
         self.state["has_written"] = True
@@ -109,12 +109,35 @@ class Auditor(Resolver):
                 return
             if folder_fd is not None and folder_fd >= 0 and not self._isabs(path):
                 path = self._readlink(f"/proc/self/fd/{folder_fd}") + os.sep + path
-            path = self.resolved(path, follow)
+            link = self._link_to_users_file(path) if follow and self.state["links_data"] else None
+            path = link or self.resolved(path, follow)
         except (TypeError, ValueError, OSError):  # A descriptor, or a path that the call itself will reject.
             return
+        if link:
+            _replace_with_copy(link)
         if f"{os.sep}__pycache__" in path:
             return
         if any(is_within(path, folder) for folder in self.state["private"]):
             self.changing_inside(event, path)
         else:
             self.changing(event, path)
+
+    def _link_to_users_file(self, path: str) -> str | None:
+        """Find the link by which this path leaves the sandbox for a file of the project, if it does."""
+        state = self.state
+        for _ in range(MOST_LINKS):
+            link = self.resolved(path, follow=False)
+            try:
+                path = os.path.join(link.rpartition("/")[0], self._readlink(link))
+            except OSError:
+                break
+            is_users = is_within(path, state["root"]) and not is_within(path, state["scratch"])
+            if is_users and is_within(link, state["sandbox"]) and os.path.isfile(path):
+                return link
+        return None
+
+
+def _replace_with_copy(link: str) -> None:
+    import shutil
+
+    os.replace(shutil.copy2(link, f"{link}.{os.getpid()}"), link)

@@ -65,6 +65,7 @@ class Sandbox:
             "bytecode": [str(layout.bytecode), str(layout.mutated_bytecode)],
             "probe_name": setup.probe_name,
             "has_command": bool(setup.command),
+            "links_data": setup.links_data,
             "allowed": [],
         }
         startup.state.update(self._places)

@@ -43,6 +43,10 @@ def start(state_path: str) -> None:
         from .guard import Guard
 
         Guard(state).install()
+    elif state["links_data"]:
+        from .audit import Auditor
+
+        Auditor(state).install()
     if state["probes"]:
         from .loading import load_with_probes
 

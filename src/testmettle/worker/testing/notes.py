@@ -47,7 +47,7 @@ class Notes:
     def _used_by_programs(self, opened: Mapping[str, bool] | None) -> Iterator[Note]:
         """Where the system cannot tell which files were opened, a program may have read all the source."""
         sources = set(self._sources.values())
-        if opened is None:
+        if opened is None or startup.state["links_data"]:  # Nothing shows who opens a file through a link.
             yield ("reads-anything", "")
         for path, was_changed in (dict.fromkeys(sources, False) if opened is None else opened).items():
             yield "read" if path in sources else "wrote" if was_changed else "data", path
