@@ -12,6 +12,7 @@ from datetime import date
 from pathlib import Path
 
 import pytest
+from flake.support import RUNNERS
 from flake.test_bundles import FOREIGN
 from flake.test_reading_other_formats import NUNIT, TRX, go
 
@@ -70,7 +71,7 @@ REPORTS = {
     "go": GO,
     "their bundle": json.dumps(FOREIGN),
     "our bundle": (FORMAT_1 / "bundle.json").read_text(encoding="utf-8"),
-}
+} | {path.name: path.read_text(encoding="utf-8") for path in sorted(RUNNERS.glob("*-cart.*"))}
 QUARANTINES = [
     (FORMAT_1 / NAME).read_text(encoding="utf-8"),
     'quarantine = [{ test = "a", expires = 2999-01-02 },\n  { test = "b", expires = "2999/1/2" }] # Both.\n',

@@ -255,8 +255,8 @@ def test_a_run_that_was_not_whole_is_not_excused(flake, report, test, status, ca
 @pytest.mark.parametrize(
     ("name", "content", "exit_code"),
     [
-        ("e2e.tap", "TAP version 13\n1..1\nnot ok 1 - login\n", 1),
-        ("xunit.xml", '<?xml version="1.0"?><assemblies/>', 1),
+        ("e2e.txt", "TAP version 13\n1..1\nnot ok 1 - login\n", 1),
+        ("xunit-1.xml", '<?xml version="1.0"?><assembly/>', 1),
         ("jest.json", '{"numFailedTests": 1}', 1),
         ("junit.xml.gz", "", 1),
         ("junit.part", junit({"u": "F"}), 1),

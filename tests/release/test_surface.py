@@ -42,6 +42,7 @@ JSON_COMMANDS = {
     "session gc": "",
     "flake ingest": "retried.xml --revision 2 --branch topic",
     "flake hunt": f"{REFUND} --rounds 2",
+    "flake repeat": "again.xml --times 2 -- cp retried.xml again.xml",
     "flake quarantine add": f"{REFUND} --reason race --no-cost",
     "flake quarantine list": "",
     "flake quarantine propose": "--dry-run",
@@ -142,7 +143,7 @@ def test_json_keys_are_as_listed(shipping, gitlab):
     found = [f"json run .estimate.{field.name}" for field in dataclasses.fields(Estimate)]
 
     for name, arguments in JSON_COMMANDS.items():
-        words = [word.format(session=session) for word in f"{name} {arguments} --json".split()]
+        words = [word.format(session=session) for word in f"{name} --json {arguments}".split()]
         result = shipping.mettle(*words, env=gitlab.job if name in ("flake publish", "flake pull") else None)
         assert result.exit_code in (0, 1), result.output
         found += [f"json {name} {key}" for key in keys(result.json)]

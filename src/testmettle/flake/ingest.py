@@ -23,7 +23,7 @@ class Ingested:
     counts: Counts
     runs: list[Run]  # New, from reports.
     imported_runs: int  # New, from bundles.
-    skipped_files: dict[str, str]  # With what each one is.
+    skipped_files: dict[str, str]  # With the reason.
     edited: list[Path]  # What made the revision dirty.
     disputed_tests: int  # They disagree between jobs that no label tells apart.
     ambiguous: list[str]  # Ids that a failure and a pass share.
@@ -51,7 +51,7 @@ def ingest(workspace: Workspace, names: Sequence[str], given: Given) -> Ingested
         counts=report_set.counts,
         runs=[writer.runs[row] for row in rows],
         imported_runs=imported,
-        skipped_files={report.title: report.other_kind for report in reports if report.other_kind},
+        skipped_files={report.title: report.why_skipped for report in reports if report.other_kind},
         edited=origin.edited,
         disputed_tests=disputed,
         ambiguous=report_set.ambiguous,
@@ -65,6 +65,6 @@ def _nothing_to_store(reports: Sequence[ReportFile]) -> UserError:
             f"{empty[0].title} holds no test that finished.", "Check that the test runner found its tests."
         )
     return UserError(
-        f"{reports[0].title} is not a test report: it is {reports[0].other_kind}.",
+        f"{reports[0].title} {reports[0].why_skipped}.",
         f"mettle reads {format_names('flake-history bundles')}.",
     )

@@ -50,5 +50,7 @@ class Hunted:
     not_alone: int  # Tests that there was no time to run by themselves.
     went_serial: bool  # Because tests failed beside another worker.
     is_complete: bool
+    is_out_of_time: bool = False
+    not_run: int = 0  # Tests that the budget left no time for at all.
     lapsed: list[Finding] = field(default_factory=list)
     kept: list[Finding] = field(default_factory=list)  # Earlier ones that did not show, though no code has changed.

@@ -52,6 +52,12 @@ def edited_names(old: bytes, new: bytes) -> Names:
     return None if is_shared else frozenset(name for _, name in changed)
 
 
+def added_names(old: bytes, new: bytes) -> frozenset[str]:
+    """Of functions and classes, in sources that `edited_names` could read."""
+    added = _parts(new).keys() - _parts(old).keys()
+    return frozenset(owner.rpartition(".")[2] if name == "class" else name for owner, name in added)
+
+
 def doctests_differ(old: bytes, new: bytes) -> bool:
     def examples(source: bytes) -> set[str]:
         texts = (node.value for node in ast.walk(_parse(source)) if isinstance(node, ast.Constant))

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, TextIO
 import click
 
 from testmettle.cli.flake.options import (
+    TEST_COMMAND,
+    WithTestCommand,
     context_option,
     db_option,
     find_workspace,
@@ -27,23 +29,13 @@ if TYPE_CHECKING:
     from testmettle.flake.gate.command import Echo
     from testmettle.flake.gate.rules import Gate
 
-_TEST_COMMAND = "mettle.test_command"
 _BOTH_WAYS = """\
 Let it run the tests:   mettle flake gate FILE ... -- COMMAND
 Or pass their status:   status=0; COMMAND || status=$?
                         mettle flake gate FILE ... --exit-code $status"""
 
 
-class _WithTestCommand(click.Command):
-    """Keeps the words after `--` apart, which click would add to the files."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        end = args.index("--") if "--" in args else len(args)
-        ctx.meta[_TEST_COMMAND] = args[end + 1 :]
-        return super().parse_args(ctx, args[:end])
-
-
-@click.command("gate", cls=_WithTestCommand)
+@click.command("gate", cls=WithTestCommand)
 @click.argument("files", metavar="FILE ... [-- COMMAND]", nargs=-1, required=True)
 @click.option("--exit-code", type=int, metavar="N", help="The runner's exit status, if you ran the tests yourself.")
 @click.option("--expect", type=click.IntRange(0), metavar="N", help="Fail if the reports have fewer tests.")
@@ -87,7 +79,7 @@ def command(
 
     if as_json and form:
         raise click.UsageError("Give either --json or --format.")
-    words = context.meta[_TEST_COMMAND]
+    words = context.meta[TEST_COMMAND]
     if bool(words) == (exit_code is not None):
         problem = "Give a command or --exit-code, not both." if words else "The gate must know how the runner ended."
         raise UserError(problem, _BOTH_WAYS)

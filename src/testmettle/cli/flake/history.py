@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 import msgspec
 
-from testmettle.cli.flake import corrections, gate, hunt, listing, quarantine, report
+from testmettle.cli.flake import corrections, gate, hunt, listing, quarantine, repeat, report
 from testmettle.cli.flake.options import (
     DAYS,
     context_option,
@@ -203,6 +203,7 @@ def _report(transfer: "Transfer", as_json: bool, sentence: str, **fields: object
 
 command.add_command(listing.command)
 command.add_command(hunt.command)
+command.add_command(repeat.command)
 command.add_command(report.command)
 command.add_command(quarantine.quarantine)
 command.add_command(gate.command)

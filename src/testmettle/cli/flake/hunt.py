@@ -1,8 +1,6 @@
 """`mettle flake hunt`."""
 
-import shutil
-import sys
-import time
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -10,31 +8,15 @@ import click
 
 from testmettle.cli import options
 from testmettle.cli.flake.options import db_option, masked
+from testmettle.cli.flake.status_line import StatusLine
 from testmettle.cli.output import ExitCode, json_option, say, say_json, tell
-from testmettle.model.wording import inert, printable
-
-SILENCE = 15.0
-
-
-class _Status:
-    """One line that changes on a terminal. Elsewhere, a line now and then."""
-
-    def __init__(self) -> None:
-        self._last = time.monotonic()
-
-    def show(self, text: str) -> None:
-        text = text.replace("\n", " ")
-        if sys.stderr.isatty():
-            click.echo(
-                f"\r\x1b[K{inert(printable(text))[: shutil.get_terminal_size().columns - 1]}", err=True, nl=False
-            )
-        elif text and time.monotonic() - self._last > SILENCE:
-            self._last = time.monotonic()
-            tell(f"{text}...")
+from testmettle.run.budget import parse_time
 
 
 @click.command("hunt", cls=options.WithPytestArgs)
 @click.argument("tests", metavar="[TEST ...]", nargs=-1, callback=masked)
+@click.option("--since", metavar="REV", help="Hunt only the tests that are new or changed since this branch left REV.")
+@click.option("--budget", type=parse_time, metavar="TIME", help="Stop after 90s, 10m, ... with what has been found.")
 @click.option(
     "--rounds",
     type=click.IntRange(1, 100_000),
@@ -48,19 +30,25 @@ class _Status:
 )
 @db_option
 @json_option
-def command(tests: tuple[str, ...], rounds: int | None, db: str | None, as_json: bool, **flags: Any) -> None:
+def command(
+    tests: tuple[str, ...],
+    since: str | None,
+    budget: float | None,
+    rounds: int | None,
+    db: str | None,
+    as_json: bool,
+    **flags: Any,
+) -> None:
     """Provoke flakiness in a pytest suite, and name its causes.
 
     TEST is a node id, a file, a folder or an id from `flake list`. Without one, the whole suite is hunted.
     """
-    from testmettle.flake.hunt.hunt import hunt
+    from testmettle.flake.hunt.hunt import Wanted, hunt
 
-    status = _Status()
-    with options.interruptible():
-        try:
-            hunted = hunt(Path.cwd(), tests, rounds, db, status.show, **flags)
-        finally:
-            status.show("")
+    if tests and since is not None:
+        raise click.UsageError("Give either tests or --since.")
+    with options.interruptible(), closing(StatusLine()) as status:
+        hunted = hunt(Path.cwd(), Wanted(tests, since, rounds, budget), db, status.show, **flags)
 
     from testmettle.report.flake.findings import finding_json, finding_lines, hunt_lines
 
@@ -74,4 +62,7 @@ def command(tests: tuple[str, ...], rounds: int | None, db: str | None, as_json:
         (tell if as_json else say)(*line)
     if not hunted.is_complete:
         raise SystemExit(ExitCode.INTERRUPTED)
-    raise SystemExit(ExitCode.FINDINGS if hunted.findings or hunted.failing else ExitCode.FINE)
+    # A new test that has passed and failed must not merge, with or without a cause.
+    if hunted.findings or hunted.failing or (hunted.unexplained and since is not None):
+        raise SystemExit(ExitCode.FINDINGS)
+    raise SystemExit(ExitCode.CANNOT_JUDGE if hunted.not_run else ExitCode.FINE)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from testmettle.flake.origin import Given
     from testmettle.flake.workspace import Workspace
 
+TEST_COMMAND = "mettle.test_command"
 DAYS = click.IntRange(1, MOST_DAYS)
 
 db_option = click.option(
@@ -25,6 +26,15 @@ main_branch_option = click.option("--main-branch", metavar="NAME", help="[defaul
 window_option = click.option(
     "--window-days", type=DAYS, metavar="N", help='How far "lately" reaches back from the newest run. [default: 30]'
 )
+
+
+class WithTestCommand(click.Command):
+    """Keeps the words after `--` apart, which click would add to the files."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        end = args.index("--") if "--" in args else len(args)
+        ctx.meta[TEST_COMMAND] = args[end + 1 :]
+        return super().parse_args(ctx, args[:end])
 
 
 def masked(_context: click.Context, _parameter: click.Parameter, value: Any) -> Any:
@@ -84,8 +94,8 @@ def find_workspace(db: str | None, **flags: object) -> "Workspace":
 
 
 def warn_of_skipped(files: dict[str, str]) -> None:
-    for name, kind in files.items():
-        warn(f"Skipped {name}, which is not a test report: it is {kind}.")
+    for name, reason in files.items():
+        warn(f"Skipped {name}, which {reason}.")
 
 
 def warn_of_ambiguous(test_ids: Sequence[str]) -> None:

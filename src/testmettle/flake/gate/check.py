@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from testmettle.flake.gate.command import Finished
+from testmettle.flake.gate.command import Finished, written_reports
 from testmettle.flake.gate.faults import ReportedTests, report_faults, status_faults
 from testmettle.flake.gate.past_runs import PastRuns, ThisRun
 from testmettle.flake.gate.rules import Gate, Ruled, rule
@@ -62,10 +62,10 @@ def check(workspace: Workspace, request: Request, ending: Finished | int) -> Gat
     except UserError as error:  # The remedies for ingesting would open the gate.
         status = f" The runner exited with {exit_code}." if exit_code else ""
         raise UserError(error.problem + status, _NEEDS_A_REPORT) from None
-    skipped = {one.title: one.other_kind or "a flake-history bundle" for one in reports.files if not one.is_report}
+    skipped = {one.title: one.why_skipped for one in reports.files if not one.is_report}
     if not reports.read:
-        name, kind = next(iter(skipped.items()))
-        raise UserError(f"{name} is not a test report: it is {kind}.", f"The gate reads {format_names()}.")
+        name, reason = next(iter(skipped.items()))
+        raise UserError(f"{name} {reason}.", f"The gate reads {format_names()}.")
     faults = [
         *report_faults(reports.read),
         *status_faults(exit_code, reports.read, has_failures=bool(reports.failures)),
@@ -98,10 +98,7 @@ def _files(names: Sequence[str], finished: Finished | None) -> tuple[list[Path],
     files = find_files(names)
     if finished is None:
         return files, []
-    for name in names:
-        if finished.written.isdisjoint(find_files([name])):
-            raise UserError(f"The command did not write {name}: what is there is from before.", "")
-    return [file for file in files if file in finished.written], [one for one in files if one not in finished.written]
+    return written_reports(names, finished), [file for file in files if file not in finished.written]
 
 
 def _read(workspace: Workspace, files: Sequence[Path], given: Given) -> _Reports:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from testmettle.flake.readers.files import all_files
+from testmettle.flake.readers.files import all_files, find_files
 from testmettle.model.errors import UserError
 from testmettle.model.secrets import Secrets
 from testmettle.model.wording import without_commands
@@ -36,6 +36,7 @@ _DRAIN_SECONDS = 2  # A daemon that the command started may keep its output open
 @dataclass(frozen=True)
 class Finished:
     exit_code: int  # Negative after a signal.
+    was_cancelled: bool  # The signal was sent to us.
     complaints: list[str]  # Of failures that are in no report, in the runner's own words.
     written: set[Path]  # Among the named files.
     written_beside: list[Path]  # Of the same kind in the same folders, but not named.
@@ -59,15 +60,24 @@ def run_command(command: Sequence[str], names: Sequence[str], stdout: Echo, stde
     ]
     for relay in relays:
         relay.start()
-    exit_code = _wait(process)
+    exit_code, was_cancelled = _wait(process)
     for relay in relays:
         relay.join(_DRAIN_SECONDS)
     named = all_files(names)
     changed = {file for file in (*named, *_neighbours(names)) if _state(file) != before.get(file)}
-    return Finished(exit_code, list(dict.fromkeys(complaints)), changed & set(named), sorted(changed - set(named)))
+    said = list(dict.fromkeys(complaints))
+    return Finished(exit_code, was_cancelled, said, changed & set(named), sorted(changed - set(named)))
 
 
-def _wait(process: "subprocess.Popen[bytes]") -> int:
+def written_reports(names: Sequence[str], finished: Finished) -> list[Path]:
+    """Find the files to read. Each name must stand for one that the command wrote."""
+    for name in names:
+        if finished.written.isdisjoint(find_files([name])):
+            raise UserError(f"The command did not write {name}: what is there is from before.", "")
+    return [file for file in find_files(names) if file in finished.written]
+
+
+def _wait(process: "subprocess.Popen[bytes]") -> tuple[int, bool]:
     """Wait for the command to end. If CI cancels the job, it is told too, and counts as killed however it ends."""
     received = []
 
@@ -84,7 +94,7 @@ def _wait(process: "subprocess.Popen[bytes]") -> int:
         raise
     finally:
         signal.signal(signal.SIGTERM, earlier)
-    return -received[0] if received else exit_code
+    return -received[0] if received else exit_code, bool(received)
 
 
 def _relay(pipe: IO[bytes], echo: Echo, complaints: list[str], secrets: Secrets) -> None:

@@ -34,7 +34,7 @@ class Gate:
     faults: list[str]  # Why the run cannot be trusted, in sentences.
     expiring: list[Entry]  # Or expired.
     today: date
-    skipped_files: dict[str, str]  # With what each one is.
+    skipped_files: dict[str, str]  # With the reason.
     old_files: list[Path]  # Left out, because the command did not write them.
     ambiguous: list[str]  # Ids that a failure and a pass share.
     knows_history: bool  # Or did not need it.

@@ -3,24 +3,30 @@
 import hashlib
 import os
 import shutil
+import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from testmettle.flake.hunt.changed import changed_tests
 from testmettle.flake.hunt.findings import conditions_of, finding_of, runs_to_see_it
 from testmettle.flake.hunt.provoking import Hunt
 from testmettle.flake.hunt.runs import Runner
 from testmettle.flake.hunt.suite import HASH_SEED, TIMEZONE
-from testmettle.model.errors import UserError
+from testmettle.model.errors import CannotJudge, UserError
 from testmettle.model.findings import Finding, Hunted
 from testmettle.pool.interpreter import choose_python
 from testmettle.pool.pool import Pool, hash_seed, open_pool, usable_cores
+from testmettle.pool.workers import Closed
 from testmettle.project.arguments import from_root
+from testmettle.project.base import Base, find_base
 from testmettle.project.root import find_root
 from testmettle.project.settings import Settings, load_settings
 from testmettle.results.files import results_path
@@ -31,10 +37,19 @@ if TYPE_CHECKING:
 _CODE = ("*.py", "*.ini", "*.cfg", "pyproject.toml")
 
 
+@dataclass(frozen=True)
+class Wanted:
+    """What to hunt, and how hard. Without names or a revision, it is the whole suite."""
+
+    names: Sequence[str] = ()
+    since: str | None = None
+    rounds: int | None = None
+    budget: float | None = None  # Seconds.
+
+
 def hunt(
     cwd: Path,
-    names: Sequence[str],
-    rounds: int | None,
+    wanted: Wanted,
     db: str | None,
     tell: Callable[[str], None],
     pytest_args: Sequence[str] = (),
@@ -44,28 +59,34 @@ def hunt(
     settings = load_settings(root)
     arguments = (*settings.pytest_args, *from_root(pytest_args, cwd.resolve(), root))
     given = {name: value for name, value in flags.items() if value is not None}
-    settings = msgspec.structs.replace(settings, **given, pytest_args=arguments, test_command=(), framework="pytest")
+    settings = msgspec.structs.replace(settings, **given, pytest_args=arguments, test_command=())
+    base = None if wanted.since is None else find_base(root, wanted.since)
     python = choose_python(root, settings.python, needs_pytest=True).path
-    with open_pool(root, python, settings.jobs or usable_cores()) as pool, ThreadPoolExecutor(1) as opener:
+    with (
+        open_pool(root, python, settings.jobs or usable_cores()) as pool,
+        _stopping(pool, wanted.budget),
+        ThreadPoolExecutor(1) as opener,
+    ):
         original = pool.copy_project(settings, [results_path(root, settings)])
         pool.open(original.project, {}, settings)
         # While the workers collect: the database's libraries take as long to load.
         opening = opener.submit(_open_history, root, settings, db)
         runner = Runner(pool.workers, settings.isolation != "process", settings.timeout)
-        watched = runner.suite.named(from_root(names, cwd.resolve(), root)) if names else None
         workspace, earlier = opening.result()
-        case = _Case(runner, watched, settings, tell)
+        watched = changed_tests(base, runner.suite) if base else None
+        if wanted.names:
+            watched = runner.suite.named(from_root(wanted.names, cwd.resolve(), root), partial(_ids_of, workspace))
+        case = _Case(runner, watched, base, settings, tell)
         code = _Code(original.project, pool)
-        cleared, is_complete = list[Finding](), True
+        cleared, is_complete, is_out_of_time = list[Finding](), True, False
         try:
             cleared = case.replay(earlier, knows_all_tests=watched is None and not pytest_args)
-            if watched is None:
-                case.hunt.whole_suite(rounds)
-            else:
-                case.hunt.named_tests(rounds)
+            case.provoke(wanted.rounds)
         except KeyboardInterrupt:
             is_complete = False
-        hunted = case.result(_short_name(python, root), is_complete)
+        except Closed:
+            is_out_of_time = True
+        hunted = case.result(_short_name(python, root), is_complete, is_out_of_time)
         doubted = {*hunted.failing, *hunted.unexplained}
         lapsed = [one for one in cleared if is_complete and one.test not in doubted and one.code != code.of(one.test)]
         found = [replace(one, found_at=time.time(), code=code.of(one.test)) for one in hunted.findings]
@@ -82,9 +103,32 @@ def hunt(
     )
 
 
+@contextmanager
+def _stopping(pool: Pool, budget: float | None) -> Iterator[None]:
+    """Close the workers when the budget ends. Whoever waits for one then gets `Closed`."""
+    timer = threading.Timer(budget or 0, pool.stop)
+    if budget:
+        timer.start()
+    try:
+        yield
+    except Closed as closed:
+        raise CannotJudge(
+            "The budget ran out before the tests were collected.", "Give `--budget` more time."
+        ) from closed
+    finally:
+        timer.cancel()
+
+
 class _Case:
-    def __init__(self, runner: Runner, watched: list[int] | None, settings: Settings, tell: Callable[[str], None]):
-        self._runner, self._tell = runner, tell
+    def __init__(
+        self,
+        runner: Runner,
+        watched: list[int] | None,
+        base: Base | None,
+        settings: Settings,
+        tell: Callable[[str], None],
+    ) -> None:
+        self._runner, self._base, self._tell = runner, base, tell
         self._watched = list(range(len(runner.suite.tests))) if watched is None else watched
         self._is_whole = watched is None
         self._usual = {HASH_SEED: hash_seed()} | {name: settings.env[name] for name in settings.env.keys() & {TIMEZONE}}
@@ -107,21 +151,35 @@ class _Case:
                 cleared.append(finding)
         return cleared
 
-    def result(self, python: str, is_complete: bool) -> Hunted:
+    def provoke(self, rounds: int | None) -> None:
+        if self._is_whole:
+            self.hunt.whole_suite(rounds)
+        elif not self._base:
+            self.hunt.named_tests(rounds)
+        elif self._watched:
+            self.hunt.new_tests(rounds)
+
+    def result(self, python: str, is_complete: bool, is_out_of_time: bool) -> Hunted:
         hunt, runner, tests = self.hunt, self._runner, self._runner.suite.tests
         diagnoses = sorted(hunt.diagnoses, key=lambda diagnosis: diagnosis.test)
         failing = {tests[test].id: runner.messages.get(test, "") for test in hunt.unsolved(passed=False, failed=True)}
+        changed = self._base.blobs if self._base else ()
+        unread = {file: why for file, why in runner.suite.uncollectable.items() if self._is_whole or file in changed}
+        undecided = hunt.unsolved(passed=False, failed=False)
+        not_run = sum(not hunt.has_run(test) for test in undecided) if is_out_of_time else 0
         return Hunted(
             findings=[finding_of(one, runner, python, self._usual) for one in diagnoses],
-            failing=(runner.suite.uncollectable if self._is_whole else {}) | failing,
+            failing=unread | failing,
             unexplained=[tests[test].id for test in hunt.unsolved(passed=True, failed=True)],
             tests=len(self._watched),
-            skipped=len(hunt.unsolved(passed=False, failed=False)),
+            skipped=len(undecided) - not_run,
             rounds=hunt.rounds if self._is_whole else None,
             runs=runner.runs,
             not_alone=hunt.not_alone,
             went_serial=hunt.went_serial,
             is_complete=is_complete,
+            is_out_of_time=is_out_of_time,
+            not_run=not_run,
         )
 
 
@@ -162,6 +220,13 @@ def _open_history(root: Path, settings: Settings, db: str | None) -> tuple["Work
     workspace = Workspace.of(root, settings.flake, db)
     with workspace.writing() as connection:
         return workspace, read_findings(connection)
+
+
+def _ids_of(workspace: "Workspace", name: str) -> list[str]:
+    from testmettle.flake.queries import stored_tests
+
+    tests = stored_tests(workspace).values()
+    return [test.test_id for test in tests if name in (test.test_id, test.name) or test.test_id.endswith(f"::{name}")]
 
 
 def _store(workspace: "Workspace", found: Sequence[Finding], lapsed: Sequence[Finding]) -> None:

@@ -4,6 +4,7 @@ import itertools
 import math
 import time
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 
 from testmettle.flake.hunt import rounds, scanning
 from testmettle.flake.hunt.diagnosing import Detective, Diagnosis
@@ -15,6 +16,7 @@ from testmettle.pool.workers import Worker, share_out
 ROUNDS, MOST_ROUNDS = 20, 100
 SPARE_SECONDS = 20.0  # For what is only worth doing in a quick suite.
 FEW = 5
+MOST_VICTIMS = 20  # More would name the same polluters again.
 
 
 class Hunt:
@@ -24,8 +26,8 @@ class Hunt:
         """`tests` are those to watch. `pinned` are variables that the project's settings fix."""
         self._runner, self._workers, self._pinned, self._tell = runner, runner.workers, pinned, tell
         self._all = list(range(len(runner.suite.tests)))
-        leads: list[tuple[int, ...]] = []
-        self._open = {test: Detective(runner, test, hash_seed, leads) for test in tests}
+        self._detective = partial(Detective, runner, hash_seed=hash_seed, leads=[])
+        self._open = {test: self._detective(test) for test in tests}
         self._seen = Sightings()
         self.diagnoses: list[Diagnosis] = []
         self.rounds = 0
@@ -65,11 +67,51 @@ class Hunt:
             lambda: self._scan(1),
             lambda: self._rounds(range(2, 2 + count // 2)),
         ]
+        self._take(steps)
+        self._solve(thoroughly=True)
+
+    def new_tests(self, count: int | None) -> None:
+        """First all that needs no run of the whole suite, which a budget may not allow."""
+        tests, count = tuple(self._open), count or ROUNDS
+        self._take(
+            [
+                lambda: self._alone(tests, math.inf if self._runner.is_warm else SPARE_SECONDS),
+                lambda: self._repeat(count),
+                lambda: self._by_themselves(count),
+            ]
+        )
+        self._find_victims(tests)
+        self._take(
+            [
+                lambda: self._after_the_rest(self._all),
+                lambda: self._repeat(9 * count),
+                lambda: self._scan(scanning.WINDOW),
+                lambda: self._after_the_rest(self._all[::-1]),
+                lambda: self._scan(1),
+            ]
+        )
+        self._solve(thoroughly=True)
+
+    def has_run(self, test: int) -> bool:
+        return self._seen.has_any(test)
+
+    def _take(self, steps: Sequence[Callable[[], object]]) -> None:
         for step in steps:
             if self._open:
                 step()
                 self._solve(thoroughly=False)
-        self._solve(thoroughly=True)
+
+    def _find_victims(self, tests: tuple[int, ...]) -> None:
+        """Find the other tests that these pollute. One that is flaky for any other reason is not their doing."""
+        self._tell("Running the rest of the suite after them")
+        endings = self._runner.run(self._workers[0], list(dict.fromkeys([*tests, *self._all])))
+        failed = [ending.test for ending in endings if ending.outcome == "failed" and ending.test not in tests]
+        for victim in failed[:MOST_VICTIMS]:
+            if self._runner.outcome(victim, Conditions(tests)) == "failed":
+                seen = Sightings()
+                seen.note(victim, "failed", Conditions(tests))
+                found = self._detective(victim).solve(seen, thoroughly=False)
+                self.diagnoses += [found] if found and found.cause == "order" and found.failing.after else []
 
     def replay(self, test: int, conditions: Conditions, times: int) -> bool:
         """Whether it passes each time under the conditions of an earlier finding."""

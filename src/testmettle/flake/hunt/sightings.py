@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import get_args
 
 from testmettle.flake.hunt.suite import Conditions, Outcome
 
@@ -29,6 +30,9 @@ class Sightings:
 
     def has(self, test: int, outcome: Outcome) -> bool:
         return bool(self._seen.get((test, outcome)))
+
+    def has_any(self, test: int) -> bool:
+        return any(self.has(test, outcome) for outcome in get_args(Outcome))
 
     def of(self, test: int, outcome: Outcome) -> list[Conditions]:
         return [replace(run, after=run.after[:turn]) for run, turn in self._seen.get((test, outcome), ())]

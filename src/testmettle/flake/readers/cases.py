@@ -1,6 +1,6 @@
 """What every reader produces."""
 
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 
 import msgspec
@@ -8,6 +8,7 @@ import msgspec
 from testmettle.flake.model import UNTIMED, Completeness
 
 DEEPEST = 200  # Levels of nesting: far more than any report has, and well within Python's recursion limit.
+MOST_UNLISTED_RETRIES = 100  # More than any runner makes, so that a wild count cannot fill the memory.
 
 Span = tuple[float, float | None]  # Start and finish, in Unix seconds.
 
@@ -74,3 +75,13 @@ class TooLong(Unreadable):
 
 class OtherKind(Exception):
     """The file is sound, but no test report. The argument says what it is."""
+
+
+def known_outcome(word: str, outcomes: Mapping[str, int]) -> int:
+    """Read a format's word for an outcome. Guessing at another could hide a failure."""
+    try:
+        return outcomes[word.strip().lower()]
+    except KeyError:
+        raise Unreadable(
+            f"has the status `{word[:80]}`, which its format does not define", f"Use one of: {', '.join(outcomes)}."
+        ) from None

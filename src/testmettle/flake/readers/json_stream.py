@@ -2,7 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NoReturn, TypeVar
 
 import msgspec
@@ -46,6 +48,19 @@ class JsonStream:
     def items(self) -> Iterator[Any]:
         for _ in self._entries("[", "]"):
             yield self.value()
+
+    def entries(
+        self, lists: Container[str], kept: Container[str], members: dict[str, Any]
+    ) -> Iterator[tuple[str, Any]]:
+        """Read a whole document. Yield each item of its `lists` with that key, and put the `kept` in `members`."""
+        for key in self.members():
+            if key in lists:
+                yield from ((key, item) for item in self.items())
+            elif key in kept:
+                members[key] = self.value()
+            else:
+                self.skip()
+        self.end()
 
     def skip(self, depth: int = 0) -> None:
         """Check a value of any size, and keep nothing."""
@@ -120,6 +135,17 @@ class JsonStream:
     def _invalid(self, problem: str, position: int) -> Unreadable:
         line = self._lines_passed + self._text.count("\n", 0, position) + 1
         return Unreadable(f"is not valid JSON ({problem}: line {line})")
+
+
+@lru_cache(maxsize=1)  # Each format asks in turn.
+def first_keys(head: str) -> frozenset[str]:
+    """Find the outermost keys in the start of a document. Deeper ones may be a test's own data."""
+    stream, keys = JsonStream(iter([head])), set()
+    with suppress(Unreadable):
+        for key in stream.members():
+            keys.add(key)
+            stream.skip()
+    return frozenset(keys)
 
 
 def shaped(value: Any, shape: type[Shape], what: str) -> Shape:

@@ -1,4 +1,4 @@
-"""Recognises test reports that were not read, so that the gate does not pass over their failures."""
+"""Recognises test reports that were not read, to say what they are, and so that the gate does not pass over them."""
 
 import json
 import re
@@ -16,6 +16,28 @@ _JSON_OF_RESULTS = re.compile(
     r'|"(?:Action|status|outcome|result|event)"\s*:\s*"(?:pass|fail|ok)',
     re.IGNORECASE,
 )
+
+_PROLOGUE = re.compile(r"(?:\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^>]*>)*", re.DOTALL)
+# By how the root element starts: the producer, and how to get JUnit XML from it. Two share their root with another.
+_NOT_READ = {
+    r"<Site\s[^>]*BuildName=": ("CTest", "run `ctest --output-junit FILE`"),
+    r"<Test(?:Log|Result)>": ("Boost.Test", "pass `--logger=JUNIT,all,FILE`"),
+    r"<TestCase\s[^>]*>\s*<Environment>": ("QTest", "pass `-o FILE,junitxml`"),
+    r"<TestRun>\s*<(?:Failed|Successful)Tests": ("CppUnit", "run the tests through `ctest --output-junit FILE`"),
+    r"<testsuites\s[^>]*check\.sourceforge\.net": ("Check", "run the tests through `ctest --output-junit FILE`"),
+    r"<Catch(?:2TestRun)?\s": ("Catch2", "pass `--reporter junit`"),
+    r"<robot\s[^>]*generator=": ("Robot Framework", "pass `--xunit FILE`"),
+}
+
+
+def unread_format(head: str) -> str | None:
+    """Name the format of XML that is a test report, but not one that mettle reads, and say what to do."""
+    prologue = _PROLOGUE.match(head[:_HEAD])
+    root = head[prologue.end() if prologue else 0 : _HEAD]
+    for start, (producer, remedy) in _NOT_READ.items():
+        if re.match(start, root):
+            return f"is {producer}'s own XML, a format that mettle does not read. For JUnit XML, {remedy}"
+    return None
 
 
 def looks_like_report(path: Path) -> bool:

@@ -14,6 +14,7 @@ from testmettle.flake.bundle.reader import Bundle, read_bundle
 from testmettle.flake.readers.cases import Case, CutOff, OtherKind, Summary, TooDeep, Unreadable
 from testmettle.flake.readers.catalogue import dialects, format_names, suffixes, text_format_of
 from testmettle.flake.readers.json_stream import JsonStream
+from testmettle.flake.readers.lookalikes import unread_format
 from testmettle.flake.readers.masking import mask_cases
 from testmettle.flake.readers.xml_stream import read_xml
 from testmettle.model.errors import UserError
@@ -36,6 +37,7 @@ class ReportFile:
         self.summary = Summary()
         self.bundle: Bundle | None = None
         self.other_kind: str | None = None
+        self._unread_format: str | None = None
         self.digest = ""
         self.saved_at = 0.0
         self.is_empty = True
@@ -45,6 +47,11 @@ class ReportFile:
     def is_report(self) -> bool:
         """Whether it is a test report, and not a bundle or a file of another kind."""
         return self.bundle is None and self.other_kind is None
+
+    @property
+    def why_skipped(self) -> str:
+        """Say why it gave no cases, in words that follow its name."""
+        return self._unread_format or f"is not a test report: it is {self.other_kind or 'a flake-history bundle'}"
 
     def cases(self) -> Iterator[list[Case]]:
         """Yield the file's cases in batches."""
@@ -94,6 +101,9 @@ class ReportFile:
         if not head and len(first) < _CHUNK:
             raise Unreadable("is empty", "Check that the tests ran and wrote it, or leave it out.")
         tag = _FIRST_TAG.match(head)
+        if head.startswith("<") and (unread := unread_format(head)):
+            self._unread_format = unread
+            raise OtherKind("a test report")
         if (tag and tag[1] in ("?xml", *dialects())) or (head.startswith("<") and is_named_as_report):
             if encoding == "utf-8":
                 # Files that .NET writes through a string declare UTF-16, whatever they are saved as.

@@ -4,6 +4,7 @@ import io
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 
 import msgspec
 
@@ -42,3 +43,8 @@ class Spool:
         for start, size in self._batches.pop(partition, ()):
             self._file.seek(start)
             yield _DECODER.decode(self._file.read(size))
+
+
+def in_batches(cases: Iterator[Case]) -> Iterator[list[Case]]:
+    while batch := list(islice(cases, BATCH)):
+        yield batch

@@ -53,6 +53,9 @@ def hunt_lines(hunted: Hunted) -> Iterator[Line]:
         yield f"{'':11}its earlier finding ({finding.cause}) did not show, but stands until the code changes", None
     if hunted.findings or hunted.failing or hunted.unexplained or hunted.lapsed or hunted.kept:
         yield "", None
+    if not (hunted.tests or hunted.failing):
+        yield "No test is new or changed.", None
+        return
     effort = counted(hunted.rounds, "round") if hunted.rounds else counted(hunted.runs, "run")
     others = {"failing": len(hunted.failing), "unclear": len(hunted.unexplained), "skipped": hunted.skipped}
     counts = [f"{len(hunted.findings):,} flaky", *(f"{count:,} {word}" for word, count in others.items() if count)]
@@ -62,6 +65,9 @@ def hunt_lines(hunted: Hunted) -> Iterator[Line]:
             f"There was no time to run {hunted.not_alone:,} of them by themselves. Name a test to hunt it fully.",
             None,
         )
+    if hunted.is_out_of_time:
+        before = f", before {counted(hunted.not_run, 'test')} had run" if hunted.not_run else ""
+        yield f"The budget ran out{before}. A longer hunt may find more.", "yellow"
     if hunted.went_serial:
         yield "Tests failed beside another worker and passed without it, so one worker did the rest.", None
     if not hunted.is_complete:

@@ -7,15 +7,14 @@ from typing import Any
 import msgspec
 
 from testmettle.flake.model import FAILED, PASSED, SKIPPED, UNTIMED, Completeness, digest
-from testmettle.flake.readers.cases import Case, Summary, Unreadable
+from testmettle.flake.readers.cases import MOST_UNLISTED_RETRIES, Case, Summary, Unreadable, known_outcome
 from testmettle.flake.readers.catalogue import TextFormat
-from testmettle.flake.readers.json_stream import JsonStream, shaped
+from testmettle.flake.readers.json_stream import JsonStream, first_keys, shaped
 from testmettle.flake.readers.spool import BATCH, Spool
 from testmettle.flake.readers.values import failure_message, milliseconds, plausible
 from testmettle.model.test_ids import spelled_out
 
 _OUTCOMES = {"passed": PASSED, "failed": FAILED, "skipped": SKIPPED, "pending": SKIPPED, "other": SKIPPED}
-_MOST_UNLISTED_RETRIES = 100  # More than any runner makes, so that a wild count cannot fill the memory.
 _RESULTS = re.compile(r'"results"\s*:\s*\{')
 _CELLS = re.compile(r'"results_by_context"\s*:')
 
@@ -54,7 +53,7 @@ class _Ours(msgspec.Struct):
 
 def _has_results(head: str) -> bool:
     """Recognise a report. A bundle may have a field `results` too, but only a bundle has cells."""
-    return head.startswith("{") and bool(_RESULTS.search(head)) and not _CELLS.search(head)
+    return "results" in first_keys(head) and bool(_RESULTS.search(head)) and not _CELLS.search(head)
 
 
 def _read(chunks: Iterator[str], summary: Summary) -> Iterator[list[Case]]:
@@ -145,17 +144,11 @@ def _attempts(test: _Test) -> list[_Attempt]:
     retries = test.retries or int(bool(test.flaky) and _outcome(test) == PASSED)
     if _outcome(test) == PASSED and test.flaky is False:
         retries = 0
-    return [*[_Attempt(status="failed")] * min(retries, _MOST_UNLISTED_RETRIES), test]
+    return [*[_Attempt(status="failed")] * min(retries, MOST_UNLISTED_RETRIES), test]
 
 
 def _outcome(attempt: _Attempt) -> int:
-    try:
-        return _OUTCOMES[attempt.status.strip().lower()]
-    except KeyError:
-        raise Unreadable(
-            f"has the status `{attempt.status[:80]}`, which CTRF does not define",
-            f"Use one of: {', '.join(_OUTCOMES)}.",
-        ) from None
+    return known_outcome(attempt.status, _OUTCOMES)
 
 
 FORMAT = TextFormat("CTRF", (".json",), _has_results, _read)
