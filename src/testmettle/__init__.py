@@ -3,7 +3,9 @@
 The names in `__all__` are the whole public API.
 """
 
-TYPE_CHECKING = False  # Every pytest run imports this module, so it imports nothing.
+import sys
+
+TYPE_CHECKING = False  # Every pytest run imports this module, so it loads nothing.
 if TYPE_CHECKING:
     from testmettle.api import Mutation, Session, TestStatus, load_session, read_history, run
     from testmettle.model.errors import CannotJudge, UserError
@@ -20,3 +22,11 @@ if not TYPE_CHECKING:  # A type checker that saw this would take any name as val
 
         home = "model.errors" if name in ("CannotJudge", "UserError") else "api"
         return getattr(import_module(f"{__name__}.{home}"), name)
+
+    class _Package(type(sys)):
+        def __setattr__(self, name: str, value: object) -> None:
+            """Keep the import of the subpackage `run` from hiding the function of that name."""
+            if name not in __all__ or not isinstance(value, type(sys)):
+                super().__setattr__(name, value)
+
+    sys.modules[__name__].__class__ = _Package

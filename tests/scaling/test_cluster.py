@@ -73,8 +73,9 @@ def test_trials_run_on_the_workers_where_the_suite_passes(make_project, cluster)
     assert result.exit_code == 1, result.output
     assert caught(project) == RIGHT
     numbers = {one["mutation_result"]["isolation_result"]["value"]["job_index"] for one in evil_results(project)}
-    assert len(numbers) == 2 and 0 not in numbers  # The local worker only surveys.
+    assert len(numbers) == 2 and 0 not in numbers  # The local worker only runs the baseline.
     assert "on 2 workers" in result.stderr
+    assert "tests/test_levels.py::test_levels fails there unmutated" in result.stderr
     assert cluster.leftovers() == []
     assert project.changed_files() == []
 
@@ -89,6 +90,7 @@ def test_a_lost_worker_changes_no_verdict(make_project, cluster):
     printed, told = run.communicate()
 
     assert json.loads(printed)["inconclusive"] == 0, told
+    assert "Lost the Dask worker" in told
     assert caught(project) == RIGHT
     until(lambda: not cluster.leftovers())
 
@@ -110,9 +112,9 @@ def test_a_new_worker_takes_over_from_the_only_one_and_clears_up_after_a_killed_
     until(lambda: not cluster.leftovers())
 
 
-def test_a_worker_with_another_mettle_is_refused_before_the_survey(make_project, cluster, tmp_path):
+def test_a_worker_with_another_mettle_is_refused_before_the_baseline(make_project, cluster, tmp_path):
     copy = shutil.copytree(Path(testmettle.__file__).parent, tmp_path / "other" / "testmettle")
-    with (copy / "worker" / "trying.py").open("a") as file:
+    with (copy / "worker" / "deciding.py").open("a") as file:
         file.write("# Another version.\n")
     cluster.add_worker("other", PYTHONPATH=str(copy.parent))
 
