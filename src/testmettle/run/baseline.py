@@ -21,6 +21,7 @@ PATIENCE_TIMES, PATIENCE_SECONDS = 10, 20.0
 
 
 class Progress(Protocol):
+    def announce(self, step: str) -> None: ...
     def collected(self, tests: int) -> None: ...
     def ran(self, test: TestId, has_failed: bool) -> None: ...
 
@@ -32,6 +33,7 @@ class SuiteRun:
     collection: protocol.Collection
     ending: protocol.Ending = protocol.Ending(0, False, "", "")  # noqa: RUF009
     records: list[Record] = field(default_factory=list)
+    chosen: Sequence[str] = ()  # The keys of the tests that are to run.
 
     @property
     def tests(self) -> dict[str, Record]:
@@ -84,6 +86,7 @@ class Recorder:
     command: str = ""  # That of a unittest or Django suite.
     left_out: dict[str, Record] = field(default_factory=dict)  # With the id in place of the key.
     serial_tests: list[TestId] = field(default_factory=list)
+    shown: SuiteRun | None = None  # The last run whose progress was shown, as far as it has got.
     _patience: float | None = None
 
     def run(
@@ -110,7 +113,9 @@ class Recorder:
         }
         if stops and run.failures.keys() - self.left_out.keys():
             cases = {}
+        run.chosen = list(cases)
         if is_shown:
+            self.shown = run
             self.on_collected(collection)
             self.progress.collected(len(cases))
 

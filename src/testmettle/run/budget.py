@@ -23,16 +23,25 @@ def parse_time(text: str) -> float:
 
 
 @contextmanager
-def time_limit(budget: float | None, started: float, stop: Callable[[], None]) -> Iterator[None]:
-    """Calls `stop`, from another thread, early enough for the session to be written within the budget."""
+def time_limit(budget: float | None, started: float, stop: Callable[[], None]) -> Iterator[threading.Event]:
+    """Call `stop`, from another thread, early enough for the session to be written within the budget.
+
+    The event is set just before.
+    """
+    has_run_out = threading.Event()
     if budget is None:
-        yield
+        yield has_run_out
         return
+
+    def end() -> None:
+        has_run_out.set()
+        stop()
+
     winding_up = min(budget / 6, 2 + budget / 100)
-    timer = threading.Timer(started + budget - winding_up - time.monotonic(), stop)
+    timer = threading.Timer(started + budget - winding_up - time.monotonic(), end)
     timer.daemon = True
     timer.start()
     try:
-        yield
+        yield has_run_out
     finally:
         timer.cancel()

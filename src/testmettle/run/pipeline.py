@@ -8,7 +8,7 @@ from pathlib import Path
 from testmettle.model.errors import UserError
 from testmettle.model.trials import Route
 from testmettle.pool.pool import hash_seed
-from testmettle.pool.workers import Closed
+from testmettle.pool.workers import Closed, WorkerFailed
 from testmettle.project.base import Base, find_base
 from testmettle.results.entries import Entries
 from testmettle.results.files import results_folder
@@ -16,14 +16,17 @@ from testmettle.results.ids import new_session_id
 from testmettle.results.journal import Journal
 from testmettle.results.session_file.exporter import export_session
 from testmettle.results.shards import Shard
+from testmettle.run import out_of_time
 from testmettle.run.budget import time_limit
-from testmettle.run.cache.cache import Use
+from testmettle.run.cache.cache import Outdated, Use
 from testmettle.run.engine import Engine, with_cache
 from testmettle.run.facts import review_facts
 from testmettle.run.judging import Judging
 from testmettle.run.listener import Disagreement, Listener
 from testmettle.run.project import Project
+from testmettle.run.refusals import SuiteFails
 from testmettle.run.since import Since
+from testmettle.run.slowness import why_slow
 
 SHOWN_FACTS = ("hash_seed", "since")  # Of the journal's, those that `--json` gives.
 
@@ -75,18 +78,22 @@ def run(project: Project, options: Options, listener: Listener) -> Outcome:
 def _run(engine: Engine, options: Options, base: Base | None, started: float) -> Outcome:
     facts: dict[str, object] = {"hash_seed": int(hash_seed()), "matrix": options.matrix}
     remarks: list[str] = []
-    with time_limit(options.budget, started, engine.stop):
+    with time_limit(options.budget, started, engine.stop) as has_run_out:
         try:
             _discover(engine, options, base, facts, remarks)
             judging = Judging(engine, options.matrix, options.fail_fast, is_sampling=bool(options.budget))
             judging.plan(options.reuse, options.verify, options.shard, facts)
         except NothingToDo as excuse:
             return _record_nothing(engine, facts, started, str(excuse))
-        except Closed as closed:
-            raise UserError(
-                "The budget ran out before the first trial, so nothing was measured.",
-                "Give `--budget` more time: the unmutated tests must run first.",
-            ) from closed
+        except Outdated as outdated:
+            engine.listener.announce(f"The cache is not used, because {outdated}.")
+            raise
+        except (Closed, SuiteFails, WorkerFailed) as error:
+            # Tests and workers that the budget has ended are not to blame for it.
+            if not has_run_out.is_set():
+                raise
+            raise _out_of_time(engine, time.monotonic() - started) from error
+        _explain_slowness(engine, judging)
         trials_began = time.time()
         ending = _execute(judging, options)
         account = {"trials_from": trials_began, "trials_until": time.time(), "trials": judging.costs}
@@ -130,6 +137,24 @@ def _discover(
         inventory.mutations = shard.take(inventory.mutations)
         if not inventory.mutations:
             raise NothingToDo(f"Shard {shard} has nothing to do: there are fewer mutations than shards.")
+
+
+def _out_of_time(engine: Engine, elapsed: float) -> UserError:
+    """Keep what the baseline has learned, and say how far it got."""
+    cache, skips_failing = engine.cache, engine.project.settings.skip_failing
+    if cache.is_recorded:
+        return out_of_time.finished_baseline()
+    if not (run := cache.recorder and cache.recorder.shown):
+        return out_of_time.no_test_ended()
+    failure = out_of_time.unexplained_failure(run, lambda test: skips_failing or engine.flaky(test))
+    return failure or out_of_time.unfinished_baseline(run, elapsed, cache.keep_unfinished(run, engine.numbering))
+
+
+def _explain_slowness(engine: Engine, judging: Judging) -> None:
+    known = judging.journal.entries.results
+    untried = (mutation for mutation in engine.inventory.mutations if mutation.identification not in known)
+    if reason := why_slow(map(engine.plan_of, untried), engine.baseline):
+        engine.listener.announce(reason)
 
 
 def _execute(judging: Judging, options: Options) -> str:

@@ -38,6 +38,7 @@ class Recording:
     serial_tests: list[TestId] = field(default_factory=list)
     fallbacks: list[str] = field(default_factory=list)
     is_blind: bool = False
+    unfinished: set[str] = field(default_factory=set)  # The tests that must yet run, if a budget cut it short.
 
     def records(self) -> Iterator[Record]:
         yield from (self.startup, self.ending, *self.fixtures.values(), *self.tests.values())
@@ -53,6 +54,23 @@ def merged_fixtures(records: Iterable[Record]) -> dict[str, Record]:
         if record.kind == "fixture":
             parts[record.key].append(record)
     return {key: _summed(its_parts) for key, its_parts in parts.items()}
+
+
+def cut_short(recording: Recording) -> Recording:
+    """Note what is left to run: also the first user of each fixture whose teardown has not been seen."""
+    ran = [case.key for case in recording.cases if case.key in recording.tests]
+    alive = set(recording.tests[ran[-1]].fixtures)
+    unfinished = {ran[-1], *recording.unfinished, *(case.key for case in recording.cases if case.key not in recording.tests)}
+    for key in ran:
+        if opened := alive.intersection(recording.tests[key].fixtures):
+            unfinished.add(key)
+            alive -= opened
+    return replace(recording, unfinished=unfinished)
+
+
+def joined_fixture(earlier: Record, later: Record) -> Record:
+    """Give all that a fixture has used in two runs, each of which had only some of its tests."""
+    return replace(_summed([earlier, later]), cpu=max(earlier.cpu, later.cpu), wall=max(earlier.wall, later.wall))
 
 
 def _summed(parts: list[Record]) -> Record:

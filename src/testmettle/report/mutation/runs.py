@@ -40,7 +40,9 @@ def outlook_lines(outlook: Outlook) -> Iterator[str]:
     unreached = outlook.routes.get("unreached", 0)
     yield f"Routes: {route_counts(outlook.routes)}." + (f" No test reaches {unreached:,}." if unreached else "")
     if outlook.lightest and outlook.work / max(outlook.jobs, 1) > LONG_RUN:
-        yield f"To start with one module: `mettle run {outlook.lightest}`."
+        # A package's name by itself would select all its modules.
+        command = shell_line("mettle", "run", f"{outlook.lightest}:*")
+        yield f"That is long. To start with one module: `{command}`."
     if outlook.cached:
         yield f"From the cache: {counted(outlook.cached, 'verdict')}."
     if outlook.reused > outlook.cached:

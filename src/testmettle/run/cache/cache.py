@@ -8,20 +8,22 @@ from pathlib import Path
 
 import msgspec
 
+from testmettle.model.wording import counted
 from testmettle.project.layout import read_code
-from testmettle.run.baseline import Recorder
+from testmettle.run.baseline import Recorder, SuiteRun
 from testmettle.run.cache.changes import Change, Comparison, Everything, acts_of, changed_paths, renumbered
 from testmettle.run.cache.conditions import Conditions, maker
 from testmettle.run.cache.listings import Listings
 from testmettle.run.cache.snapshot import Digests, digest_of, our_outputs
-from testmettle.run.cache.state import Ages, State, load_state, save_state
+from testmettle.run.cache.state import Ages, State, load_state, save_state, state_path
 from testmettle.run.cache.updating import Update
 from testmettle.run.inventory import Numbering
-from testmettle.run.recording import Recording
+from testmettle.run.recording import Recording, cut_short
 
 # Enough for the logs of a day's runs, and for the bases of the branches that one person works on.
 REMEMBERED_OUTPUTS, REMEMBERED_VERSIONS = 20, 4
 LOGS = (".log", ".out", ".coverage")
+UNREADABLE = "it is damaged, or another version of mettle wrote it"
 
 
 class Use(Flag):
@@ -31,7 +33,7 @@ class Use(Flag):
 
 
 class Outdated(Exception):
-    """What was taken from the cache does not fit the workers' copy, so the command must start again without it."""
+    """The cache does not fit the workers' copy, so the command must start again without it. The message says why."""
 
 
 class Cache:
@@ -41,23 +43,27 @@ class Cache:
         self._root, self._unwanted = root, unwanted
         self.conditions, self.state, self.use = conditions, load_state(root), use
         self._digests = Digests(self.state.stamps)
-        made_by = maker(self._digests), conditions.digest()
+        now = {"the version of mettle": maker(self._digests), **conditions.digests()}
+        differing = [name for name in now if now[name] != self.state.conditions.get(name)]
         self.why_not_used = ""  # In words that follow "because".
-        if Use.READ in use and self.state.recording and (self.state.maker, self.state.conditions) != made_by:
-            what = "mettle" if self.state.maker != made_by[0] else "Python, an installed package or a setting"
-            self.why_not_used = f"{what} has changed"
-        self.is_blank = Use.READ not in use or (self.state.maker, self.state.conditions) != made_by
+        if Use.READ in use and differing and os.path.exists(state_path(root)):
+            is_readable = bool(self.state.conditions)
+            self.why_not_used = f"{differing[0]} has changed" if is_readable else UNREADABLE
+        self.is_blank = Use.READ not in use or bool(differing)
         if self.is_blank:
-            self.state = State(*made_by)
+            self.state = State(now)
         self.files = self._scan(unwanted)
         self.listings = Listings(self.state.listings, self.files, modules)
         self._is_steady = True  # The copy has the files that were scanned.
         self._has_news = False
+        self.recorder: Recorder | None = None  # Once unmutated tests have had to run.
+        self.is_recorded = False
+        self._as_far_as: Callable[[SuiteRun], Recording] | None = None  # If a part of that run is worth keeping.
 
     def note_plugins(self, fingerprint: str) -> None:
         """Raises `Outdated`."""
         if fingerprint != self.state.plugins and not self.is_blank:
-            raise Outdated
+            raise Outdated("a plugin of mettle has changed")
         self.state.plugins = fingerprint
 
     def _scan(self, unwanted: Collection[Path]) -> dict[str, str]:
@@ -69,9 +75,10 @@ class Cache:
     def check_copy(self, scratch: Path) -> None:
         """A file that was saved between the scan and the copy would put verdicts under the wrong digest."""
         now = self._scan([*self._unwanted, scratch])
-        self._is_steady = all(path.endswith(LOGS) for path in changed_paths(self.files, now))
-        if not (self._is_steady or self.is_blank):
-            raise Outdated
+        saved = [path for path in changed_paths(self.files, now) if not path.endswith(LOGS)]
+        self._is_steady = not saved
+        if saved and not self.is_blank:
+            raise Outdated(f"{saved[0]} was saved while the run began")
 
     def recording(self, numbering: Numbering, recorder: Callable[[bool], Recorder]) -> Recording:
         """Give a recording of the project as it is. `recorder` is told whether all tests are to run."""
@@ -81,22 +88,36 @@ class Cache:
         except Everything as everything:
             comparison, self.why_not_used = None, str(everything)
         if not (old and comparison):
-            recording = recorder(True).record()
+            self.recorder, self._as_far_as = recorder(True), SuiteRun.recording
+            recording = self.recorder.record()
         else:
             change = comparison.change
             recording = renumbered(self._moved_in(old), Numbering(self.state.first_sites, self.state.units), numbering)
-            if change.touched or change.must_collect or old.left_out:
-                update = Update(recording, comparison, recorder(False))
+            if change.touched or change.must_collect or old.left_out or old.unfinished:
+                self.recorder = recorder(bool(old.unfinished))
+                if old.unfinished:
+                    self.recorder.progress.announce(f"Carrying on after the {counted(len(old.tests), 'test')} that have run.")
+                update = Update(recording, comparison, self.recorder)
+                self._as_far_as = update.as_far_as if old.unfinished else None
                 recording = update.recording()
-                change, self.why_not_used = None if update.reason else change, update.reason
+                change = None if update.reason or old.unfinished else change
         self._commit(recording, numbering, change)
+        self.is_recorded = True
         return recording
+
+    def keep_unfinished(self, run: SuiteRun, numbering: Numbering) -> bool:
+        """Save a baseline as far as it has got, for the next run to finish. Says whether there will be such a one."""
+        assert self.recorder
+        # Such a suite is run twice over to compare, and one that fails is run until the cause is known.
+        if not (self._as_far_as and run.tests) or run.failures or self.recorder.reads_xdist_variables:
+            return False
+        self._commit(cut_short(self._as_far_as(run)), numbering, None)
+        self.save()
+        return Use.WRITE in self.use and self._is_steady
 
     def _compare(self, old: Recording, numbering: Numbering) -> Comparison:
         """Raises `Everything`."""
         state, conditions = self.state, self.conditions
-        if changed := changed_paths(state.variables, self._variables(state.variables, state.reads_all_variables)):
-            raise Everything(f"the variable {changed[0]} has changed, and the tests may read it")
         for name, digest in state.outside.items():
             if self._digests.of(conditions.real(name)) != digest:
                 raise Everything(f"{conditions.real(name)} has changed, and the tests read it")
@@ -104,11 +125,12 @@ class Cache:
             raise Everything(f"{changed[0]} has changed, and it is not known which tests use it")
         before = Numbering(state.first_sites, state.units)
         comparison = Comparison(old, before, numbering, lambda path: read_code(self._root / path))
+        named = old.noted("variable") - {""}
+        comparison.compare_variables(changed_paths(state.variables, conditions.variables(named, state.reads_all_variables)))
         comparison.compare_files(state.files, self.files, state.acts, state.outputs)
+        if old.unfinished and comparison.change != Change():
+            raise Everything("something has changed since the budget cut the last run short")
         return comparison
-
-    def _variables(self, named: Collection[str], reads_all: bool) -> dict[str, str]:
-        return self.conditions.variables(named, reads_all)
 
     def _moved_in(self, old: Recording) -> Recording:
         """A parameter's id may hold the path of the checkout that the cache came from."""
@@ -156,9 +178,8 @@ class Cache:
         state, conditions = self.state, self.conditions
         written = recording.noted("claim", "made")
         named = recording.noted("variable")
-        # Nothing shows which variables another program reads.
-        state.reads_all_variables = recording.is_blind or bool(recording.noted("program")) or "" in named
-        state.variables = self._variables(named - {""}, state.reads_all_variables)
+        state.reads_all_variables = recording.is_blind or "" in named or bool(recording.noted("program", "environment"))
+        state.variables = conditions.variables(named - {""}, state.reads_all_variables)
         read = {path for path in recording.noted("outside") if written.isdisjoint((path, os.path.dirname(path)))}
         read -= set(map(os.path.dirname, written))
         state.outside = {conditions.portable(path): self._digests.of(path) for path in read}
@@ -167,10 +188,11 @@ class Cache:
     def fingerprint(self) -> str:
         """Of what an unfinished run rests on. It may be carried on in another shell, so only named variables count."""
         state = self.state
-        variables = self._variables(state.recording.noted("variable") - {""} if state.recording else (), False)
+        named = state.recording.noted("variable") - {""} if state.recording else ()
+        variables = self.conditions.variables(named, reads_all=False)
         code = sorted(item for item in self.files.items() if not item[0].endswith(LOGS))
         return digest_of(
-            [state.maker, state.conditions, state.plugins, variables, sorted(state.outside.values()), code]
+            [state.conditions, state.plugins, variables, sorted(state.outside.values()), code]
         )
 
     def keep_catchers(self, version: str, catchers: dict[str, msgspec.Raw]) -> None:

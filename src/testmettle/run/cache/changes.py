@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from testmettle.model.baseline import Record
+from testmettle.run.cache.conditions import ALWAYS
 from testmettle.run.cache.snapshot import FOLDER, digest_of
 from testmettle.run.inventory import Numbering
 from testmettle.run.recording import Recording
@@ -25,6 +26,8 @@ BYSTANDERS = re.compile(
 TEST_SUFFIXES = (".py", ".txt", ".rst", ".md")
 # A name in a digest of state: a file, and the path to something in it.
 STATE_NAME = re.compile(r"(?P<file>[^:]*):=?(?P<path>[\w.=]*)")
+# Nothing shows which variables a test looks at in its copy of them all, or which ones another program reads.
+TAKES_ENVIRONMENT = frozenset({("environment", ""), ("program", "")})
 
 
 class Everything(Exception):
@@ -97,6 +100,18 @@ class Comparison:
                 raise Everything(f"{path} has changed, and C code or a setting may use it")
             if path not in old and new[path] != FOLDER and self._may_hold_tests(path):
                 self.change.must_collect = True
+
+    def compare_variables(self, changed: Collection[str]) -> None:
+        """Take in that these environment variables have changed. Raises `Everything`."""
+        old = self._old
+        if not changed:
+            return
+        named = old.noted("variable")
+        if read := [name for name in changed if name in named or ALWAYS.fullmatch(name)]:
+            raise Everything(f"the variable {read[0]} has changed, and the tests read it")
+        if old.is_blind or "" in named or TAKES_ENVIRONMENT & (old.startup.notes | old.ending.notes):
+            raise Everything(f"the variable {min(changed)} has changed, and code outside the tests may read it")
+        self.change.touched.update(self._users(lambda record: not TAKES_ENVIRONMENT.isdisjoint(record.notes)))
 
     def _may_hold_tests(self, path: str) -> bool:
         suffix = posixpath.splitext(path)[1]

@@ -24,6 +24,7 @@ IDLE_SETTINGS = (
     *("source", "exclude", "operators", "functions_only", "jobs", "python", "isolation", "skip_failing"),
     *("fail_under", "results_dir", "flake", "match", "ignore", "coverage_criteria"),
 )
+SETTING_NAMES = {"pytest_args": "the list of arguments for pytest"}
 # Python, pytest and C libraries read these, where the baseline does not see it.
 ALWAYS = re.compile(r"TZ|LANG|LANGUAGE|LC_.*|LD_.*|DYLD_.*|PG[A-Z]+|PYTHON.*|PYTEST_.*|DJANGO_.*|HYPOTHESIS_.*")
 NEVER = re.compile(
@@ -51,12 +52,18 @@ class Conditions:
         self._places = sorted(places.items(), key=lambda place: -len(place[0]))
         self._real = {BASE: base, PREFIX: prefix, ROOT: self._root}
 
-    def digest(self) -> str:
-        settings = msgspec.structs.asdict(self._settings)
-        settings = {name: value for name, value in settings.items() if name not in IDLE_SETTINGS}
-        path = list(map(self.portable, self._path))
-        facts = [self._build, self._system, path, sorted(self._installed()), hash_seed(), settings]
-        return digest_of(self._anywhere(ascii(facts)))
+    def digests(self) -> dict[str, str]:
+        """Give a digest of each condition, under the name by which a user knows it."""
+        facts: dict[str, object] = {
+            "the version of Python": [self._build, self._system],
+            "an installed package": sorted(self._installed()),
+            "Python's import path": list(map(self.portable, self._path)),
+            "PYTHONHASHSEED": hash_seed(),
+        }
+        for name, value in msgspec.structs.asdict(self._settings).items():
+            if name not in IDLE_SETTINGS:
+                facts[SETTING_NAMES.get(name, f"the setting `{name.replace('_', '-')}`")] = value
+        return {name: digest_of(self._anywhere(ascii(fact))) for name, fact in facts.items()}
 
     def _installed(self) -> Iterator[str]:
         """The project's own installation is left out: its version may change with each commit."""

@@ -25,8 +25,7 @@ class Ages(msgspec.Struct):
 
 
 class State(msgspec.Struct):
-    maker: str = ""  # The digest of mettle's own code.
-    conditions: str = ""  # The digest of the interpreter, its packages and the settings.
+    conditions: dict[str, str] = {}  # Digests of mettle's own code, the interpreter, its packages and the settings.
     root: str = ""
     variables: dict[str, str] = {}  # Those of the environment that matter, each with a digest of its value.
     reads_all_variables: bool = False

@@ -7,7 +7,7 @@ from testmettle import protocol
 from testmettle.model.baseline import Record
 from testmettle.run.baseline import Recorder, SuiteRun
 from testmettle.run.cache.changes import Comparison, Everything
-from testmettle.run.recording import Recording, baseline_from
+from testmettle.run.recording import Recording, baseline_from, joined_fixture
 
 
 class Update:
@@ -24,8 +24,9 @@ class Update:
         first = self._recorder.run(self._choose, is_shown=True, stops=not self._recorder.skips_failing)
         if len(first.tests) < len(first.collection.cases) and first.is_whole and not first.failures:
             merged = self._merged(first)
-            if not self._spreads(merged, first.tests.keys()):
-                self._recorder.find_shared(merged) if first.recording().noted("claim") - self._old.shared else None
+            if self._old.unfinished or not self._spreads(merged, first.tests.keys()):
+                if self._old.unfinished or first.recording().noted("claim") - self._old.shared:
+                    self._recorder.find_shared(merged)
                 return merged
         is_all = len(first.tests) == len(first.collection.cases) or not first.is_whole or bool(first.failures)
         recording = self._recorder.record(first=first if is_all else None)
@@ -38,14 +39,21 @@ class Update:
             self._comparison.compare_imports(collection.state, keys)
         except Everything as everything:
             self.reason = str(everything)
+            self._recorder.progress.announce(f"The cache is not used after all, because {self.reason}.")
         old = self._old
         is_unsettled = old.opaque or old.left_out or old.serial_tests or self._writers.difference(keys)
         if self.reason or self._change.must_run_all or is_unsettled:
             return None
-        due = [place for place, key in enumerate(keys) if key in self._change.touched or key not in old.tests]
+        stale = self._change.touched | old.unfinished
+        due = [place for place, key in enumerate(keys) if key in stale or key not in old.tests]
         return {*(keys[place] for place in due), *self._writers.intersection(keys[: max(due, default=0)])}
 
+    def as_far_as(self, run: SuiteRun) -> Recording:
+        """Give all that is known, where this run was cut short."""
+        return run.recording() if len(run.chosen) == len(run.collection.cases) else self._merged(run)
+
     def _merged(self, run: SuiteRun) -> Recording:
+        """Give the old recording, with this run's records in place of those that it had."""
         old, fresh = self._old, run.recording()
         tests = {case.key: old.tests[case.key] for case in fresh.cases if case.key in old.tests}
         for key, record in fresh.tests.items():
@@ -54,18 +62,22 @@ class Update:
             tests[key] = replace(record, fixtures=tuple(alive))
         used = {key for record in tests.values() for key in record.fixtures}
         fixtures = {key: record for key, record in (old.fixtures | fresh.fixtures).items() if key in used}
+        used_unseen = {fixture for key in tests.keys() - fresh.tests.keys() for fixture in tests[key].fixtures}
+        for key in used_unseen & fresh.fixtures.keys():
+            fixtures[key] = joined_fixture(old.fixtures[key], fresh.fixtures[key])
         lasting = frozenset(
             note for record in old.records() for note in record.notes if note[0] in ("variable", "outside")
         )
-        ending = replace(old.ending, notes=old.ending.notes | fresh.ending.notes | lasting)
+        notes = old.ending.notes | fresh.ending.notes | lasting
         return replace(
             old,
             cases=fresh.cases,
             tests=tests,
             fixtures=fixtures,
             startup=fresh.startup,
-            ending=ending,
+            ending=replace(fresh.ending if old.unfinished else old.ending, notes=notes),
             state=fresh.state,
+            unfinished=old.unfinished & tests.keys() - fresh.tests.keys(),
         )
 
     def _spreads(self, new: Recording, ran: Collection[str]) -> bool:

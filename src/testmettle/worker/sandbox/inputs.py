@@ -90,8 +90,10 @@ class Inputs:
             return get(environment, name)
 
         def iterating(environment: Any) -> Iterator[Any]:
-            if not _is_machinery(sys._getframe(1)):
-                self._once("variable", "")
+            if not _is_machinery(caller := sys._getframe(1)):
+                # What a module makes of it while being imported lasts for all later tests.
+                is_lasting = any(module.startswith(IMPORTING) for module in _modules(caller))
+                self._once("variable", "") if is_lasting else self._note("environment", "")
             for name in iterate(environment):
                 listed[name] = name
                 yield name

@@ -3,7 +3,8 @@
 load, read, imports    a source file is imported, or read as text; another Python file is imported
 data, lists, wrote     a file of the copy or of the temporary folder is read, a folder is listed, a file is changed
 claim, made, append    a port, a database or a path outside the sandbox is used; a folder is made there; a log is
-outside, variable      a file outside the project, or an environment variable, is read
+outside, variable      a file outside the project, or an environment variable, is read; no name stands for all
+environment            all the variables are listed or copied, for this test's own use
 child, program         a Python of the overlay is started; any other program is
 thread, twin           a thread is started; a module of the project is imported from an installed copy
 """
