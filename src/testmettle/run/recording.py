@@ -60,7 +60,11 @@ def cut_short(recording: Recording) -> Recording:
     """Note what is left to run: also the first user of each fixture whose teardown has not been seen."""
     ran = [case.key for case in recording.cases if case.key in recording.tests]
     alive = set(recording.tests[ran[-1]].fixtures)
-    unfinished = {ran[-1], *recording.unfinished, *(case.key for case in recording.cases if case.key not in recording.tests)}
+    unfinished = {
+        ran[-1],
+        *recording.unfinished,
+        *(case.key for case in recording.cases if case.key not in recording.tests),
+    }
     for key in ran:
         if opened := alive.intersection(recording.tests[key].fixtures):
             unfinished.add(key)

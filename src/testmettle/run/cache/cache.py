@@ -96,7 +96,9 @@ class Cache:
             if change.touched or change.must_collect or old.left_out or old.unfinished:
                 self.recorder = recorder(bool(old.unfinished))
                 if old.unfinished:
-                    self.recorder.progress.announce(f"Carrying on after the {counted(len(old.tests), 'test')} that have run.")
+                    self.recorder.progress.announce(
+                        f"Carrying on after the {counted(len(old.tests), 'test')} that have run."
+                    )
                 update = Update(recording, comparison, self.recorder)
                 self._as_far_as = update.as_far_as if old.unfinished else None
                 recording = update.recording()
@@ -126,7 +128,9 @@ class Cache:
         before = Numbering(state.first_sites, state.units)
         comparison = Comparison(old, before, numbering, lambda path: read_code(self._root / path))
         named = old.noted("variable") - {""}
-        comparison.compare_variables(changed_paths(state.variables, conditions.variables(named, state.reads_all_variables)))
+        comparison.compare_variables(
+            changed_paths(state.variables, conditions.variables(named, state.reads_all_variables))
+        )
         comparison.compare_files(state.files, self.files, state.acts, state.outputs)
         if old.unfinished and comparison.change != Change():
             raise Everything("something has changed since the budget cut the last run short")
@@ -191,9 +195,7 @@ class Cache:
         named = state.recording.noted("variable") - {""} if state.recording else ()
         variables = self.conditions.variables(named, reads_all=False)
         code = sorted(item for item in self.files.items() if not item[0].endswith(LOGS))
-        return digest_of(
-            [state.conditions, state.plugins, variables, sorted(state.outside.values()), code]
-        )
+        return digest_of([state.conditions, state.plugins, variables, sorted(state.outside.values()), code])
 
     def keep_catchers(self, version: str, catchers: dict[str, msgspec.Raw]) -> None:
         kept = [item for item in self.state.catchers_by_version.items() if item[0] != version]
