@@ -1,6 +1,6 @@
 """What each mutation costs the two processes that a whole cluster shares: the coordinator and Dask's scheduler.
 
-A generated project is run at two sizes, so that the difference leaves out the start and the baseline. The scheduler runs
+A generated project is run at two sizes, so that the difference leaves out start and baseline. The scheduler runs
 in this process, and its two workers in others. A local run gives the cost without Dask, and the verdicts to expect.
 
 Usage: python benchmarks/cluster.py [FUNCTIONS]

@@ -3,7 +3,7 @@ from typing import get_args
 import pytest
 
 from testmettle.model.results import Result
-from testmettle.model.trials import ROUTES, HarnessError, Route, Trial, Verdict, judge
+from testmettle.model.trials import ROUTES, RUNNERS, HarnessError, Route, Trial, Verdict, judge
 
 FAILED = ("test_a.py::test_one",)
 
@@ -23,7 +23,7 @@ FAILED = ("test_a.py::test_one",)
         pytest.param({"status": 155, "exceeded": "cpu"}, "timed out", id="spun"),
         pytest.param({"status": 0, "exceeded": "deadlock"}, "timed out", id="hung, whatever the status"),
         pytest.param({"status": 3, "finished": True}, "crashed", id="pytest's internal error"),
-        pytest.param({"status": 6, "finished": True}, "crashed", id="a status that is not pytest's"),
+        pytest.param({"status": 6, "finished": True}, "killed", id="too many warnings"),
         pytest.param({"status": 1}, "crashed", id="left early with the status of a failure"),
         pytest.param({"status": 139, "finished": True}, "crashed", id="a signal on the way out"),
         pytest.param({"failed": FAILED, "error": HarnessError("OSError", "no fork")}, "inconclusive", id="our fault"),
@@ -62,8 +62,9 @@ def test_a_result_without_a_trial_took_no_time_and_has_no_evidence():
     assert (result.runtime, result.killers, list(result.controls)) == (0, None, [])
 
 
-def test_every_route_has_its_place_in_the_order_of_speed():
-    assert sorted(ROUTES) == sorted(get_args(Route))
+def test_every_runner_is_reported_as_a_route():
+    assert tuple(ROUTES) == RUNNERS
+    assert set(ROUTES.values()) == set(get_args(Route))
 
 
 def test_a_judged_result_cannot_be_altered_and_can_be_a_key():

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 from .baseline import Baseline, Record, is_session_fixture
-from .trials import RunnerName
+from .trials import COMMAND_TEST, RunnerName
 
 DatabaseUse = Literal["template", "check", "migrate"]
 """Whether a trial may clone the baseline's test database, must check that it still fits, or must make its own."""
@@ -63,6 +63,7 @@ class Planner:
     def __init__(self, baseline: Baseline, is_reference: bool = False) -> None:
         self._baseline = baseline
         self._is_reference = is_reference or baseline.is_blind
+        self._has_command = any(test.case.id == COMMAND_TEST for test in baseline.tests)
         self._plans: dict[Reach, Plan] = {}
         self._at_import = frozenset(baseline.startup.site_numbers)
         self._everything = tuple(test for test in range(len(baseline.tests)) if test not in baseline.opaque)
@@ -72,7 +73,8 @@ class Planner:
 
     def plan(self, reach: Reach) -> Plan:
         if reach not in self._plans:
-            self._plans[reach] = REFERENCE if self._is_reference else self._plan(reach)
+            plan = REFERENCE if self._is_reference else self._plan(reach)
+            self._plans[reach] = REFERENCE if self._has_command and plan.is_reached else plan
         return self._plans[reach]
 
     def covering(self, sites: Iterable[int]) -> set[int]:
