@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from testmettle.model.trials import ROUTES, Verdict
-from testmettle.model.wording import counted, duration, some
+from testmettle.model.wording import counted, duration, shell_line, some
 from testmettle.project.skips import NEVER_WANTED
 from testmettle.project.sources import Skipped
 from testmettle.run.listener import Outlook
