@@ -8,6 +8,14 @@ from harness import Project
 TESTS = Path(__file__).parent
 
 
+def pytest_addoption(parser):
+    parser.addoption("--thorough", action="store_true", help="Compare the runners on every mutation of each trap.")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "each_pytest: CI also runs this on the oldest pytest, pytest 8 and the newest")
+
+
 @pytest.fixture
 def make_project(tmp_path):
     """Write a project from {path: text or bytes}. Text is dedented."""

@@ -13,12 +13,15 @@ TOOL_FOLDERS = {".mutant", ".mettle", "__pycache__", ".pytest_cache", ".git"}
 OUTER_RUN = ("PYTEST_", "METTLE_", "CI", "GITHUB_", "GITLAB_", "BUILD", "GIT_", "JENKINS_", "PYTHONDONTWRITEBYTECODE")
 # Loading the installed plugins slows each of a run's many starts of pytest, so a test that needs them asks.
 PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": ""}
+# Each worker starts several interpreters, so a test that needs more than one asks: with `-j`, or with this.
+OWN_JOBS = {"METTLE_JOBS": None}
 
 
 def clean_environment(**extra):
     """Our environment, without what the surrounding test run or CI system put there."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith(OUTER_RUN)}
-    return kept | dict.fromkeys(PLUGINS, "1") | extra
+    wanted = kept | dict.fromkeys([*PLUGINS, *OWN_JOBS], "1") | extra
+    return {name: value for name, value in wanted.items() if value is not None}
 
 
 @dataclass

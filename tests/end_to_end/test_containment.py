@@ -3,7 +3,10 @@
 import base64
 import socket
 
-from verdicts import PADDING, caught_and_alive, result_of, verdict_of
+import pytest
+from verdicts import caught_and_alive, result_of, verdict_of
+
+from testmettle.worker.sandbox.limits import has_landlock
 
 
 def test_a_mutant_cannot_destroy_files_outside_its_copy(make_project, tmp_path):
@@ -51,6 +54,46 @@ def test_a_mutant_cannot_destroy_files_outside_its_copy(make_project, tmp_path):
     assert "mettle refused" in refused["value"]["output"]["content"]
 
 
+@pytest.mark.skipif(not has_landlock(), reason="this kernel has no Landlock")
+def test_nor_through_another_program_or_c_code_while_a_suite_may_write_outside(make_project, tmp_path):
+    precious, reports = tmp_path / "precious", tmp_path / "reports"
+    for folder in (precious, reports):
+        folder.mkdir()
+    for name in "abc":
+        (precious / name).write_text("keep")
+    source = """
+        import ctypes, subprocess
+
+        def tidy(folder, age):
+            if age > 1:
+                subprocess.check_call(["rm", f"{folder}/a"])
+            if age + 1 > 2:
+                subprocess.check_call(["truncate", "--size=0", f"{folder}/b"])
+            if age + 2 > 3:
+                assert ctypes.CDLL(None).unlink(f"{folder}/c".encode()) == 0
+
+        def report(file, size):
+            subprocess.check_call(["sh", "-c", 'echo done > "$0" && rm "$0"', file])
+            return [size >= 10, size >= 20]
+    """
+    tests = f"""
+        import os
+        from tidy import report, tidy
+
+        def test_reporting():
+            assert report(f"{reports}/{{os.getpid()}}", 10)[0]
+
+        def test_nothing_is_old_enough():
+            tidy({str(precious)!r}, 1)
+    """
+    project = make_project({"tidy.py": source, "tests/test_tidy.py": tests})
+
+    project.mettle("run", "-j1", "--operator", "shift_boundary")
+
+    assert [path.read_text() for path in precious.iterdir()] == ["keep"] * 3
+    assert list(caught_and_alive(project).values()) == [True, True, True, True, False]
+
+
 LEVELS = {"levels.py": "def level(n):\n    return [n >= 10, n >= 20, n >= 30, n >= 40, n >= 50, n >= 60]\n"}
 
 
@@ -66,7 +109,7 @@ def test_tests_that_bind_a_fixed_port_take_turns(make_project):
                 time.sleep(0.2)
                 assert len(level(5)) == 6
     """
-    project = make_project(PADDING | LEVELS | {"tests/test_levels.py": test})
+    project = make_project(LEVELS | {"tests/test_levels.py": test})
 
     project.mettle("run", "-j", "2", "--operator", "shift_boundary")
 
@@ -84,7 +127,7 @@ def test_a_fixed_path_outside_the_copy_is_shared_in_turns_and_left_clean(make_pr
             assert level(10)[0]
             os.remove({str(tmp_path / "fixed.lock")!r})
     """
-    project = make_project(PADDING | LEVELS | {"tests/test_levels.py": test})
+    project = make_project(LEVELS | {"tests/test_levels.py": test})
 
     project.mettle("run", "-j", "2", "--operator", "shift_boundary")
 
@@ -187,7 +230,7 @@ def test_tests_that_share_a_database_take_turns(make_project, postgres):
                 server.execute("SELECT pg_advisory_unlock(77)")
             assert len(level(5)) == 6
     """
-    project = make_project(PADDING | LEVELS | {"tests/test_levels.py": test})
+    project = make_project(LEVELS | {"tests/test_levels.py": test})
 
     project.mettle("run", "-j", "2", "--operator", "shift_boundary")
 
@@ -203,7 +246,7 @@ def test_a_worker_on_which_the_suite_fails_is_not_used(make_project):
         def test_with_one_of_two_databases():
             assert os.environ["METTLE_WORKER"] in "01" and len(level(5)) == 6
     """
-    project = make_project(PADDING | LEVELS | {"tests/test_levels.py": test})
+    project = make_project(LEVELS | {"tests/test_levels.py": test})
 
     result = project.mettle("run", "-j", "3", "--operator", "shift_boundary")
 

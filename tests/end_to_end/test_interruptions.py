@@ -9,10 +9,12 @@ from pathlib import Path
 
 import pytest
 from harness import METTLE, clean_environment
-from verdicts import PADDING, caught_and_alive, newest_session
+from verdicts import caught_and_alive, newest_session, verdict_of
+
+from testmettle.worker.sandbox import linux
 
 MUTATIONS = 16
-FILES = PADDING | {
+FILES = {
     "levels.py": f"def level(n):\n    return [{', '.join(f'n >= {10 + step}' for step in range(MUTATIONS))}]\n",
     "tests/test_levels.py": """
         import subprocess, time
@@ -39,8 +41,8 @@ def scratch(tmp_path):
     return tmp_path / "scratch"
 
 
-def start(project, scratch):
-    environment = clean_environment(TMPDIR=str(scratch), STARTED_FOR=str(scratch))
+def start(project, scratch, **variables):
+    environment = clean_environment(TMPDIR=str(scratch), STARTED_FOR=str(scratch), **variables)
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     return subprocess.Popen([METTLE, *COMMAND], cwd=project.root, env=environment, start_new_session=True, **pipes)
 
@@ -55,6 +57,10 @@ def processes_of(scratch):
         except OSError:
             continue
     return found
+
+
+def is_stopped(pid):
+    return linux.status_field(pid, "State").startswith("T")
 
 
 def until(condition):
@@ -118,18 +124,47 @@ def test_results_are_not_reused_after_an_edit(project, scratch):
     assert not any(caught_and_alive(project).values())
 
 
-@pytest.mark.parametrize("victim", [b"worker.service", b"worker.child"], ids=["worker", "host and trial"])
+@pytest.mark.parametrize("victim", [b"worker.service", b"worker.testing.main"], ids=["worker", "fork server and trial"])
 def test_a_killed_process_is_replaced_and_is_never_a_kill(project, scratch, victim):
     run = start(project, scratch)
     until(lambda: journalled(project) >= 2)
 
-    for pid in [pid for pid, command in processes_of(scratch).items() if victim in command]:
+    victims = [pid for pid, command in processes_of(scratch).items() if victim in command]
+    assert victims
+    for pid in victims:
         with suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)
     run.communicate()
 
     assert list(caught_and_alive(project).values()) == RIGHT
     until(lambda: not processes_of(scratch))
+
+
+def test_time_in_which_a_trial_is_stopped_does_not_count(make_project, scratch):
+    source = """
+        import os, signal, time
+
+        def pause(n):
+            if n > 1:
+                os.kill(os.getpid(), signal.SIGSTOP)
+            if n < 1:
+                time.sleep(1)
+    """
+    test = "from pauses import pause\n\ndef test_pause():\n    assert pause(1) is None\n"
+    project = make_project({"pauses.py": source, "tests/test_pauses.py": test})
+    run, stops = start(project, scratch, METTLE_TIMEOUT="0.3"), 0
+
+    while run.poll() is None:
+        for pid in filter(is_stopped, processes_of(scratch)):
+            stops += 1
+            time.sleep(1)
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGCONT)
+        time.sleep(0.1)
+
+    assert stops, run.communicate()
+    assert verdict_of(project, "pauses.py", "n > 1", "n >= 1") == "survived"
+    assert verdict_of(project, "pauses.py", "n < 1", "n <= 1") == "timed out"
 
 
 def test_two_runs_at_once_each_keep_their_session(project, scratch):

@@ -2,7 +2,7 @@ import os
 
 import pytest
 from harness import Project
-from verdicts import PADDING, result_of, verdict_of
+from verdicts import result_of, verdict_of
 
 from testmettle.results.journal import read_journal
 
@@ -75,18 +75,18 @@ def verdicts(project):
 
 @pytest.fixture(scope="module")
 def known(tmp_path_factory):
-    project = billing(tmp_path_factory.mktemp("known"), THREE_IN_TEN, QUARANTINE | PADDING)
+    project = billing(tmp_path_factory.mktemp("known"), THREE_IN_TEN, QUARANTINE)
     return project, run(project, "--json", env={"PYTHONHASHSEED": "77"})
 
 
-def test_a_known_suspect_gets_no_lucky_kill_and_keeps_its_real_one(known):
+def test_a_known_flaky_test_gets_no_lucky_kill_and_keeps_its_real_one(known):
     project, result = known
 
     assert verdicts(project) == ["killed", "killed", "survived"]
     assert f"Flaky test: {LUCKY} is quarantined." in result.stderr
 
 
-def test_the_journal_has_the_controls_of_a_suspects_kill(known):
+def test_the_journal_has_the_controls_of_its_kill(known):
     killed = entry(known[0], REFUND)
 
     control = killed.controls[-1]
@@ -95,7 +95,7 @@ def test_the_journal_has_the_controls_of_a_suspects_kill(known):
     assert 2 ** -(control.runs_without - control.failures_without) < 1e-6
 
 
-def test_a_suspect_goes_last(known):
+def test_a_flaky_test_goes_last(known):
     killed = entry(known[0], TOTAL)
 
     assert (killed.trial.failed, killed.controls) == (("tests/test_billing.py::test_total",), ())
@@ -107,10 +107,9 @@ def test_the_hash_seed_is_recorded(known):
     assert result.json["hash_seed"] == journal(project).facts["hash_seed"] == 77
 
 
-@pytest.mark.parametrize("padding", [{}, PADDING], ids=["small suite", "larger suite"])
-def test_a_flaky_test_that_nobody_knew_of_gets_no_lucky_kill(tmp_path, fated, padding):
-    # It passes the survey, and then fails 3 times in 10.
-    project = billing(tmp_path, fated("PP", "FPPFPPFPPP"), padding)
+def test_a_flaky_test_that_nobody_knew_of_gets_no_lucky_kill(tmp_path, fated):
+    # It passes the baseline, and then fails 3 times in 10.
+    project = billing(tmp_path, fated("PP", "FPPFPPFPPP"), {})
 
     result = run(project)
 
@@ -129,8 +128,8 @@ def test_the_matrix_also_doubts_a_killer_on_which_no_verdict_rests(tmp_path, fat
     assert (control.test, control.confirmed) == ("tests/test_later.py::test_later", True)
 
 
-def test_a_test_that_fails_only_sometimes_in_the_survey_does_not_stop_the_run(tmp_path, fated):
-    project = billing(tmp_path, fated("FPF", "PFP"), PADDING)
+def test_a_test_that_fails_only_sometimes_in_the_baseline_does_not_stop_the_run(tmp_path, fated):
+    project = billing(tmp_path, fated("FPF", "PFP"), {})
 
     result = run(project, "billing:total", "billing:note")
 
@@ -138,7 +137,7 @@ def test_a_test_that_fails_only_sometimes_in_the_survey_does_not_stop_the_run(tm
     assert f"Flaky test: {LUCKY}" in result.stderr
 
 
-def test_a_suspect_that_never_passes_is_left_out(tmp_path):
+def test_a_flaky_test_that_never_passes_is_left_out(tmp_path):
     project = billing(tmp_path, "assert False", QUARANTINE)
 
     result = run(project)
@@ -147,7 +146,7 @@ def test_a_suspect_that_never_passes_is_left_out(tmp_path):
     assert LUCKY in result.stderr
 
 
-def test_a_failure_that_cannot_be_confirmed_is_inconclusive_and_names_the_suspect(tmp_path, fated):
+def test_a_failure_that_cannot_be_confirmed_is_inconclusive_and_names_the_test(tmp_path, fated):
     project = billing(tmp_path, fated("PP", "F"), QUARANTINE)
 
     result = run(project, "billing:total", "billing:note")
@@ -157,7 +156,7 @@ def test_a_failure_that_cannot_be_confirmed_is_inconclusive_and_names_the_suspec
     assert result.exit_code == 1
 
 
-def test_a_suspect_that_crashes_now_and_then_catches_nothing_by_that(tmp_path, fated):
+def test_a_flaky_test_that_crashes_now_and_then_catches_nothing_by_that(tmp_path, fated):
     project = billing(tmp_path, fated("PP", "FFP") + " or os._exit(9)", QUARANTINE)
 
     run(project, "billing:note")

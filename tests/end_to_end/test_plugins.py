@@ -1,5 +1,5 @@
 from harness import PLUGINS
-from verdicts import PADDING, SUITES_PYTHON, verdict_of
+from verdicts import SUITES_PYTHON, verdict_of
 
 ADDOPTS = "-n 2 --cov=shop --cov-fail-under=100 -p randomly --timeout=1 --reruns=1 --asyncio-mode=auto --junitxml=x"
 SHOP = """
@@ -49,7 +49,7 @@ TESTS = """
 
 def test_plugins_that_change_outcomes_are_kept_and_the_rest_turned_off(make_project, tmp_path):
     settings = f'[tool.pytest.ini_options]\npythonpath = ["."]\naddopts = "{ADDOPTS}"\n'
-    project = make_project(PADDING | {"pyproject.toml": settings, "shop.py": SHOP, "tests/test_shop.py": TESTS})
+    project = make_project({"pyproject.toml": settings, "shop.py": SHOP, "tests/test_shop.py": TESTS})
     operators = "--operator", "shift_boundary", "--operator", "swap_arithmetic"
 
     result = project.mettle(

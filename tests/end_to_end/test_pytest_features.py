@@ -1,9 +1,9 @@
 """Suites that use the parts of pytest which trials trim or load early."""
 
 import pytest
-from verdicts import NO_LISTENERS, PADDING, verdict_of
+from verdicts import NO_LISTENERS, verdict_of
 
-SHOP = PADDING | {
+SHOP = {
     "shop.py": "READY = 1 + 1\n\ndef total(a):\n    return a + 2\n",
     "tests/test_shop.py": "import shop\n\ndef test_total():\n    assert shop.total(1) == 3\n",
 }

@@ -5,9 +5,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import pytest
-from harness import METTLE, Project, clean_environment
-from verdicts import PADDING, caught_and_alive, newest_session, verdict_of
+from harness import METTLE, OWN_JOBS, Project, clean_environment
+from verdicts import caught_and_alive, newest_session, verdict_of
 
 VOTING = "src/voting/__init__.py"
 
@@ -28,14 +27,16 @@ def test_a_run_announces_its_work_and_ends_with_survivors_and_the_score(copy_pro
     assert result.stdout.splitlines()[-1].startswith("Score: 33.3%")
 
 
-def test_json_is_alone_on_standard_output(copy_project):
+def test_json_is_alone_on_standard_output_and_a_threshold_alone_decides(copy_project):
     project = copy_project("untested_limit")
 
-    result = project.mettle("run", "--operator", "shift_boundary", "--json")
+    result = project.mettle("run", "--operator", "shift_boundary", "--json", "--fail-under", "33")
 
     wanted = {"mutations": 3, "caught": 1, "alive": 2, "inconclusive": 0, "reused": 0}
     assert result.json.items() >= (wanted | {"session_id": newest_session(project)["session_id"]}).items()
     assert project.mettle("session", "list", "--json").json[0]["session_id"] == result.json["session_id"]
+    assert result.exit_code == 0
+    assert project.mettle("run", "--operator", "shift_boundary", "--fail-under", "34").exit_code == 1
 
 
 def test_a_terminal_gets_a_progress_bar(copy_project):
@@ -49,13 +50,6 @@ def test_a_terminal_gets_a_progress_bar(copy_project):
     shown = os.read(ours, 1 << 16).decode()
     assert "━" in shown
     assert "left" in shown
-
-
-@pytest.mark.parametrize(("threshold", "status"), [("33", 0), ("34", 1)])
-def test_a_threshold_alone_decides(copy_project, threshold, status):
-    result = copy_project("untested_limit").mettle("run", "--operator", "shift_boundary", "--fail-under", threshold)
-
-    assert result.exit_code == status
 
 
 def test_a_selection_with_nothing_alive_exits_0(copy_project):
@@ -134,11 +128,11 @@ def test_skipped_files_are_named_with_the_way_to_include_them(copy_project):
 
 
 def test_the_number_of_workers_changes_no_verdict(copy_project):
-    project = copy_project("decorated").write(PADDING)
+    project = copy_project("decorated")
 
     project.mettle("run", "-j", "1")
     with_one = caught_and_alive(project)
-    project.mettle("run", "-j", "3")
+    project.mettle("run", "-j", "3", "--no-cache")
 
     assert caught_and_alive(project) == with_one
 
@@ -147,7 +141,7 @@ def test_flags_beat_the_environment_which_beats_the_file(copy_project):
     project = copy_project("untested_limit")
     project.write({"pyproject.toml": (project.root / "pyproject.toml").read_text() + "[tool.mettle]\njobs = 3\n"})
 
-    assert project.mettle("config", "--json").json["settings"]["jobs"] == 3
+    assert project.mettle("config", "--json", env=OWN_JOBS).json["settings"]["jobs"] == 3
     assert project.mettle("config", "--json", env={"METTLE_JOBS": "2"}).json["settings"]["jobs"] == 2
     assert "on 1 worker." in project.mettle("run", "-j", "1", env={"METTLE_JOBS": "2"}).stderr
 
@@ -184,8 +178,7 @@ def test_a_project_in_a_monorepo_keeps_its_surroundings(make_project):
 
 def test_parameter_ids_may_differ_from_process_to_process(make_project):
     project = make_project(
-        PADDING
-        | {
+        {
             "sizes.py": "def is_large(n):\n    return n >= 10\n",
             "tests/test_sizes.py": """
                 import os, pytest
@@ -241,7 +234,7 @@ def test_a_suite_that_draws_at_random_gets_the_same_verdicts_each_time(make_proj
 
     project.mettle("run", "--operator", "shift_boundary")
     first = caught_and_alive(project)
-    project.mettle("run", "--operator", "shift_boundary")
+    project.mettle("run", "--operator", "shift_boundary", "--no-cache")
 
     assert caught_and_alive(project) == first
     assert sum(first.values()) == 6

@@ -4,7 +4,7 @@ import jsonschema
 import pytest
 import yaml
 from harness import PLUGINS, Project
-from verdicts import PADDING, newest_session, result_of, results
+from verdicts import newest_session, result_of, results
 
 SOURCE = """
     import os
@@ -31,7 +31,7 @@ TEST = "from fates import Fates\n\ndef test_meet():\n    assert Fates.meet(1)\n"
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
-    files = PADDING | {"pyproject.toml": "", "fates.py": SOURCE, "tests/test_fates.py": TEST}
+    files = {"pyproject.toml": "", "fates.py": SOURCE, "tests/test_fates.py": TEST}
     project = Project(tmp_path_factory.mktemp("fates")).write(files)
     project.mettle("run", "-j", "2", "--operator", "shift_boundary", env=PLUGINS)
     return project
@@ -110,7 +110,7 @@ def test_a_failing_neutral_gets_a_noop_and_makes_its_mutations_inconclusive(make
         from pathlib import Path
         from sizes import is_large
 
-        def test_passes_only_in_the_survey():
+        def test_passes_only_in_the_baseline():
             with Path({str(tmp_path / "runs")!r}).open("a") as runs:
                 assert is_large(10) and runs.write(".") and runs.tell() <= 2
     """

@@ -6,11 +6,11 @@ import time
 
 import pytest
 from harness import PLUGINS
-from verdicts import PADDING, SUITES_PYTHON, caught_and_alive, verdict_of
+from verdicts import SUITES_PYTHON, caught_and_alive, verdict_of
 
 from testmettle.worker.sandbox import linux
 
-WAITING = PADDING | {
+WAITING = {
     "gate.py": """
         def release(first, second):
             first.set()
@@ -74,7 +74,7 @@ def test_time_is_frozen_in_a_module_that_gains_a_name_late(make_project):
                     assert year() in (2001, 2002)
         """,
     }
-    project = make_project(PADDING | files)
+    project = make_project(files)
 
     result = project.mettle("run", "--operator", "increment_number", "--python", SUITES_PYTHON, "--json", env=PLUGINS)
 

@@ -1,6 +1,7 @@
 """Settings and the root, through `mettle config`."""
 
 import pytest
+from harness import OWN_JOBS
 
 from testmettle.model.errors import UserError
 from testmettle.project.root import find_root
@@ -21,7 +22,7 @@ def test_what_is_shown_can_be_pasted_back(make_project):
     project = make_project({"pyproject.toml": "[tool.mettle]\njobs = 3\nsource = ['a\\b \"é\"']\n" + odd})
     before = load_settings(project.root)
 
-    project.write({"pyproject.toml": project.mettle("config").stdout})
+    project.write({"pyproject.toml": project.mettle("config", env=OWN_JOBS).stdout})
 
     assert load_settings(project.root) == before
 

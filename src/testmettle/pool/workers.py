@@ -133,6 +133,7 @@ class LocalWorker(Worker):
             self._channel.skip_to_greeting()
             self._has_greeted = True
         while isinstance(message := self._channel.receive(), protocol.Event):
+            debug.log(f"from worker {self.number}", message)
             on_event(message)
         return unwrapped(message)  # type: ignore[no-any-return]
 

@@ -8,7 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from .. import protocol
 from ..model.secrets import Secrets
+from ..mutation.identity import short_id
 
 VARIABLE = "METTLE_DEBUG_LOG"
 # A line shows this many items of a list, and this many characters of a text.
@@ -33,10 +35,26 @@ def about(mutation: str) -> Iterator[None]:
 
 def log(what: str, message: object) -> None:
     if path := os.environ.get(VARIABLE):
-        words = _brief(message, Secrets.of(os.environ))
-        line = f"{time.time():.3f} {os.getpid()} {getattr(_about, 'mutation', '-')} {what}: {words}\n"
+        start, secrets = f"{time.time():.3f} {os.getpid()}", Secrets.of(os.environ)
+        lines = [f"{start} {mutation} {what}: {_brief(part, secrets)}\n" for mutation, part in _by_mutation(message)]
         with suppress(OSError), open(path, "ab", buffering=0) as file:
-            file.write(line.encode(errors="backslashreplace"))
+            file.write("".join(lines).encode(errors="backslashreplace"))
+
+
+def _by_mutation(message: object) -> Iterator[tuple[str, object]]:
+    """Split a message into parts, each with the id of the mutation that it is about, or a dash."""
+    if isinstance(message, protocol.Decide) and message.tasks:
+        for task in message.tasks:
+            yield _id_of(task.mutation.subject.identification, task.mutation.code), task
+    elif isinstance(message, protocol.Decided) and message.result.kind == "evil":
+        yield _id_of(message.result.subject, message.result.code), message
+    else:
+        yield getattr(_about, "mutation", "-"), message
+
+
+def _id_of(subject: str, code: str) -> str:
+    module, name, place = subject.split(":", 2)
+    return short_id(f"{module}:{name}", place.rpartition(":")[0], code)
 
 
 def _brief(value: Any, secrets: Secrets) -> str:

@@ -6,13 +6,13 @@ import signal
 import struct
 import sys
 from collections.abc import Callable
-from functools import _lru_cache_wrapper, cache, lru_cache
+from functools import cache, lru_cache
 from types import FunctionType
 from typing import Any
 
 from . import fall_back
 
-LRU_CACHE: type = _lru_cache_wrapper
+LRU_CACHE: type = type(cache(len))
 POINTER, VERSION_SIZE = struct.calcsize("P"), 8
 # The interpreter specialises code that has run some times, and its shortcuts must keep the number too.
 WARMING_CALLS = 100

@@ -15,11 +15,19 @@ REPORTING_HOOKS = ("logstart", "logreport", "logfinish")
 ASSERT = re.compile(rb"\bassert\b")
 
 
+def probe(session: Any) -> None:
+    """Note each of the names below that this pytest lacks, whether or not this process will need it."""
+    if not fixture_closer(session):
+        fall_back("Pytest's teardown", "wide fixtures are set up again for each test")
+    if not all(hasattr(item, "_report_sections") for item in session.items[:1]):
+        fall_back("Pytest's record of output", "a failure may come with what its test printed in earlier trials")
+    if not hasattr(session.config.hook.pytest_runtest_logreport, "_remove_plugin"):
+        fall_back("Pluggy's list of hooks", "pytest spends time on reports that nobody reads")
+
+
 def fixture_closer(session: Any) -> Callable[[Any], None] | None:
     """Give a function that tears down the fixtures of all but a node and those above it."""
     close: Callable[[Any], None] | None = getattr(getattr(session, "_setupstate", None), "teardown_exact", None)
-    if close is None:
-        fall_back("Pytest's teardown", "wide fixtures are set up again for each test")
     return close
 
 
@@ -31,11 +39,8 @@ def forget_output(item: Any) -> None:
 def silence_reporters(config: Any) -> None:
     for name in (*(f"pytest_runtest_{name}" for name in REPORTING_HOOKS), "pytest_warning_recorded"):
         hook = getattr(config.hook, name)
-        if not hasattr(hook, "_remove_plugin"):
-            fall_back("Pluggy's list of hooks", "pytest goes on printing its progress")
-            return
         for implementation in hook.get_hookimpls():
-            if implementation.plugin_name in REPORTERS:
+            if implementation.plugin_name in REPORTERS and hasattr(hook, "_remove_plugin"):
                 hook._remove_plugin(implementation.plugin)
 
 

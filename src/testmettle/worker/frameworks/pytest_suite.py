@@ -120,6 +120,7 @@ class PytestSuite(SandboxOptions):
             self._process.databases.drop_all()
             return True
         self.cases = self.cases_of(self._items)
+        pytest_internals.probe(session)
         self._close_fixtures = pytest_internals.fixture_closer(session)
         if self._is_hunt:
             self._hunt_arguments += pytest_hunt.stop_retrying(session)
