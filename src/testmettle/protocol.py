@@ -438,6 +438,13 @@ class Failing(Event):
 
 
 @dataclass(frozen=True)
+class Variables(Event):
+    """The environment once the tests are imported. The worker masks its secrets too, and passes it to nobody."""
+
+    values: Mapping[str, str]
+
+
+@dataclass(frozen=True)
 class Spun(Event):
     """The running test is in a loop that will never end."""
 

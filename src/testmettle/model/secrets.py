@@ -73,11 +73,11 @@ class Secrets:
         self._ends = {form[-n:] for form in self._forms for n in lengths if not _is_stand_in(form[-n:])}
 
     @classmethod
-    def of(cls, environment: Mapping[str, str]) -> "Secrets":
+    def of(cls, *environments: Mapping[str, str]) -> "Secrets":
         """Find the values of variables that are named like secrets, and the passwords inside any variable."""
         found: set[str] = set()
         public: set[str] = set()
-        for name, value in environment.items():
+        for name, value in {pair for environment in environments for pair in environment.items()}:
             inside = {secret for pattern in _IN_VALUE for secret in pattern.findall(value)}
             found.update(inside, map(unquote, inside))
             if _is_secret_name(name):

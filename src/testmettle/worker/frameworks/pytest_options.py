@@ -8,11 +8,11 @@ from typing import Any
 import pytest
 
 from ...model.baseline import Case, Outcome
-from ...model.secrets import Secrets
 from ...protocol import Setup
 from ..integrations import hypothesis
 from ..sandbox.layout import Layout
 from ..testing.cases import keys_of
+from ..testing.masking import secrets_so_far
 
 Wrapper = Generator[None, Any, None]
 
@@ -50,7 +50,7 @@ class SandboxOptions:
 
     def __init__(self, setup: Setup) -> None:
         self.setup, self.layout = setup, Layout(setup)
-        self.secrets = Secrets.of(os.environ)
+        self.secrets = secrets_so_far()
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True, specname="pytest_load_initial_conftests")
     def pytest_turn_off_coverage(self, early_config: pytest.Config) -> Wrapper:
@@ -76,6 +76,7 @@ class SandboxOptions:
         hypothesis.after_collection(items)
 
     def cases_of(self, items: Sequence[pytest.Item]) -> list[Case]:
+        self.secrets = secrets_so_far()
         keys = keys_of([(item.nodeid, parameters_of(item)) for item in items], self.layout, is_internal)
         files = {path: self.file_of(path) for path in {item.path for item in items}}
         return [Case(key, self.shown(item.nodeid), files[item.path]) for key, item in zip(keys, items, strict=True)]
@@ -89,6 +90,8 @@ class SandboxOptions:
 
     def failure_message(self, report: pytest.TestReport | pytest.CollectReport, is_brief: bool) -> str:
         """Give the exception, with its traceback unless it is to be brief, and the end of what the test printed."""
+        if isinstance(report, pytest.CollectReport):
+            self.secrets = secrets_so_far()
         crash = getattr(report.longrepr, "reprcrash", None) if is_brief else None
         # Secrets are masked before anything is cut, since half of one would not be recognised.
         text = self.shown(str(crash.message if crash else report.longrepr))

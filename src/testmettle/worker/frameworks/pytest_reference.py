@@ -47,6 +47,7 @@ class Reference(SandboxOptions):
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Iterator[None]:
         startup = Record("outside", STARTUP, cpu=_cpu_clock(), wall=_wall_clock() - self._began)
+        self._channel.send(protocol.Variables(dict(os.environ)))
         self._channel.send(protocol.Collection(self.cases_of(session.items), [startup, *self._failures]))
         try:
             request = self._channel.receive()

@@ -18,6 +18,8 @@ from ..integrations import freezegun, hypothesis, xdist
 from ..plugins import set_up_trial
 from ..sandbox import startup
 from ..testing.bytecode import caching_bytecode
+from ..testing.cases import without_secrets
+from ..testing.masking import secrets_so_far
 from ..testing.process import SESSION, TestProcess
 from . import pytest_hunt
 from .pytest_ending import may_decide_status
@@ -84,8 +86,9 @@ class PytestSuite(SandboxOptions):
             return False
         if self._wanted_names is None:
             paths = (name.split("::") for name in {key.rpartition("#")[0] for key in keys})
+            self.secrets = secrets_so_far()
             self._wanted_names = {"::".join(parts[:depth]) for parts in paths for depth in range(1, len(parts) + 1)}
-        return node_id not in self._wanted_names
+        return self._wanted_names.isdisjoint((node_id, without_secrets(node_id, self.secrets)))
 
     @pytest.hookimpl(tryfirst=True, specname="pytest_make_collect_report")
     def pytest_pass_over_file(self, collector: pytest.Collector) -> pytest.CollectReport | None:
@@ -217,7 +220,8 @@ class PytestSuite(SandboxOptions):
             yield
             return
         maker = getattr(fixturedef.func, "__module__", "")
-        key = f"{fixturedef.scope} {request.node.nodeid} {maker} {fixturedef.argname} {getattr(request, 'param_index', 0)}"
+        case = getattr(request, "param_index", 0)
+        key = f"{fixturedef.scope} {request.node.nodeid} {maker} {fixturedef.argname} {case}"
         self._fixtures[fixturedef] = key
         self._recorder.enter_fixture(key)
         outcome = yield

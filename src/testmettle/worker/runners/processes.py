@@ -85,6 +85,8 @@ class Process:
             else:
                 if isinstance(message, protocol.Broke):
                     watch.error = message.error
+                elif isinstance(message, protocol.Variables):
+                    self._owner.sandbox.suites_variables = message.values
                 elif isinstance(message, protocol.Event):
                     supervisor.take(message)
                 else:

@@ -47,6 +47,7 @@ class Sandbox:
             path.touch()
         self.sources: Mapping[str, str] = {}
         self.claims: frozenset[str] = frozenset()
+        self.suites_variables: Mapping[str, str] = {}
         self.is_serial = False
         self.use_probes({}, 0)
         self._places = {
@@ -152,7 +153,8 @@ class Sandbox:
 
     def shown(self, text: str) -> str:
         """Give what tests printed as it would be in the user's folder, without secrets."""
-        return Secrets.of(self.environment).mask(text.replace(str(self.layout.project), self.setup.root))
+        secrets = Secrets.of(self.environment, self.suites_variables)
+        return secrets.mask(text.replace(str(self.layout.project), self.setup.root))
 
     def take_log(self) -> str:
         """Give the beginning and the end of what was printed since the last call, one character per byte."""

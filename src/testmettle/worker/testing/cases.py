@@ -6,7 +6,9 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from ...model.secrets import Secrets
 from ..sandbox.layout import Layout
+from .masking import secrets_so_far
 from .state.describing import ADDRESS, Describer, digest_of
 
 Collected = tuple[str, Mapping[str, Any]]
@@ -14,7 +16,8 @@ Collected = tuple[str, Mapping[str, Any]]
 
 
 def keys_of(cases: Sequence[Collected], layout: Layout, is_internal: Callable[[Any], bool]) -> list[str]:
-    described = [_describe(case, Describer(layout, is_internal, {})) for case in cases]
+    secrets = secrets_so_far()
+    described = [_describe(case, Describer(layout, is_internal, {}), secrets) for case in cases]
     alike = Counter(key for key, _ in described)
     seen: Counter[str] = Counter()
     keys = []
@@ -27,12 +30,18 @@ def keys_of(cases: Sequence[Collected], layout: Layout, is_internal: Callable[[A
     return keys
 
 
-def _describe(case: Collected, describer: Describer) -> tuple[str, bool]:
+def without_secrets(function_id: str, secrets: Secrets) -> str:
+    """Give the part of a key that names the function. A generated function may be named after its parameters."""
+    path, separator, name = function_id.partition("::")
+    return f"{path}{separator}{secrets.mask(name)}"
+
+
+def _describe(case: Collected, describer: Describer, secrets: Secrets) -> tuple[str, bool]:
     test_id, parameters = case
     path, separator, name = test_id.partition("::")
     function, bracket, _ = name.partition("[")
     words = describer.value(tuple(sorted(parameters.items()))) if parameters else name if bracket else ""
-    return f"{path}{separator}{function}#{words and digest_of(words)}", describer.is_vague
+    return f"{without_secrets(path + separator + function, secrets)}#{words and digest_of(words)}", describer.is_vague
 
 
 def _is_made_up(case: Collected) -> bool:

@@ -11,6 +11,7 @@ from ..sandbox import linux, startup
 from ..sandbox.inotify import OpenedFiles
 from ..sandbox.layout import Layout
 from ..sandbox.modules import namespaces
+from .state.describing import digest_of
 from .state.tracking import State
 
 
@@ -33,7 +34,8 @@ class Notes:
     def take(self) -> set[Note]:
         """Give the notes made since the last call, by this process and by the Pythons that it has started."""
         text = b"".join(iter(lambda: self._read(self._file, 1 << 16), b""))
-        notes: set[Note] = {line.decode("unicode_escape").partition(" ")[::2] for line in text.splitlines()}
+        lines = (line.decode("unicode_escape").partition(" ") for line in text.splitlines())
+        notes: set[Note] = {(kind, _without_names(words)) for kind, _, words in lines}
         notes.update(self._own)
         self._own.clear()
         opened = self._opened.take()
@@ -81,3 +83,9 @@ class Notes:
         kilobytes = linux.status_field("self", "VmPeak").partition(" ")[0]
         notes.add(("memory", str(int(kilobytes or 0) * 1024)))
         notes.update(("uninspectable", name) for name in (state.uninspectable if state else ()))
+
+
+def _without_names(path: str) -> str:
+    """Digest each name in a temporary path. A test's folder is named after its parameters, which may be secrets."""
+    top, *names = path.split("/")
+    return "/".join([top, *map(digest_of, names)]) if top == "<tmp>" else path

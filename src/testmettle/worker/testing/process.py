@@ -27,6 +27,7 @@ from ..sandbox.limits import confine
 from ..sandbox.loading import count_into, map_file
 from . import chance, forking
 from .interrupts import Interrupts
+from .masking import secrets_so_far
 from .notes import Notes
 from .pausing import pause_before_import
 from .preloading import loaded_from, preload
@@ -108,6 +109,7 @@ class TestProcess:
             state.track((f"<{case.key}>", suite.parameters(item)) for item, case in enumerate(suite.cases))
             state.settle()
             digests = digests_by_name(state) if self.wanted.describes_state else {}
+        self.channel.send(protocol.Variables(dict(os.environ)))
         answer: object = protocol.Collection(suite.cases, records, digests, list(compat.fallbacks))
         while not isinstance(request := self._serve(answer, self._before_forking), protocol.End):
             try:
@@ -231,8 +233,9 @@ class TestProcess:
 
     def fail(self, error: BaseException) -> NoReturn:
         """End on a fault of mettle's, which says nothing about a mutant."""
+        message = secrets_so_far().mask(str(error))
         backtrace = tuple(traceback.format_tb(error.__traceback__))
-        self.channel.send(protocol.Broke(HarnessError(type(error).__name__, str(error), backtrace)))
+        self.channel.send(protocol.Broke(HarnessError(type(error).__name__, message, backtrace)))
         os._exit(1)
 
     def _finish(self) -> None:

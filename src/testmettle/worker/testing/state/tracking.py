@@ -230,13 +230,15 @@ def _children(cell: Cell) -> Iterator[tuple[str, Any]]:
         elif has_attributes and type(key) is str:
             yield f"{cell.name}{'' if cell.name.endswith(':') else '.'}{key}", value
         else:
-            label = repr(key)[:40] if type(key) is str else getattr(key, "__name__", place) if _is_named(key) else place
+            label = _label(key, place)
             yield f"{cell.name}[{label}]", value
             yield f"{cell.name}[key {label}]", key
 
 
-def _is_named(key: Any) -> bool:
-    return type(key) in (type, FunctionType, type(len))
+def _label(key: Any, place: int) -> object:
+    if type(key) is str:  # Names are stored, and a key may be a secret.
+        return zlib.crc32(key.encode(errors="replace"))
+    return getattr(key, "__name__", place) if type(key) in (type, FunctionType, type(len)) else place
 
 
 def _is_same(one: Contents, other: Contents) -> bool:
