@@ -1,5 +1,6 @@
 """A worker's copy of a folder, put back as it was whenever a trial has changed it."""
 
+import errno
 import os
 import shutil
 import stat
@@ -64,9 +65,12 @@ class Copy:
             store.mkdir(parents=True)
             kept = {name: str(store / str(number)) for number, name in enumerate(changed)}
             for name, place in kept.items():
-                _copy_entry(str(self.folder / name), place)
                 if stat.S_ISDIR(found[name][0]):
                     self._notifier.watch(str(self.folder / name))
+                try:
+                    _copy_entry(str(self.folder / name), place)
+                except FileNotFoundError:  # A thread or a daemon of the suite's has deleted it.
+                    del found[name]
             self._contents, self._stamps = {name: kept.get(name) or self._contents[name] for name in found}, found
         return self._contents
 
@@ -92,8 +96,11 @@ class Copy:
 
     def _put(self, name: str, origin: str) -> None:
         path = os.path.join(self.folder, name)
-        _copy_entry(origin, path)
-        self._stamps[name] = _stamp(os.lstat(path))
+        try:
+            _copy_entry(origin, path)
+            self._stamps[name] = _stamp(os.lstat(path))
+        except FileNotFoundError:  # The suite has deleted it again at once. A lost origin is still an error.
+            self._stamps[name] = (os.lstat(origin).st_mode,)
         if stat.S_ISDIR(self._stamps[name][0]):
             self._notifier.watch(path)
 
@@ -149,3 +156,6 @@ def remove(path: str | Path) -> None:
             os.chmod(path, stat.S_IRWXU)
         os.chmod(os.path.dirname(path), stat.S_IRWXU)
         os.unlink(path)
+    except OSError as error:
+        if error.errno != errno.ENOTEMPTY:  # Else a thread or a daemon is filling it.
+            raise
