@@ -10,7 +10,7 @@ def test_imports_first():
 def test_reads_later():
     import late
 
-    assert late.FEE == 7
+    assert (late.FEE, late.Limits.MOST) == (7, 10)
 
 
 def test_reload(monkeypatch):

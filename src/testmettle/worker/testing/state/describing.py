@@ -14,6 +14,7 @@ from ...sandbox.layout import Layout
 from .kinds import (
     ATTRIBUTES,
     GLOBAL_RANDOM,
+    OWN_NAMESPACE,
     PLAIN,
     SEALED,
     UNINSPECTABLE,
@@ -36,10 +37,19 @@ ADDRESS = re.compile(r"0x[0-9a-fA-F]{6,}")
 class Describer:
     """Describes values one after another. An object that comes again is cited by its number."""
 
-    def __init__(self, layout: Layout, is_internal: Callable[[Any], bool], names: Mapping[int, str]) -> None:
-        """`names` are for the objects that need no describing, by their identities."""
+    def __init__(
+        self,
+        layout: Layout,
+        is_internal: Callable[[Any], bool],
+        names: Mapping[int, str],
+        is_opened: Callable[[Any], bool] = lambda thing: False,
+    ) -> None:
+        """`names` are for the objects that need no describing, by their identities.
+
+        Other modules and classes are only named too, but for those that `is_opened` chooses.
+        """
         self._project, self._sandbox = str(layout.project), str(layout.folder)
-        self._is_internal = is_internal
+        self._is_internal, self._is_opened = is_internal, is_opened
         self._names = names
         self._numbers: dict[int, int] = {}
         self._kept: list[Any] = []  # So that no identity is used twice.
@@ -73,10 +83,14 @@ class Describer:
         if depth >= DEEPEST or len(self._numbers) >= MOST_OBJECTS:
             self.is_vague = True
             return "..."
-        if words := self._by_name(thing):
+        is_opened = issubclass(kind, type | ModuleType) and self._is_opened(thing)
+        if (words := self._by_name(thing)) and not is_opened:
             return words
         self._numbers[id(thing)] = len(self._numbers)
         self._kept.append(thing)
+        if is_opened:
+            attributes = self.contents(OWN_NAMESPACE, OWN_NAMESPACE.read(thing), depth + 1)
+            return f"{self.fixed(thing, depth + 1)}{{{attributes}}}"
         return self.insides(thing, depth + 1)
 
     def insides(self, thing: Any, depth: int = 0) -> str:
@@ -96,7 +110,8 @@ class Describer:
             return "module"
         head = _code(thing.__code__) if kind is FunctionType else _scalar(thing)
         parts = Kind(fixed_parts, is_unordered=issubclass(kind, frozenset))
-        return f"{self.value(kind, depth)}<{head.replace(self._project, '')}>{self.contents(parts, fixed_parts(thing), depth)}"
+        its_class = self.value(kind, depth)
+        return f"{its_class}<{head.replace(self._project, '')}>{self.contents(parts, fixed_parts(thing), depth)}"
 
     def _by_name(self, thing: Any) -> str:
         kind = type(thing)
@@ -154,7 +169,8 @@ def _code(code: CodeType) -> str:
     if tag := tag_of(code):
         return f"{tag} {interface(code)}"
     constants = [_code(one) if type(one) is CodeType else _constant(one) for one in code.co_consts]
-    return f"{code.co_name} {digest_of(ascii([code.co_code, constants, code.co_names, code.co_varnames, interface(code)]))}"
+    parts = [code.co_code, constants, code.co_names, code.co_varnames, interface(code)]
+    return f"{code.co_name} {digest_of(ascii(parts))}"
 
 
 def _constant(value: object) -> str:

@@ -75,7 +75,8 @@ class State:
         self._names = {id(cell.thing): cell.name for cell in reversed(self.cells) if cell.thing is not None}
 
     def describer(self) -> Describer:
-        return Describer(self._layout, self._is_internal, self._names)
+        # The project's modules and classes that have no name yet were made by a test, perhaps with a mutation.
+        return Describer(self._layout, self._is_internal, self._names, lambda one: OWN_NAMESPACE in self._kinds_of(one))
 
     def changes(self) -> list[Change]:
         """Find what has changed since the last call, and track what has come into reach."""
