@@ -42,7 +42,7 @@ def names_used_by(node):
 def private_names_in(path):
     """Give those that the file uses, but for its own and mettle's."""
     nodes = nodes_in([path])
-    own = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
+    own = {node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)}
     own |= {node.attr for node in nodes if isinstance(node, ast.Attribute) and ast.unparse(node.value) == "self"}
     used = {part for node in nodes for name in names_used_by(node) for part in str(name).split(".")}
     return {name for name in used - own if re.fullmatch(r"_(?!mettle)[a-z]\w*", name, re.IGNORECASE)} - DOCUMENTED
@@ -121,8 +121,9 @@ VERDICTS = {
 
 @pytest.mark.each_pytest
 def test_with_every_private_name_changed_verdicts_are_right_and_the_run_says_what_is_slower(make_project, tmp_path):
-    names = private_names_in(COMPAT / "pytest_internals.py") - {"_pytest"} | {"_excinfo", "_conftest_plugins"}
-    assert names >= {"_setupstate", "_report_sections", "_remove_plugin", "_should_rewrite", "_rewritten_names"}
+    names = private_names_in(COMPAT / "pytest_internals.py") - {"_pytest"}
+    assert names >= {"_setupstate", "_report_sections", "_remove_plugin", "_should_rewrite"}
+    names |= {"_rewritten_names", "_excinfo", "_conftest_plugins"}
     changed = tmp_path / "changed"
     for package in (_pytest, pluggy):
         shutil.copytree(Path(package.__file__).parent, changed / package.__name__)

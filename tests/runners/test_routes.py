@@ -16,9 +16,13 @@ def test_a_system_without_fork_gets_the_same_verdicts(copy_project, without_fork
 
 
 def test_the_run_says_why_it_could_not_fork(copy_project):
-    result = copy_project("threads_at_import").mettle("run", "--operator", "shift_boundary")
+    test = "import os, pool\n\ndef test_program():\n    assert pool.is_long('.' * 8) and not os.system('')\n"
+    project = copy_project("threads_at_import").write({"tests/test_pool.py": test})
+
+    result = project.mettle("run", "--operator", "shift_boundary")
 
     assert "Some trials were slower, because threads are running" in result.stderr
+    assert verdict_of(project, "pool.py", ">= 8", "> 8") == "killed"
 
 
 CHURN = """
@@ -98,5 +102,3 @@ def test_a_package_that_pytest_would_rewrite_keeps_the_warm_route(make_project):
     result = make_project(files).mettle("run", "--operator", "shift_boundary", "--verify", "2", "--json")
 
     assert (result.json["routes"], result.json["caught"], result.json["alive"]) == ({"warm": 1, "cold": 1}, 1, 1)
-
-

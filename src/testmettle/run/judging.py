@@ -184,7 +184,8 @@ class Judging:
             if is_comparable and result.verdict.is_caught != first.verdict.is_caught:
                 self._remarks.append(
                     f"{result.identification} was {first.verdict.value} in a process that is reused, and "
-                    f"{result.verdict.value} in a new one. So {counted(len(in_place), 'mutation')} got a new process each."
+                    f"{result.verdict.value} in a new one. "
+                    f"So {counted(len(in_place), 'mutation')} got a new process each."
                 )
                 self._may_run_in_place = False
                 self._decide(in_place)
