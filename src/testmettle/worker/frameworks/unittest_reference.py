@@ -66,6 +66,7 @@ class Reference:
         setup = self._job.setup
         collected = Collected(suite, setup)
         start = Record("outside", STARTUP, cpu=_cpu_clock(), wall=_wall_clock() - self._began)
+        self._channel.send(protocol.Variables(dict(os.environ)))
         self._channel.send(protocol.Collection(collected.cases, [start, *collected.failures]))
         try:
             request = self._channel.receive()

@@ -1,5 +1,6 @@
 """Sums up all that the imports have left, name by name, so that two imports can be compared."""
 
+from ..masking import secrets_so_far
 from .describing import digest_of
 from .kinds import LIBRARY_NAMESPACE, OWN_NAMESPACE, as_pairs
 from .tracking import State
@@ -19,4 +20,14 @@ def digests_by_name(state: State) -> dict[str, str]:
         else:
             words += describer.contents(cell.kind, cell.contents)
         digests[cell.name] = digest_of(digests.get(cell.name, "") + words)
-    return digests
+    return _without_secrets(digests)
+
+
+def _without_secrets(digests: dict[str, str]) -> dict[str, str]:
+    """A generated function may be named after a secret."""
+    secrets, masked = secrets_so_far(), dict[str, str]()
+    for name, digest in digests.items():
+        file, colon, rest = name.partition(":")
+        shown = f"{file}{colon}{secrets.mask(rest)}"
+        masked[shown] = digest_of(masked[shown] + digest) if shown in masked else digest
+    return masked
