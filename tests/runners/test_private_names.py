@@ -17,6 +17,8 @@ COMPAT, INTEGRATIONS = SOURCE / "worker" / "compat", SOURCE / "worker" / "integr
 # These begin with an underscore, and are documented all the same: by Python, by Pygments and by macOS.
 DOCUMENTED = {"_exit", "_getframe", "_thread", "_fields", "_replace", "_asdict", "_TokenType"}
 DOCUMENTED |= {"_dyld_get_image_name", "_dyld_image_count"}
+# This only passes calls on to Windows, which documents them.
+DOCUMENTED |= {"_winapi"}
 LOOKING_UP = {"getattr", "hasattr", "setattr", "delattr", "get", "import_module"}
 
 

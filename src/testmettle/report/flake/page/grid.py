@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 from testmettle.flake import model
 from testmettle.flake.history import Column, History, Series
-from testmettle.flake.model import Context
 from testmettle.flake.links import without_credentials
+from testmettle.flake.model import Context
 from testmettle.report.pages.numbering import Numbering
 
 # A bit for "an attempt passed", one for "an attempt failed", and one that tells the rest apart. Worst last.
