@@ -30,16 +30,17 @@ from testmettle.mutation.source import decode, parse, with_subject
 from testmettle.mutation.subjects import subjects_in
 
 NEAREST_TESTS = {
-    "engine/cache": ["reuse"],
-    "engine/cluster": ["scaling/test_cluster"],
-    "engine/hunt": ["flake/test_hunt"],
-    "engine": ["engine/test_run", "engine", "reuse"],
-    "worker": ["engine/test_run", "engine", "reuse"],
+    "run/cache": ["reuse"],
+    "pool/dask": ["scaling/test_cluster"],
+    "model": ["model", "unit", "runners"],
+    "run": ["unit", "end_to_end", "reuse", "scaling"],
+    "pool": ["end_to_end", "runners", "reuse"],
+    "worker": ["unit", "runners", "end_to_end", "reuse"],
     "flake": ["flake", "pages"],
     "mutation": ["mutation"],
     "project": ["project", "daily"],
-    "session": ["session", "daily", "scaling"],
-    "": ["daily", "session", "report", "release", "pages", "flake"],
+    "results": ["results", "daily", "scaling"],
+    "": ["daily", "results", "report", "release", "pages", "flake"],
 }
 
 

@@ -141,6 +141,20 @@ class Prepare(Request[None]):
 
 
 @dataclass(frozen=True)
+class StandBy(Request[None]):
+    """End this run's test processes, and start those that the next run will need first."""
+
+    has_baseline: bool
+
+
+@dataclass(frozen=True)
+class Renew(Request[None]):
+    """The original has been taken again, and these of its entries are new, gone or different."""
+
+    changed: Sequence[str]
+
+
+@dataclass(frozen=True)
 class UseProbes(Request[None]):
     first_sites: Mapping[str, int]
     site_count: int

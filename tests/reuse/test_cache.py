@@ -231,3 +231,34 @@ def test_a_test_that_needs_an_earlier_one_is_surveyed_after_it(make_project):
     assert "the tests that the changes touch" in result.stderr
     assert result.stderr.count("Running") == 1
     assert (result.json["reused"], verdict_of(project, "shop.py", "age >= 17", "age > 17")) == (1, "survived")
+
+
+def test_a_verdict_rests_on_data_that_a_cached_loader_read_in_an_earlier_test(make_project):
+    tests = """
+        import functools
+        from shop import is_bulk
+
+        @functools.cache
+        def count(): return int(open("tests/ten.txt").read())
+
+        def test_has_a_count(): assert count()
+        def test_bulk(): assert is_bulk(count())
+    """
+    project = make_project(FILES | {"tests/test_shop.py": tests})
+    run(project)
+    assert verdict_of(project, *BULK) == "killed"
+
+    run(project.write({"tests/ten.txt": "11"}))
+    assert verdict_of(project, *BULK) == "survived"
+    assert run(project.write({"tests/ten.txt": "9"})).exit_code == 3
+
+
+def test_an_unrelated_variable_costs_only_the_test_that_copies_them_all(make_project):
+    copying = "import os\ndef test_copies(): assert os.environ.copy().get('SHOP_IS_SHUT') is None\n"
+    project = make_project(FILES | {"tests/test_variables.py": copying})
+    run(project)
+
+    result = run(project, UNRELATED="1")
+
+    assert (result.json["reused"], "cache is not used" in result.stderr) == (2, False)
+    assert run(project, SHOP_IS_SHUT="1").exit_code == 3

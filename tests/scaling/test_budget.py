@@ -44,13 +44,52 @@ def test_a_budget_leaves_an_estimate_from_every_subject_which_decides_the_thresh
         assert f"from a sample of {found['drawn']} mutations" in project.mettle(*command).stdout
 
 
-def test_a_budget_ends_a_survey_that_would_outlast_it(make_project):
+def test_a_budget_ends_a_baseline_that_would_outlast_it(make_project):
     project = make_project(FILES | {"tests/test_slow.py": "import time\ndef test_slow():\n    time.sleep(600)\n"})
 
     result = project.mettle(*RUN, "--budget", "2s")
 
     assert result.exit_code == 2
     assert "The budget ran out before the first trial" in result.stderr
+
+
+def test_a_baseline_that_a_budget_has_cut_short_is_carried_on(make_project, tmp_path):
+    gate = tmp_path / "gate"
+    tests = f"""
+        import os, time, shop
+        def test_first(): pass
+        def test_second(): pass
+        def test_waits():
+            while not os.path.exists({str(gate)!r}): time.sleep(0.05)
+        def test_adult(): assert shop.is_adult(18)
+    """
+    project = make_project({"shop.py": "def is_adult(age):\n    return age >= 18\n", "tests/test_shop.py": tests})
+
+    cut = until_it_says("after 2 of 4 unmutated tests", project)
+    gate.touch()
+    rest = project.mettle(*RUN)
+
+    assert (cut.exit_code, "At this pace they need" in cut.stderr, "exit status" in cut.stderr) == (2, True, False)
+    assert "Carrying on after the 2 tests that have run" in rest.stderr
+    assert rest.json["caught"] == 1
+
+
+def test_a_budget_does_not_hide_a_failing_test(make_project):
+    tests = "import time\ndef test_fails(): assert False\ndef test_slow(): time.sleep(600)\n"
+    # Only a suite that asks for xdist's variables runs on after a failure.
+    project = make_project(FILES | {"tests/test_a.py": tests + "# PYTEST_XDIST_WORKER\n"})
+
+    result = until_it_says("tests/test_a.py::test_fails failed with nothing mutated", project)
+
+    assert result.exit_code == 3
+
+
+def until_it_says(words, project):
+    """Run with a longer budget each time, since a busy machine may not get as far with a short one."""
+    for seconds in (3, 8, 20, 50):
+        if words in (result := project.mettle(*RUN, "--budget", seconds)).stderr:
+            return result
+    raise AssertionError(result.output)
 
 
 @pytest.mark.parametrize(

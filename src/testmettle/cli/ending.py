@@ -36,7 +36,8 @@ def end_run(project: Project, outcome: Outcome, as_json: bool) -> ExitCode:
             say(text, colour)
     if estimate:
         tell(what_decides(estimate, fail_under))
-    _remarks(outcome)
+    remark_on(outcome)
+    tell(f"Session: {os.path.relpath(outcome.path)}")
     if not as_json:
         _suggest_next(project, review)
     for record in applied_mutations(project.root):
@@ -81,7 +82,7 @@ def _as_json(outcome: Outcome, review: Review) -> dict[str, object]:
     }
 
 
-def _remarks(outcome: Outcome) -> None:
+def remark_on(outcome: Outcome) -> None:
     if outcome.detours:
         reasons = "; ".join(f"{reason} ({count:,})" for reason, count in outcome.detours.most_common())
         tell(f"Routes taken: {route_counts(dict(outcome.routes.items()))}. Some trials were slower, because {reasons}.")
@@ -93,7 +94,6 @@ def _remarks(outcome: Outcome) -> None:
         tell(f"Verified: {counted(outcome.verified, 'verdict')} replayed, and all agree.")
     for remark in outcome.remarks:
         tell(remark)
-    tell(f"Session: {os.path.relpath(outcome.path)}")
     if outcome.ending == "interrupted":
         tell("Interrupted, so these results are incomplete. The same command carries on from here.", "yellow")
 

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from testmettle.cli.output import is_quiet, tell
@@ -39,10 +39,13 @@ class Display(Listener):
 
     def planned(self, outlook: Outlook) -> None:
         self.close()
-        for line in outlook_lines(outlook):
+        for line in self.lines_of(outlook):
             tell(line)
         self._pace, self._total = Pace(outlook), outlook.mutations
         self._start(outlook.mutations, outlook.reused)
+
+    def lines_of(self, outlook: Outlook) -> Iterable[str]:
+        return outlook_lines(outlook)
 
     def judged(self, result: Result, estimate: float) -> None:
         self._pace.add(result.verdict, estimate)

@@ -6,7 +6,8 @@ import os
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,8 +15,9 @@ from testmettle import protocol
 from testmettle.model.errors import UserError
 from testmettle.model.installing import install_command, missing_extra
 from testmettle.pool.original import Edits, Original, copy_original
+from testmettle.pool.recopying import copy_again
 from testmettle.pool.scratch import scratch_folder
-from testmettle.pool.workers import LocalWorker, Worker, WorkerFailed, on_each
+from testmettle.pool.workers import LocalWorker, Worker, WorkerFailed, on_each, share_out
 from testmettle.project.layout import read_code
 from testmettle.project.root import hidden_folder
 from testmettle.project.settings import Settings
@@ -36,6 +38,9 @@ class Pool:
     scratch: Path
     cluster: "Cluster | None" = None
     reads_xdist_variables: bool = False
+    may_be_kept: bool = False  # For another run. A worker cannot load a plugin twice.
+    _setup: protocol.Setup | None = None
+    _probed: dict[str, int] = field(default_factory=dict)  # The first site of each file whose probes are compiled.
 
     def join_cluster(self, address: str) -> None:
         """Have trials run on a Dask cluster. Fails now, before the baseline, if it cannot be used."""
@@ -67,7 +72,15 @@ class Pool:
     def open(self, folder: Path, modules: Mapping[str, str], settings: Settings) -> protocol.Extensions:
         """Have the workers load the plugins, and take their source from this folder."""
         request = protocol.Open(str(folder), modules, settings.plugins, settings.ignore_calls, settings.operators)
-        return on_each(self.workers, lambda worker: worker.set_up(request))[0]
+        extensions = on_each(self.workers, lambda worker: worker.set_up(request))[0]
+        self.may_be_kept = not extensions.fingerprint
+        return extensions
+
+    def use_probes(self, first_sites: Mapping[str, int], site_count: int) -> None:
+        due = [file for file in first_sites.items() if file not in self._probed.items()]
+        share_out(self.workers, due, lambda worker, file: worker.ask(protocol.CompileProbes(*file)))
+        on_each(self.workers, lambda worker: worker.set_up(protocol.UseProbes(first_sites, site_count)))
+        self._probed = dict(first_sites)
 
     def copy_project(
         self,
@@ -76,12 +89,18 @@ class Pool:
         edits: Edits | None = None,
         copied_data: Collection[str] | None = None,
     ) -> Original:
-        """Give each worker its sandbox. Large files but `copied_data` are linked, unless that is None."""
+        """Give each worker its sandbox, or renew the one that it has.
+
+        Large files but `copied_data` are linked, unless that is None.
+        """
+        self.may_be_kept = False
         framework = "pytest" if settings.framework == "auto" else settings.framework
         if framework == "pytest" and not settings.test_command:
             self._require_pytest()
         unwanted, copies = {self.scratch, *unwanted, *settings.left_out(self.root)}, len(self.workers) + 1
-        original = copy_original(self.root, self.scratch / "original", unwanted, edits, copies, copied_data)
+        folder = self.scratch / "original"
+        copy = partial(copy_original, self.root, folder, unwanted, edits, copies, copied_data)
+        original, changed = copy_again(folder, copy) if self._setup else (copy(), [])
         self.reads_xdist_variables = _mentions_xdist(original.project)
         setup = protocol.Setup(
             number=0,
@@ -92,7 +111,7 @@ class Pool:
             inside=original.inside,
             left_out=original.left_out,
             lock=str(hidden_folder(self.root, ".mettle", "cache") / "shared.lock"),
-            probe_name=f"__mettle_{os.urandom(4).hex()}__",
+            probe_name=self._setup.probe_name if self._setup else f"__mettle_{os.urandom(4).hex()}__",
             pytest_args=list(settings.pytest_args),
             hash_seed=hash_seed(),
             environment=settings.env,
@@ -101,8 +120,15 @@ class Pool:
             framework=framework,
             links_data=bool(original.linked),
         )
-        on_each(self.workers, lambda worker: worker.set_up(protocol.Prepare(replace(setup, number=worker.number))))
+        on_each(self.workers, lambda worker: self._prepare(worker, setup, changed))
+        self._setup, names = setup, set(map(Path, changed))
+        self._probed = {path: site for path, site in self._probed.items() if Path(original.inside, path) not in names}
         return original
+
+    def _prepare(self, worker: Worker, setup: protocol.Setup, changed: Sequence[str]) -> None:
+        prepare = protocol.Prepare(replace(setup, number=worker.number))
+        worker.ask(protocol.Renew(changed) if setup == self._setup else prepare)
+        worker.standing = [prepare]
 
     def _require_pytest(self) -> None:
         python = self.workers[0].python

@@ -11,14 +11,15 @@ from testmettle import protocol
 from testmettle.model.baseline import Baseline
 from testmettle.model.plan import Plan, Planner, Reach
 from testmettle.model.subjects import Mutation, Subject
+from testmettle.pool.keeping import Keeper
 from testmettle.pool.large_data import save_copied
 from testmettle.pool.original import Edits, Original
 from testmettle.pool.pool import Pool, open_pool
-from testmettle.pool.workers import Closed, Worker, WorkerFailed, on_each, share_out
+from testmettle.pool.workers import Closed, Worker, WorkerFailed, on_each
 from testmettle.results.files import results_path
 from testmettle.run.baseline import Recorder
 from testmettle.run.briefing import briefing
-from testmettle.run.cache.cache import Cache, Outdated, Use
+from testmettle.run.cache.cache import Cache, Outdated, Unsteady, Use
 from testmettle.run.cache.conditions import Conditions
 from testmettle.run.cache.snapshot import digest_of
 from testmettle.run.executing import Executor
@@ -37,7 +38,16 @@ NOTED_SIZE = 256 << 20
 
 
 class Engine:
-    def __init__(self, project: Project, use: Use, edits: Edits | None, stack: ExitStack, listener: Listener) -> None:
+    def __init__(
+        self,
+        project: Project,
+        use: Use,
+        edits: Edits | None,
+        stack: ExitStack,
+        listener: Listener,
+        keeper: Keeper | None = None,
+    ) -> None:
+        self._keeper = keeper
         self.project, self.listener, self._edits, self._stack = project, listener, edits, stack
         self._python, self._unwanted = project.python, [results_path(project.root, project.settings)]
         self._unwanted += project.settings.left_out(project.root)
@@ -54,7 +64,7 @@ class Engine:
         self.flaky = known_flaky_tests(project)
         conditions = Conditions(project.root, self._python, project.settings)
         self.cache = Cache(project.root, conditions, project.modules, self._unwanted, use)
-        stack.callback(self._background.shutdown, wait=False)
+        stack.callback(self._background.shutdown, wait=keeper is not None)  # Kept workers must be idle.
 
     @property
     def is_started(self) -> bool:
@@ -64,7 +74,9 @@ class Engine:
     def pool(self) -> Pool:
         if not self._pool:
             project = self.project
-            self._pool = pool = self._stack.enter_context(open_pool(project.root, self._python, project.jobs))
+            terms = project.root, self._python, project.jobs
+            opening = self._keeper.lend(*terms, self.cache.state.conditions) if self._keeper else open_pool(*terms)
+            self._pool = pool = self._stack.enter_context(opening)
             if self._is_stopped:
                 raise Closed
             copied_data = project.copied_data if self.links_data else None
@@ -148,9 +160,8 @@ class Engine:
     @cached_property
     def recorder(self) -> Recorder:
         """Has the workers make the probes, which trials need too."""
-        first_sites, workers = self.numbering.first_sites, self.workers()
-        share_out(workers, list(first_sites.items()), lambda worker, file: worker.ask(protocol.CompileProbes(*file)))
-        on_each(workers, lambda worker: worker.set_up(protocol.UseProbes(first_sites, len(self.numbering.units))))
+        self.pool.use_probes(self.numbering.first_sites, len(self.numbering.units))
+        workers = self.workers()
         skips_failing, reads_xdist = self.project.settings.skip_failing, self.pool.reads_xdist_variables
         return Recorder(
             workers, self.flaky, self.listener, skips_failing, reads_xdist, self._warm_up, self.project.command
@@ -262,22 +273,33 @@ class Engine:
 
 
 @contextmanager
-def open_engine(project: Project, use: Use = Use.NONE, listener: Listener | None = None) -> Iterator[Engine]:
+def open_engine(
+    project: Project, use: Use = Use.NONE, listener: Listener | None = None, keeper: Keeper | None = None
+) -> Iterator[Engine]:
     with ExitStack() as stack:
-        yield Engine(project, use, None, stack, listener or Listener())
+        yield Engine(project, use, None, stack, listener or Listener(), keeper)
 
 
-def with_cache(project: Project, use: Use, do: Callable[[Engine], Answer], listener: Listener | None = None) -> Answer:
+def with_cache(
+    project: Project,
+    use: Use,
+    do: Callable[[Engine], Answer],
+    listener: Listener | None = None,
+    keeper: Keeper | None = None,
+) -> Answer:
     """Do something with an engine, and start again if its cache or one of its shortcuts turns out not to fit."""
+    was_unsteady = False
     while True:
-        with open_engine(project, use, listener) as engine:
+        with open_engine(project, use, listener, keeper) as engine:
             engine.may_retreat = engine.links_data = True
             try:
                 return do(engine)
-            except Outdated:
+            except Outdated as outdated:
                 if Use.READ not in use:
                     raise
-                use &= Use.WRITE
+                if was_unsteady or not isinstance(outdated, Unsteady):
+                    use &= Use.WRITE
+                was_unsteady = True
             except Retreat as retreat:
                 engine.listener.announce(str(retreat))
                 project = retreat.project

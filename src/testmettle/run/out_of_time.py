@@ -11,13 +11,14 @@ from testmettle.run.refusals import LINES_SHOWN, SuiteFails
 PROBLEM = "The budget ran out before the first trial"
 
 
-def unexplained_failure(run: SuiteRun, is_excused: Callable[[TestId], object]) -> SuiteFails | None:
+def unexplained_failure(run: SuiteRun, is_excused: Callable[[TestId], object], command: str) -> SuiteFails | None:
     """Name a test that failed in the baseline, although there was no time to find out whether it always does."""
     for key, record in run.failures.items():
         if not is_excused(test := run.id_of(key)):
             return SuiteFails(
                 f"{test} failed with nothing mutated, and the budget ran out before mettle could tell why.",
-                f"Run `{shell_line('pytest', test)}` and fix it. If it passes there, give `--budget` more time.",
+                f"Run `{command or shell_line('pytest', test)}` and fix it. "
+                "If it passes there, give `--budget` more time.",
                 "\n".join(record.message.splitlines()[-LINES_SHOWN:]),
             )
     return None

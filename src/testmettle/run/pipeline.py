@@ -7,6 +7,7 @@ from pathlib import Path
 
 from testmettle.model.errors import UserError
 from testmettle.model.trials import Route
+from testmettle.pool.keeping import Keeper
 from testmettle.pool.pool import hash_seed
 from testmettle.pool.workers import Closed, WorkerFailed
 from testmettle.project.base import Base, find_base
@@ -67,12 +68,22 @@ class NothingToDo(Exception):
     """The flags left this run no mutation, which is no fault. The message says why."""
 
 
-def run(project: Project, options: Options, listener: Listener) -> Outcome:
+def run(project: Project, options: Options, listener: Listener, keeper: Keeper | None = None) -> Outcome:
+    """`keeper` has the workers of an earlier run, and gets this one's."""
     started = time.monotonic()
     base = None if options.since is None else find_base(project.root, options.since)
     use = Use.READ | Use.WRITE if options.reuse else Use.WRITE
     use = Use.NONE if project.settings.isolation == "process" else use
-    return with_cache(project, use, lambda engine: _run(engine, options, base, started), listener)
+
+    def do(engine: Engine) -> Outcome:
+        if keeper:  # Files come and go meanwhile, so nothing is read but from the copy.
+            engine.workers()
+        outcome = _run(engine, options, base, started)
+        if keeper and outcome.ending != "interrupted":
+            engine.recorder  # noqa: B018 - Workers stand by with probes, even if this run has needed none.
+        return outcome
+
+    return with_cache(project, use, do, listener, keeper)
 
 
 def _run(engine: Engine, options: Options, base: Base | None, started: float) -> Outcome:
@@ -86,7 +97,7 @@ def _run(engine: Engine, options: Options, base: Base | None, started: float) ->
         except NothingToDo as excuse:
             return _record_nothing(engine, facts, started, str(excuse))
         except Outdated as outdated:
-            engine.listener.announce(f"The cache is not used, because {outdated}.")
+            engine.listener.announce(f"Starting again, because {outdated}.")
             raise
         except (Closed, SuiteFails, WorkerFailed) as error:
             # Tests and workers that the budget has ended are not to blame for it.
@@ -146,7 +157,8 @@ def _out_of_time(engine: Engine, elapsed: float) -> UserError:
         return out_of_time.finished_baseline()
     if not (run := cache.recorder and cache.recorder.shown):
         return out_of_time.no_test_ended()
-    failure = out_of_time.unexplained_failure(run, lambda test: skips_failing or engine.flaky(test))
+    command = engine.project.command
+    failure = out_of_time.unexplained_failure(run, lambda test: skips_failing or engine.flaky(test), command)
     return failure or out_of_time.unfinished_baseline(run, elapsed, cache.keep_unfinished(run, engine.numbering))
 
 

@@ -24,6 +24,7 @@ from .runners.base import Context
 from .runners.dispatch import Runners
 from .runners.processes import Processes, Stopped
 from .runners.servers import CollectedServer
+from .runners.standby import Standby
 from .runners.supervising import Allowance, Watch
 from .sandbox import linux
 from .sandbox.copies import remove
@@ -36,6 +37,8 @@ CLEAN_UP = Allowance(30, 30)
 
 
 class Service:
+    _processes: Processes
+
     def __init__(self, channel: Channel, stop: threading.Event) -> None:
         self._channel, self._stop = channel, stop
         self._turn = Turn()
@@ -54,9 +57,16 @@ class Service:
             case protocol.Hello():
                 return _describe_interpreter()
             case protocol.Prepare(setup):
+                if self._sandbox:
+                    self._processes.close()
                 self._sandbox = Sandbox(setup)
                 self._processes = Processes(self._sandbox, self._stop)
                 self._server = CollectedServer(self._sandbox, self._processes)
+                self._standby = Standby(self._sandbox, self._processes)
+                return None
+            case protocol.Renew(changed) if self._sandbox:
+                self._standby.take_in(changed)
+                self._sandbox.renew(changed)
                 return None
             case protocol.Open():
                 self._catalogue = Catalogue(request)
@@ -90,6 +100,9 @@ class Service:
             case protocol.RunPytest(in_users_folder, flags):
                 self._close_processes(sandbox)
                 return plain_pytest(sandbox, self._processes, in_users_folder, flags)
+            case protocol.StandBy(has_baseline):
+                self._close_processes(sandbox)
+                self._standby.start(has_baseline)
             case protocol.WarmUp():
                 self._server.start()
             case protocol.Brief():

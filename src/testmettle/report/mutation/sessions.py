@@ -34,6 +34,12 @@ def findings(review: Review, *, verbose: bool = False, shows_all: bool = False) 
     """Show the top findings, best first. `verbose` gives each mutation by itself, whole and with its logs."""
     yield from _failed_controls(review, verbose)
     each = [Finding(one, (), one.line, one.line) for one in review.open] if verbose else findings_of(review)
+    yield from finding_lines(review, each, verbose=verbose, shows_all=shows_all)
+
+
+def finding_lines(
+    review: Review, each: Sequence[Finding], *, verbose: bool = False, shows_all: bool = False
+) -> Iterator[Line]:
     shown = each if verbose or shows_all else each[:TOP_FINDINGS]
     for finding in shown:
         mutant = finding.lead

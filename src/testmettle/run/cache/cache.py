@@ -36,6 +36,10 @@ class Outdated(Exception):
     """The cache does not fit the workers' copy, so the command must start again without it. The message says why."""
 
 
+class Unsteady(Outdated):
+    """A file was saved at the wrong moment, so the cache may well fit at a second try."""
+
+
 class Cache:
     def __init__(
         self, root: Path, conditions: Conditions, modules: Mapping[str, str], unwanted: Collection[Path], use: Use
@@ -78,7 +82,7 @@ class Cache:
         saved = [path for path in changed_paths(self.files, now) if not path.endswith(LOGS)]
         self._is_steady = not saved
         if saved and not self.is_blank:
-            raise Outdated(f"{saved[0]} was saved while the run began")
+            raise Unsteady(f"{saved[0]} was saved while the run began")
 
     def recording(self, numbering: Numbering, recorder: Callable[[bool], Recorder]) -> Recording:
         """Give a recording of the project as it is. `recorder` is told whether all tests are to run."""

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -47,6 +47,7 @@ class Process:
         self.files: Files = owner.sandbox.pristine  # What it expects to find.
         self.status: int | None = None  # Once it has ended. Death by signal N is 128 + N.
         self._returned: int | None = None
+        self.paused: protocol.Paused | None = None  # Its answer, if it was sent its job ahead of time.
         self.is_lost = False  # Its parent has died, so nobody can say how it ended.
 
     @property
@@ -55,6 +56,8 @@ class Process:
 
     def ask(self, request: protocol.Request[Any], watch: Watch | None = None) -> Any:
         """Give the answer, or `Finished`, or None if the process has ended without either."""
+        if self.paused and isinstance(request, protocol.Job):
+            return self.paused
         debug.log(f"to process {self.pid}", request)
         with self._asking:
             self.board.interrupt = Interrupt.NONE
@@ -80,7 +83,7 @@ class Process:
                 if self._owner.stop.is_set() and not watch.outlasts_stop:
                     raise Stopped from None
                 # Its children may hold its pipe open, so the end of that is no sure sign.
-                if supervisor.wants_it_ended() or ((supervisor.is_quiet or not is_connected) and self._has_ended()):
+                if supervisor.wants_it_ended() or ((supervisor.is_quiet or not is_connected) and self.has_ended()):
                     self.end()
             else:
                 if isinstance(message, protocol.Broke):
@@ -109,7 +112,7 @@ class Process:
             return message if isinstance(message, protocol.Finished | protocol.Refused) else None
         return None
 
-    def _has_ended(self, waits: bool = False) -> bool:
+    def has_ended(self, waits: bool = False) -> bool:
         if self._returned is None:
             if isinstance(self._parent, Process):
                 self._returned = self._parent.ask(protocol.Poll(self.pid, waits), Watch(outlasts_stop=True))
@@ -131,7 +134,7 @@ class Process:
         if self.status is not None:
             return
         end_group(self.pid, is_running=self._returned is None and not self.is_lost)
-        self._has_ended(waits=True)
+        self.has_ended(waits=True)
         returned = self._returned or 0
         self.status = 128 - returned if returned < 0 else returned
         with suppress(OSError):
@@ -146,11 +149,14 @@ class Processes:
         self.sandbox, self.stop = sandbox, stop
         self._live: dict[Process, set[int]] = {}  # With the daemons that each started as it got ready.
         self._numbers = itertools.count()
+        self.take_ready: Callable[[protocol.Job], Process | None] = lambda job: None
         # A process dies with the thread that started it, so one lasting thread starts all.
         self._starter = ThreadPoolExecutor(1)
 
     def spawn(self, job: protocol.Job, is_plain: bool = False, variables: Mapping[str, str] = {}) -> Process:
         """Start an interpreter: the user's own command, or one that mettle drives. It is yet to be sent `job`."""
+        if not (is_plain or variables) and (ready := self.take_ready(job)):
+            return ready
         sandbox = self.sandbox
         command = ["-c", LAUNCH.format("testing.main")]
         if is_plain and sandbox.setup.framework != "pytest":

@@ -1,10 +1,12 @@
 """A worker's copy of a folder, put back as it was whenever a trial has changed it."""
 
 import errno
+import glob
 import os
 import shutil
 import stat
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,13 +20,23 @@ Stamp = tuple[int, ...]
 
 class Copy:
     def __init__(self, folder: Path, original: Path) -> None:
-        self.folder = folder
-        self.pristine: Contents = {name: os.path.join(original, name) for name in _scan(original)}
+        self.folder, self._original = folder, original
+        self.pristine = _contents_of(original)
         self._contents: Contents = {}
         self._stamps: dict[str, Stamp] = {}
         self._notifier = Notifier()
         self._is_doubted = False
         self._edited, self._mtime = "", int(time.time())
+        self.restore(self.pristine)
+
+    def renew(self, changed: Collection[str]) -> None:
+        """Follow the original, in which these entries are new, gone or different. Other files keep their bytecode."""
+        for path in (self.folder / name for name in changed if name.endswith(".py")):
+            for bytecode in path.parent.glob(f"__pycache__/{glob.escape(path.stem)}.*"):
+                remove(bytecode)
+        outdated, self._edited = {*changed, self._edited}, ""
+        self._contents = {name: origin for name, origin in self._contents.items() if name not in outdated}
+        self.pristine = _contents_of(self._original)
         self.restore(self.pristine)
 
     def changed(self) -> set[str]:
@@ -103,6 +115,10 @@ class Copy:
             self._stamps[name] = (os.lstat(origin).st_mode,)
         if stat.S_ISDIR(self._stamps[name][0]):
             self._notifier.watch(path)
+
+
+def _contents_of(original: Path) -> Contents:
+    return {name: os.path.join(original, name) for name in _scan(original)}
 
 
 def _stamp(found: os.stat_result) -> Stamp:

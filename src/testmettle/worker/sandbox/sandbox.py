@@ -4,7 +4,7 @@ import errno
 import marshal
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from types import CodeType
 from typing import Literal
@@ -72,8 +72,13 @@ class Sandbox:
         startup.state.update(self._places)
         self.environment = self._make_environment()
 
+    def renew(self, changed: Collection[str]) -> None:
+        """Follow the original, in which these entries are new, gone or different."""
+        self._code.renew(changed)
+        self.pristine = self._code.pristine, self._temporary.pristine
+
     def use_probes(self, first_sites: Mapping[str, int], site_count: int) -> None:
-        self.first_sites = dict(first_sites)
+        self.first_sites, self.site_count = dict(first_sites), site_count
         self.layout.counters.write_bytes(empty_counters(site_count))
         self._mode: object = None
 
@@ -89,7 +94,8 @@ class Sandbox:
             self._mode = mode
             probes = self.first_sites if has_probes else {}
             state = {"audit": audit, "probes": probes, "sources": dict(self.sources), "claims": self.claims}
-            self.layout.state.write_bytes(marshal.dumps(self._places | state))
+            self.start_state = self._places | state
+            self.layout.state.write_bytes(marshal.dumps(self.start_state))
 
     def _make_environment(self) -> dict[str, str]:
         layout = self.layout
