@@ -97,6 +97,16 @@ def nunit_case(number):
     return f'<test-case {names} result="Passed" duration="0.012"><output><![CDATA[{LOG * 4}]]></output></test-case>\n'
 
 
+def jest_file(number):
+    test = {"ancestorTitles": ["cart"], "status": "passed", "duration": 12, "invocations": 1, "failureMessages": []}
+    tests = [test | {"title": f"case {case}", "fullName": f"cart case {case}"} for case in range(50)]
+    return json.dumps({"name": f"/app/cart{number}.test.js", "status": "passed", "assertionResults": tests}) + ","
+
+
+def tap_point(number):
+    return f"# Subtest: case {number}\nok {number + 1} - case {number}\n  ---\n  duration_ms: 12.5\n  ...\n"
+
+
 JUNIT = '<testsuites><testsuite name="pytest">', "</testsuite></testsuites>"
 SHAPES = {
     "JUnit, only cases": (JUNIT[0], junit_case, JUNIT[1]),
@@ -110,6 +120,8 @@ SHAPES = {
     "TRX": ("<TestRun>", trx_result, "</TestRun>"),
     "NUnit 3": ("<test-run>", nunit_case, "</test-run>"),
     "go test -json": ("", go_events, ""),
+    "Jest's JSON": ('{"numTotalTests":0,"testResults":[', jest_file, '{"name":"last","assertionResults":[]}]}'),
+    "TAP": ("TAP version 13\n", tap_point, ""),
     "CTRF": ('{"results":{"tool":{"name":"t"},"tests":[', ctrf_test, '{"name":"last","status":"passed"}]}}'),
 }
 

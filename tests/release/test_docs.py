@@ -15,8 +15,8 @@ from testmettle.cli.main import mettle
 
 ROOT = Path(__file__).parents[2]
 PAGES = {path.name: path for path in (ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")))}
-# Their own tests follow these, with what they need: another project, a cluster, a GitLab and a git remote.
-ELSEWHERE = ("tutorial.md", "flake-ci.md")
+# Their own tests follow these, with what they need: another project, or a cluster.
+ELSEWHERE = ("tutorial.md",)
 NEEDS_A_SERVER = "--scheduler"
 MAY_FIND = re.compile(r"mettle (run|test|flake hunt|flake gate)\b")
 

@@ -152,7 +152,7 @@ def test_github_gets_annotations_and_a_summary(base, tmp_path):
 def test_thousands_of_findings_stay_within_the_hosts_limits(base, tmp_path):
     session = newest_session(base)
     text = json.dumps(session["subject_results"][1])
-    session["subject_results"] = [json.loads(text.replace("is_dear", f"dear_{number}")) for number in range(4000)]
+    session["subject_results"] = [json.loads(text.replace("is_dear", f"dear_{number}")) for number in range(5100)]
     (tmp_path / "large.json").write_text(json.dumps(session))
     large = Report(review_of(read_session(tmp_path / "large.json")), None, "", lambda path: None)
     github = load_format("github")
@@ -161,14 +161,18 @@ def test_thousands_of_findings_stay_within_the_hosts_limits(base, tmp_path):
 
     assert 60_000 < len(comment.encode()) < 65_536
     assert 500_000 < len(summary.encode()) < 1 << 20
-    assert f"{4000 - comment.count('**survived**'):,} more findings did not fit" in comment
+    assert f"{5100 - comment.count('**survived**'):,} more findings did not fit" in comment
     assert [line.split()[0] for line in github.render(large).splitlines()] == ["::warning"] * 10 + ["::notice"]
+    [run] = json.loads(load_format("sarif").render(large))["runs"]
+    assert len(run["results"]) == 5000
+    assert "100 results are left out" in str(run["invocations"])
 
 
 def test_sarif_points_at_the_mutated_code(base):
     [run] = json.loads(report(base, "sarif"))["runs"]
 
     assert [result["ruleId"] for result in run["results"]] == ["survived", "unreached", "unreached"]
+    assert list(run["results"][0]["partialFingerprints"]) == ["mettleMutation/v1"]
     place = run["results"][0]["locations"][0]["physicalLocation"]
     region = place["region"]
     assert (

@@ -41,6 +41,8 @@ TAG = "_METTLE_STARTED_BY"  # Finds the daemons that the trials of a dead worker
 TRIES = 3
 # Longer than a worker allows for dropping its test databases.
 CLOSING_SECONDS = 40
+# Git sets these for a hook. They would lead a test that runs git from its copy to the user's own repository.
+_OF_GIT_HOOKS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
 
 
 class WorkerFailed(UserError):
@@ -84,7 +86,7 @@ class LocalWorker(Worker):
 
     def __init__(self, python: str, number: int, environment: Mapping[str, str] = os.environ) -> None:
         super().__init__(python, number)
-        self._environment = environment
+        self._environment = {name: value for name, value in environment.items() if name not in _OF_GIT_HOOKS}
         self._backlog: list[protocol.Request[Any]] = []
         self._tag = os.urandom(8).hex()
         self._asking, self._writing = threading.Lock(), threading.Lock()

@@ -1,7 +1,6 @@
 """SARIF 2.1.0, with all that GitHub's code scanning requires: a result for each open mutation."""
 
 from importlib.metadata import version
-from itertools import islice
 from typing import Any
 from urllib.parse import quote
 
@@ -10,7 +9,7 @@ from testmettle.report.mutation.formats._report import TITLES, Report, as_json, 
 from testmettle.results.mutants import Mutant
 
 FILE_NAME = "mettle.sarif"
-MOST_RESULTS = 25_000  # GitHub rejects a run with more.
+MOST_RESULTS = 5_000  # GitHub keeps no more of a run.
 RULES = {
     Verdict.SURVIVED: (
         "warning",
@@ -31,7 +30,8 @@ RULES = {
 
 
 def render(report: Report) -> str:
-    results = [_result(report, *pair) for pair in islice(report.fingerprinted(), MOST_RESULTS)]
+    new_first = sorted(report.fingerprinted(), key=lambda pair: pair[0] not in report.new)
+    results = [_result(report, *pair) for pair in new_first[:MOST_RESULTS]]
     notes = [] if report.review.tally.complete else ["The run stopped before it had tried every mutation."]
     if left_out := len(report.review.open) - len(results):
         notes.append(f"{left_out:,} results are left out, to keep within {MOST_RESULTS:,}.")
@@ -73,7 +73,8 @@ def _result(report: Report, mutant: Mutant, fingerprint: str) -> dict[str, Any]:
         "level": RULES[mutant.verdict][0],
         "message": {"text": _literal(message(mutant))},
         "locations": [{"physicalLocation": {"artifactLocation": artifact, "region": region}}],
-        "partialFingerprints": {"mettleMutation/v1": fingerprint, "primaryLocationLineHash": f"{fingerprint[:16]}:1"},
+        # GitHub's uploader adds a `primaryLocationLineHash` of its own, and warns of any other.
+        "partialFingerprints": {"mettleMutation/v1": fingerprint},
     }
     return result | ({"baselineState": "new" if mutant in report.new else "unchanged"} if report.base else {})
 
