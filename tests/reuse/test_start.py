@@ -1,5 +1,6 @@
 """What a run says before its first verdict."""
 
+import os
 import sys
 import tempfile
 from dataclasses import replace
@@ -71,3 +72,23 @@ def test_copies_that_outlived_all_their_processes_go_and_those_in_use_stay(make_
         project.mettle("list", "subjects", env={"TMPDIR": str(temporary)})
 
         assert [path.name for path in temporary.iterdir()] == [in_use.name]
+
+
+def test_bytecode_from_the_users_own_runs_is_used_only_where_it_is_current(make_project):
+    tests = """
+        import shop
+        def test_place(): assert test_place.__code__.co_filename == __file__
+        def test_adult(): assert shop.is_adult(18)
+    """
+    project = make_project(FILES | {"tests/test_shop.py": tests})
+    test = project.root / "tests/test_shop.py"
+    project.run(sys.executable, "-m", "pytest", "-p", "no:cacheprovider")
+    [bytecode] = project.root.glob("tests/__pycache__/test_shop.*")
+    bytecode.write_bytes(bytecode.read_bytes().replace(b"test_adult", b"test_elder"))
+
+    assert "test_elder" in project.mettle("list", "tests").stdout
+
+    before = test.stat()
+    test.write_text(test.read_text().replace("18", "19"))
+    os.utime(test, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert project.mettle(*RUN).json["alive"] == 1

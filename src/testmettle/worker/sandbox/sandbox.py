@@ -14,6 +14,7 @@ from ...protocol import Setup
 from ..integrations import xdist
 from ..probes import empty_counters
 from . import startup
+from .borrowing import borrow_bytecode
 from .copies import Contents, Copy, remove
 from .layout import Layout
 from .loading import bytecode_name
@@ -39,6 +40,9 @@ class Sandbox:
         self._code = Copy(layout.code, Path(setup.original))
         self._temporary = Copy(layout.temporary, layout.control / "empty")
         self.pristine: Files = self._code.pristine, self._temporary.pristine
+        files = (Path(name) for name in self._code.pristine if name.endswith(".py"))
+        inside = (file.relative_to(setup.inside) for file in files if file.is_relative_to(setup.inside))
+        borrow_bytecode(Path(setup.root), layout.project, inside)
         self.python = build_overlay(layout.overlay, layout.state)
         examples = Path(os.environ.get("HYPOTHESIS_STORAGE_DIRECTORY") or layout.project / ".hypothesis")
         if examples.is_dir():
