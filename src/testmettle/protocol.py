@@ -337,6 +337,10 @@ class Hunt(Request[HuntRun]):
     arguments: Sequence[str] | None = None  # Then the user's own command runs, with these.
 
 
+class Observing(Request[Answer]):
+    """A request of `mettle show` or `mettle suggest`. They are in `worker.observing.messages`."""
+
+
 # From a worker to a test process.
 
 

@@ -14,6 +14,10 @@ EXAMPLES: dict[str, list[tuple[str, str]]] = {
         ('mettle run shop.cart:Cart -- -m "not slow"', "one class, with arguments for pytest"),
     ],
     "show": [("mettle show 22a28905", ""), ("mettle show src/shop/cart.py:42", "")],
+    "suggest": [
+        ("mettle suggest > tests.diff", "for all that is open; read it, then `git apply tests.diff`"),
+        ("mettle suggest 22a28905 | git apply", "for one survivor"),
+    ],
     "apply": [("mettle apply 22a28905", ""), ("mettle apply --revert", "")],
     "accept": [
         ('mettle accept 22a28905 --reason "both ways give the same total"', ""),

@@ -15,6 +15,7 @@ from testmettle.model.errors import CannotJudge, UserError
 COMMANDS = {
     "run": "run",
     "show": "show",
+    "suggest": "suggest",
     "apply": "apply",
     "accept": "accept",
     "test": "test",

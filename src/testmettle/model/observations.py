@@ -43,6 +43,25 @@ class Suggestion:
 
 
 @dataclass(frozen=True)
+class Candidate:
+    """Code that told one mutant from the original, and is yet to be proved."""
+
+    kind: Literal["assertion", "test"]
+    path: str
+    line: int  # It goes after this one.
+    test: str  # The function that it extends, or a name for the new one.
+    indentation: str = ""  # Of a new test's `def`. Only a method has any.
+    opening: str = ""  # Indented lines, which several checks can share.
+    check: str = ""
+    imports: tuple[str, ...] = ()
+    import_line: int = 0  # They go after this one.
+    shares_opening: bool = True  # Not if the check itself makes the call.
+    repeats: bool = False  # It makes a call of its test's again, which may change what follows.
+    cost: int = 0  # To a reader.
+    catches: str = ""
+
+
+@dataclass(frozen=True)
 class Observation:
     reached: Reached
     subject: str  # Its name.
@@ -68,10 +87,10 @@ class Observation:
         if self.reached == "failure" and self.in_test:
             return f"`{self.in_test.test}` now fails with this mutation."
         if self.reached == "nothing" and self.calls:
-            same = f"`{self.subject}` gave the same outcome and left its arguments the same"
+            same = f"no change showed in what `{self.subject}` returned, raised or left in its arguments"
             return f"No input seen makes a difference: in {counted(self.calls, 'call')} from {tests}, {same}."
         if self.reached == "nothing":
-            return f"No input seen makes a difference: the {tests} got the same values."
+            return f"No input seen makes a difference: no change showed in the values that the {tests} got."
         return "Its tests could not be watched: they do not pass by themselves, or give other values each time."
 
     @property

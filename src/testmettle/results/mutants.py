@@ -182,6 +182,10 @@ class Mutant:
         return self.subject.tests if places is None else self._entries.tests_at(places)
 
     @property
+    def may_run_at_import(self) -> bool:
+        return self._entry.details.reached_by is None
+
+    @property
     def controls(self) -> tuple[Control, ...]:
         """How the flaky tests that failed fared by themselves, with the mutation and without."""
         return self._entry.result.controls

@@ -118,6 +118,13 @@ class Service:
                 return self._hunter.start(request)
             case protocol.Hunt():
                 return self._hunter.run(request)
+            case protocol.Observing():
+                from .observing import messages, observer
+
+                if isinstance(request, messages.Start):
+                    self._observer = observer.Observer(self._processes, request)
+                    return None
+                return self._observer.answer(request)
             case _:
                 raise TypeError(f"a worker takes no {type(request).__name__}")
         return None

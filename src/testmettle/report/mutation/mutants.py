@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
+from testmettle.model.observations import Observation
 from testmettle.model.trials import Verdict
 from testmettle.model.wording import counted, one_line
 from testmettle.report.mutation.session_data import Data, mutant_data
 from testmettle.report.mutation.sessions import BLANK, DIFF_COLOURS, Line, mishaps, notes, place
+from testmettle.report.mutation.suggestions import observation_data
 from testmettle.results.diffs import find_hunk
 from testmettle.results.mutants import Mutant
 
@@ -14,16 +16,18 @@ CONTEXT = 6
 TESTS_SHOWN = 10
 
 
-def shown_data(mutant: Mutant) -> Data:
+def shown_data(mutant: Mutant, observation: Observation | None) -> Data:
     return mutant_data(mutant) | {
         "session_id": mutant.session_id,
         "tests": list(mutant.tests),
         "killer": mutant.killer,
         "killers": mutant.killers,
+        "source": mutant.subject.source,
+        "observation": observation_data(observation),
     }
 
 
-def shown_lines(mutant: Mutant, *, verbose: bool) -> Iterator[Line]:
+def shown_lines(mutant: Mutant, observation: Observation | None, *, verbose: bool) -> Iterator[Line]:
     verdict = mutant.verdict.value
     colour = "green" if not mutant.is_open else "yellow" if mutant.is_alive else "magenta"
     yield one_line(f"{place(mutant.path, mutant.line)}  {verdict}  {mutant.id}  {mutant.expression}"), colour
@@ -34,6 +38,8 @@ def shown_lines(mutant: Mutant, *, verbose: bool) -> Iterator[Line]:
         yield one_line(mutant.explanation), "cyan"
     if mutant.accepted is not None:
         yield one_line(f"Accepted: {mutant.accepted}"), "green"
+    if observation:
+        yield from _observed(observation)
     yield from _evidence(mutant, verbose)
     yield BLANK
     yield one_line(f"Full id: {mutant.identification}"), None
@@ -52,6 +58,15 @@ def _numbered_diff(mutant: Mutant, context: int) -> Iterator[Line]:
         label = "" if text.startswith("+") or not mutant.is_placed else str(number)
         yield f"{text[0]} {label:>{width}} | {text[1:]}".rstrip(), DIFF_COLOURS.get(text[0])
         number += not text.startswith("+")
+
+
+def _observed(observation: Observation) -> Iterator[Line]:
+    yield BLANK
+    yield from ((one_line(text), None) for text in (observation.sentence, *observation.details))
+    if suggestion := observation.suggestion:
+        yield one_line(f"This catches it, after {place(suggestion.path, suggestion.line)}:"), None
+        yield from ((f"  {line}", "green") for line in (*suggestion.imports, *suggestion.code.split("\n")))
+    yield BLANK
 
 
 def _evidence(mutant: Mutant, verbose: bool) -> Iterator[Line]:

@@ -153,7 +153,13 @@ class Processes:
         # A process dies with the thread that started it, so one lasting thread starts all.
         self._starter = ThreadPoolExecutor(1)
 
-    def spawn(self, job: protocol.Job, is_plain: bool = False, variables: Mapping[str, str] = {}) -> Process:
+    def spawn(
+        self,
+        job: protocol.Job,
+        is_plain: bool = False,
+        variables: Mapping[str, str] = {},
+        plugin: str = REFERENCE_PLUGIN,
+    ) -> Process:
         """Start an interpreter: the user's own command, or one that mettle drives. It is yet to be sent `job`."""
         if not (is_plain or variables) and (ready := self.take_ready(job)):
             return ready
@@ -163,7 +169,7 @@ class Processes:
             command = ["-c", LAUNCH.format("frameworks.unittest_reference")]
         elif is_plain and not sandbox.setup.command:
             cache = f"cache_dir={sandbox.layout.temporary / 'pytest-cache'}"
-            command = ["-m", "pytest", "-p", REFERENCE_PLUGIN, *job.arguments, "-o", cache]
+            command = ["-m", "pytest", "-p", plugin, *job.arguments, "-o", cache]
         (its_reading, our_writing), (our_reading, its_writing) = os.pipe(), os.pipe()
         environment = sandbox.test_environment | dict(variables)
         command, memory = [str(sandbox.python), *command], job.confinement.memory

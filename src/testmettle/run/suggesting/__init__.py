@@ -1,0 +1,1 @@
+"""From survivors to evidence, and to tests that are proved to catch them."""

@@ -1,0 +1,97 @@
+"""A few calls that can stand by themselves as a test. Pure."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+PRIVATE = re.compile(r"(?<![\w'\"])_[A-Za-z]|\.__")
+# A reader takes in one more line or one private name about as easily as so many characters.
+LINE_COST, PRIVATE_COST, VARIED_COST = 25, 150, 30
+LONGEST_RUN = 12  # Of one character. A longer one is written as a product.
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    text: str
+    kind: Literal["positional", "keyword"] = "positional"
+    default: str | None = None  # While it has this text, it is left out.
+    annotation: str = ""
+    holds: str = ""  # If it is a test's variable, the name of its value's type.
+
+
+@dataclass(frozen=True)
+class Step:
+    callee: str
+    arguments: tuple[Argument, ...] = ()
+    form: str = ""  # For what is not written as a call, such as `{}[{}] = {}`.
+    binds: str = ""
+
+    @cached_property
+    def expression(self) -> str:
+        if self.form:
+            return self.form.format(self.callee, *(argument.text for argument in self.arguments))
+        given = (one for one in self.arguments if one.text != one.default)
+        words = (one.text if one.kind == "positional" else f"{one.name}={one.text}" for one in given)
+        return f"{self.callee}({', '.join(words)})"
+
+    @property
+    def is_statement(self) -> bool:
+        return self.form.startswith("del ") or " = " in self.form
+
+    @property
+    def text(self) -> str:
+        return f"{self.binds} = {self.expression}" if self.binds else self.expression
+
+
+@dataclass(frozen=True)
+class Script:
+    file: str  # The test file whose names it uses.
+    steps: tuple[Step, ...]  # The last is the one to check.
+    test: str = ""  # That it was recorded in.
+    varied: tuple[str, ...] = ()  # The arguments that are not as they were recorded.
+    point: int | None = None  # A probe has one step, which runs at this point of its test, with the test's variables.
+
+    @cached_property
+    def setup(self) -> str:
+        return "\n".join(step.text for step in self.steps[:-1])
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        return self.file, self.point, self.setup, self.steps[-1].expression
+
+    @cached_property
+    def cost(self) -> int:
+        text = f"{self.setup}\n{self.steps[-1].expression}"
+        return cost_of(text) + VARIED_COST * len(self.varied)
+
+    def shorter(self) -> Iterator["Script"]:
+        """Leave out each step but the last, and each optional argument, in turn."""
+        for place, step in enumerate(self.steps):
+            if place < len(self.steps) - 1:
+                yield replace(self, steps=self.steps[:place] + self.steps[place + 1 :])
+            for number, argument in enumerate(step.arguments):
+                if argument.default not in (None, argument.text):
+                    yield self.with_argument(place, number, str(argument.default))
+
+    def with_argument(self, place: int, number: int, text: str) -> "Script":
+        step = self.steps[place]
+        arguments = (
+            *step.arguments[:number],
+            replace(step.arguments[number], text=text),
+            *step.arguments[number + 1 :],
+        )
+        return replace(self, steps=(*self.steps[:place], replace(step, arguments=arguments), *self.steps[place + 1 :]))
+
+
+def literal_text(value: object) -> str:
+    if isinstance(value, str | bytes) and len(value) > LONGEST_RUN and value == value[:1] * len(value):
+        return f"{value[:1]!r} * {len(value)}"
+    return repr(value)
+
+
+def cost_of(code: str) -> int:
+    """Guess how much trouble some code is to a reader."""
+    return len(code) + LINE_COST * code.strip().count("\n") + PRIVATE_COST * len(PRIVATE.findall(code))
