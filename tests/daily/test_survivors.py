@@ -23,7 +23,8 @@ def test_show_gives_the_diff_the_tests_and_what_they_lack(voting):
 
     assert "  2 | def can_vote(age):\n- 3 |     return age >= 18\n+   |     return age > 18\n" in shown
     assert "Check the outcome when `age` equals 18" in shown
-    assert re.findall(r"::(test_\w+)", shown) == ["test_adult", "test_child"]
+    assert "Inputs seen: `can_vote(age=30)`, `can_vote(age=3)`." in shown
+    assert re.findall(r"::(test_\w+)\n", shown) == ["test_adult", "test_child"]
 
 
 def test_a_place_shows_its_most_telling_survivor_from_any_folder(voting):

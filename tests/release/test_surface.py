@@ -27,6 +27,7 @@ REFUND = "tests/test_billing.py::test_refund"
 # In an order in which each has something to show.
 JSON_COMMANDS = {
     "run": "--matrix",
+    "suggest": "",
     "show": "22a28905",
     "test": "",
     "list subjects": "",

@@ -18,7 +18,7 @@ from pathlib import Path
 class Order:
     def __init__(self, cents):
         self.cents = cents
-        self.tax = cents // 10
+        self.tax = cents - 180
 
 
 def is_large(cents):
@@ -51,7 +51,7 @@ def home(folder, count):
 
 def erase(path, size):
     if size > 5:
-        Path(path).write_text("erased")
+        return Path(path).write_text("erased")
 """
 TESTS = """
 import shop
@@ -76,9 +76,14 @@ def test_stale():
     assert shop.is_stale(clock, 10)
 
 
-def test_unsteady(tmp_path):
-    header, year, home = shop.header(1), shop.year(2), shop.home(tmp_path, 1)
-    assert None not in (header, year, home)
+def test_private(tmp_path):
+    header, home = shop.header(1), shop.home(tmp_path, 1)
+    assert None not in (header, home)
+
+
+def test_year():
+    year = shop.year(2)
+    assert year
 
 
 def test_erase():
@@ -161,7 +166,7 @@ def test_a_secret_is_neither_printed_nor_stored(suggested):
 
 
 def test_a_made_up_input_that_would_write_a_file_is_not_used(suggested):
-    """Only `erase(path, 5)` tells `>` from `>=`, by the file that the mutant writes."""
+    """Only `erase(path, 5)` tells `>` from `>=`, and the mutant then writes a file."""
     assert suggested.without[suggested.ids["erase"]]["observation"]["reached"] == "nothing"
 
 
@@ -169,6 +174,7 @@ def test_a_made_up_input_that_would_write_a_file_is_not_used(suggested):
     ("subject", "words"),
     [
         ("Order.__init__", r"reaches a test, and is not checked: `order.tax` after line 5 is `\S+` instead of `20`"),
+        ("year", r"Values that may vary from run to run were not compared"),
         ("_spread", r"lost before it reaches a test: what `_spread\(cents=7\)` returns is `\S+` instead of `21`"),
         (
             "is_large",
@@ -187,7 +193,7 @@ def test_show_watches_anew_once_the_tests_have_changed(shop):
     assert shop.mettle("show", name, "--json", "--no-observe").json["observation"] is None
     observation = shop.mettle("show", name, "--json", env=ENVIRONMENT).json["observation"]
 
-    assert (observation["reached"], observation["in_test"]["original"]) == ("test", "30")
+    assert (observation["reached"], observation["in_test"]["original"]) == ("test", "120")
     assert observation["host"] == {"test": "tests/test_shop.py::test_order", "path": "tests/test_shop.py", "line": 4}
 
 

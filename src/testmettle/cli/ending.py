@@ -53,7 +53,9 @@ def _suggest_next(project: Project, review: Review) -> None:
             tell(f"Still open from the run before: {len(left):,}.")
     if left:
         lead = (findings_of(review)[0].lead if review.open else by_telling(left)[0]).id
-        tell(f"Next: `mettle show {lead}` for the tests that missed one, or `mettle accept {lead} --reason TEXT`.")
+        tell(
+            f"Next: `mettle show {lead}` for why, `mettle suggest` for tests, or `mettle accept {lead} --reason TEXT`."
+        )
 
 
 def _report(review: Review, matrix: Matrix | None) -> Iterator[Line]:

@@ -67,14 +67,14 @@ def command(
 def _observe(mutant: Mutant, flags: dict[str, Any]) -> Observation | None:
     """What keeps the tests from being watched must not keep the rest from being shown."""
     from testmettle.run.project import open_project
-    from testmettle.run.suggesting.observing import observe
+    from testmettle.run.suggesting.observing import can_watch, observe
 
     if not mutant.is_placed:
         return None
     try:
         project = open_project(Path.cwd(), (), **flags)
         with options.interruptible():
-            return None if project.settings.test_command else observe(project, mutant)
+            return observe(project, mutant) if can_watch(project) else None
     except UserError as error:
         warn(f"The tests were not watched. {error.problem} {error.remedy}")
         return None

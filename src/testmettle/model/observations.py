@@ -69,6 +69,7 @@ class Observation:
     covering: int = 0  # of so many that run the line.
     calls: int = 0  # Of the subject, in those tests.
     inputs: tuple[str, ...] = ()  # Some of those calls.
+    unsteady: bool = False  # Some values were not compared, since the clock or chance may decide them.
     in_subject: Difference | None = None
     in_test: Difference | None = None
     host: Host | None = None  # The best test to extend.
@@ -78,6 +79,11 @@ class Observation:
     @property
     def sentence(self) -> str:
         """Say which of the cases holds, with code in backticks."""
+        has_gaps = self.unsteady and self.reached in ("nothing", "subject")
+        return self._case + (" Values that may vary from run to run were not compared." if has_gaps else "")
+
+    @property
+    def _case(self) -> str:
         tests = counted(self.tests, "test") + (f" (of {self.covering:,})" if self.tests < self.covering else "")
         if self.reached == "test" and self.in_test:
             return f"The difference reaches a test, and is not checked: {_worded(self.in_test)}."

@@ -33,7 +33,7 @@ def summary_lines(suggested: "Suggested", mutants: Sequence[Mutant]) -> Iterator
     if not mutants:
         yield "Nothing is open there, so there is nothing to suggest."
         return
-    kinds = Counter(suggestion.kind for suggestion in suggested.suggestions)
+    kinds = Counter[str](suggestion.kind for suggestion in suggested.suggestions)
     nouns = {"assertion": "assertion", "test": "new test"}
     made = " and ".join(counted(kinds[kind], noun) for kind, noun in nouns.items() if kinds[kind])
     caught, total = len(mutants) - len(suggested.excuses), counted(len(mutants), "open mutation")

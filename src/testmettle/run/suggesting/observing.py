@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+import msgspec
+
 from testmettle.model.errors import UserError
 from testmettle.model.observations import Observation, Suggestion
 from testmettle.model.subjects import Subject
@@ -46,6 +48,10 @@ class Suggested:
     diff: bytes
     excuses: Mapping[str, str]  # Why the other mutations have none, by their ids.
     observations: Mapping[str, Observation]
+
+
+def can_watch(project: Project) -> bool:
+    return not project.settings.test_command and project.settings.framework != "django"
 
 
 def observe(project: Project, mutant: Mutant) -> Observation | None:
@@ -123,11 +129,13 @@ def _workers(
 ) -> Iterator[tuple[Sequence[Worker], Callable[[str], SourceFile]]]:
     """Start workers. Also give a reader of the files as they were copied."""
     settings = project.settings
-    if settings.test_command:
+    if not can_watch(project):
         raise UserError(
-            "Only tests that pytest runs can be watched, and this project has a `test-command`.",
-            "Drop that setting, if pytest can run the tests.",
+            f"Only tests that pytest runs can be watched, and these are run by {project.framework}.",
+            'If pytest can run them, set `framework = "pytest"` and no `test-command`.',
         )
+    if settings.framework == "unittest":  # Pytest runs those too.
+        settings = msgspec.structs.replace(settings, framework="pytest", pytest_args=())
     subjects = len({survivor.subject for survivor in survivors})
     jobs = min(project.jobs, subjects, 1 + len(survivors) // SURVIVORS_FOR_A_WORKER)
     memory = (settings.memory_limit or 0) << 20 or MEMORY_HEADROOM

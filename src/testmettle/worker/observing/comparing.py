@@ -68,6 +68,12 @@ class Comparison:
     def calls(self) -> list[Call]:
         return self._first.calls
 
+    @property
+    def is_steady(self) -> bool:
+        """Whether every value that was seen could be compared."""
+        first, second = self._first, self._second
+        return not second.is_chancy and (first.values, first.calls) == (second.values, second.calls)
+
     def in_subject(self) -> Difference | None:
         """Find the first call of the subject that ends in another way."""
         for first, second, mutated in zip(self.calls, self._second.calls, self._mutated.calls, strict=False):

@@ -55,7 +55,7 @@ class Describer:
         return facts
 
     def _parts(self, path: str, thing: Any, facts: Facts) -> Iterator[Part]:
-        kind = type(thing)
+        kind: Any = type(thing)
         is_ours = str(kind.__module__).partition(".")[0] in self._packages
         if helper := _helper(kind):
             yield from _attributes(path, thing, helper)
@@ -128,7 +128,7 @@ def _items(path: str, thing: Any) -> Iterator[Part]:
 
 
 def _computed(path: str, thing: Any) -> Iterator[Part]:
-    kind = type(thing)
+    kind: Any = type(thing)
     properties = [*_members(kind, property), *_members(kind, cached_property)]
     yield from _attributes(path, thing, [name for name in properties if not name.startswith("_")])
     readers: list[Any] = [str] if kind.__str__ is not object.__str__ else []

@@ -21,7 +21,7 @@ VALUE_TYPES = {
     *(("decimal", "Decimal"), ("fractions", "Fraction"), ("uuid", "UUID")),
 }
 UTC = "datetime.timezone.utc"
-BRACKETS = {list: "[{}]", tuple: "({})", set: "{{{}}}", frozenset: "frozenset({{{}}})", dict: "{{{}}}"}
+BRACKETS: dict[type, str] = {list: "[{}]", tuple: "({})", set: "{{{}}}", frozenset: "frozenset({{{}}})", dict: "{{{}}}"}
 
 Other = Callable[[Any], str | None]
 
@@ -48,7 +48,9 @@ class Names:
                     exec(statement, self.namespace)
                 except Exception:
                     continue
-                self.imports[name], self._known[id(self.namespace[name])] = statement, name
+                thing = self.namespace[name]
+                self.imports[name], self._known[id(thing)] = statement, name
+                self._modules += [(name, thing)] if type(thing) is ModuleType else []
 
     def global_name(self, thing: object) -> str | None:
         return self._known.get(id(thing))

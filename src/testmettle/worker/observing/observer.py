@@ -76,7 +76,7 @@ class Observer:
     ) -> list[messages.Ending]:
         """Give no ending for any test if the process hangs or dies."""
         names = [test.id for test in tests]
-        process = suite.process(names, survivor and self._insertion(survivor))
+        process = suite.process(names, self._insertion(survivor) if survivor else None)
         ran = ask(process, messages.Run(names, stops_at_failure=bool(survivor)), self._allowance)
         if process:
             process.end()

@@ -46,7 +46,7 @@ class Watcher(SandboxOptions):
     def __init__(self, channel: Channel, job: protocol.Job) -> None:
         super().__init__(job.setup)
         self._channel, self._board = channel, Board(job.board)
-        self._project = real_path(self.layout.project)
+        self._project: str = real_path(self.layout.project)
         self._databases = Databases(self.layout, job.setup.number, (lambda: None) if job.saves_template else None)
         self._ours: set[int] = set()
         self._files: frozenset[str] | None = None
@@ -72,7 +72,7 @@ class Watcher(SandboxOptions):
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> pytest.CollectReport | None:
-        collector.repr_failure = lambda *arguments: ""  # type: ignore[method-assign,assignment]
+        collector.repr_failure = lambda *arguments: ""  # type: ignore[method-assign]
         is_file = isinstance(collector, pytest.File) and not isinstance(collector, pytest.Package)
         if is_file and self._files is not None and collector.nodeid not in self._files:
             return pytest.CollectReport(collector.nodeid, "passed", None, [])
@@ -277,7 +277,7 @@ class Watcher(SandboxOptions):
             self._watched.lines |= {(self._relative(file), line) for file, line in inside}
 
     def _is_inside(self, code: CodeType) -> bool:
-        return real_path(code.co_filename).startswith(self._project)
+        return bool(real_path(code.co_filename).startswith(self._project))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> Wrapper:

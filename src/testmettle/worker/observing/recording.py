@@ -20,6 +20,7 @@ from .messages import Focus, Watched
 from .names import Names
 from .scripts import Argument, Script, Step
 from .tracing import has_returned, is_in_focus, parameters_of, real_path
+from .varying import LARGEST_NUMBER
 
 MOST_SPELT, MOST_SCRIPTS, LONGEST_HISTORY, LONGEST_STEP = 1500, 40, 14, 300  # In one test.
 MOST_CONSTANTS, MOST_PROBES = 30, 2  # The second is for one statement.
@@ -40,7 +41,7 @@ CHANCY = frozenset(
 BYSTANDERS = ("_pytest", "logging", "freezegun", "tempfile", "threading", "asyncio", "unittest", __name__[:7])
 VARIABLE = re.compile(r"_v\d+_(\w+?)_v_")
 RESERVED = frozenset({*vars(builtins), *keyword.kwlist, "result", "error", "warning", "caught", "warned", "self"})
-ITERATORS = (type(iter([])), type(iter(())), type(iter(range(0))), type(iter("")))
+ITERATORS: tuple[type, ...] = (type(iter([])), type(iter(())), type(iter(range(0))), type(iter("")))
 
 
 def is_chancy(frame: FrameType, function: Any) -> bool:
@@ -108,9 +109,12 @@ class Recorder:
             if id(frame.f_code) in self._live.functions or self._closures or frame.f_code.co_freevars:
                 with suppress(Exception):
                     self._enter(frame)
-        elif event == "return" and self._stack and self._stack[-1].frame is frame:
-            with suppress(Exception):
-                self._leave(self._stack.pop(), argument)
+        elif event == "return" and self._stack:
+            if type(argument) is int and frame.f_back and is_in_focus(frame.f_back.f_code, self._focus):
+                self._note([argument])
+            if self._stack[-1].frame is frame:
+                with suppress(Exception):
+                    self._leave(self._stack.pop(), argument)
 
     def _enter(self, frame: FrameType) -> None:
         code = frame.f_code
@@ -236,7 +240,8 @@ class Recorder:
 
     def _other(self, value: Any) -> str | None:
         """Spell an object that is no literal."""
-        kind, names = type(value), self._names
+        kind: Any = type(value)
+        names = self._names
         if variable := self._variables.get(id(value)):
             return variable
         if made := self._made.get(id(value)):
@@ -313,13 +318,19 @@ class Recorder:
 
     def _note_constants(self, frame: FrameType) -> None:
         """Note where the subject's boundaries may lie: its literals, its globals, and the numbers that it works out."""
-        if len(self.constants) >= MOST_CONSTANTS:
-            return
         code, variables = frame.f_code, frame.f_locals
         owner = type(variables.get("self"))
         values = [*_constants(code), *(frame.f_globals.get(name, vars(owner).get(name)) for name in code.co_names)]
         values += [one for name, one in variables.items() if type(one) is int and name not in parameters_of(code)]
-        self.constants.update((repr(one), None) for one in values if type(one) in (int, float, str, bytes))
+        if "len" in code.co_names:
+            values += [len(one) for one in variables.values() if type(one) in (str, bytes, list, tuple)]
+        self._note(values)
+
+    def _note(self, values: list[Any]) -> None:
+        if len(self.constants) < MOST_CONSTANTS:
+            numbers = (one for one in values if type(one) in (int, float) and abs(one) < LARGEST_NUMBER)
+            texts = (one for one in values if type(one) in (str, bytes) and len(one) < LONGEST_STEP)
+            self.constants.update((repr(one), None) for one in (*numbers, *texts))
 
 
 def _annotation(function: FunctionType, name: str) -> str:

@@ -63,7 +63,7 @@ class Replayer:
         names = self._names[request.scripts[0].file]
         describe = Describer(names, self._live.packages, is_private=True)
         used = [variables[name] for name in sorted(words.intersection(variables))]
-        before, found = list(map(describe, used)), {}
+        before, found = list(map(describe, used)), dict[Script, Replayed]()
         with self._cut_off(request):
             for script in request.scripts:
                 replayed = self._guarded(script, request, variables)

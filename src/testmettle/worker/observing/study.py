@@ -97,7 +97,7 @@ class Study:
             names, self._focus(survivor), marshal.dumps(codes), records, home, probes, self._imports, bool(survivor)
         )
         wanted = [*names, *([self._home.id] if self._home else ())]
-        process = suite.process(wanted, survivor and self._tools.insertion(survivor))
+        process = suite.process(wanted, self._tools.insertion(survivor) if survivor else None)
         self._processes += [process] if process else []
         if not isinstance(ran := ask(process, request, allowance), messages.Ran):
             return None, messages.Ran({}, {})
@@ -161,6 +161,7 @@ class Study:
             covering=len(self._covering[survivor.id]),
             calls=sum(len(one.calls) for one in comparisons),
             inputs=tuple(inputs)[:INPUTS_SHOWN],
+            unsteady=not all(one.is_steady for one in comparisons),
             in_subject=in_subject,
             in_test=in_test,
             host=self._host(tests[0]) if tests else None,
@@ -214,12 +215,14 @@ class Study:
 
     def _new_tests(self, survivor: Survivor, mutated: Process) -> Iterator[Candidate]:
         assert self._home
-        for script, *replays in self._search.hits(mutated, survivor.line) if self._search else ():
+        for script, first, second, theirs in self._search.hits(mutated, survivor.line) if self._search else ():
             origin = self._tests.get(script.test)
             host = origin if origin and origin.function else self._home
             if host.function and host.function[0] != host.file:
                 host = replace(host, line=0)  # Its function is inherited from another file.
-            yield from self._writer(script.file, host, survivor).tests(script, *replays, host.file == self._home.file)
+            yield from self._writer(script.file, host, survivor).tests(
+                script, first, second, theirs, host.file == self._home.file
+            )
 
     @cached_property
     def _probed(self) -> dict[Script, messages.Replayed]:

@@ -23,7 +23,7 @@ class Insertion:
 
     path: str
     file: bytes
-    swaps: Mapping[tuple[int, str], Any] | None  # None if it needs an import.
+    swaps: dict[tuple[int, str], Any] | None  # None if it needs an import.
 
 
 def ask(process: Process | None, request: protocol.Request[Any], allowance: Allowance) -> Any:
