@@ -81,6 +81,7 @@ class Listing:
     subjects: list[Subject]
     sites: list[list[int]]  # Of each subject.
     units: list[str]  # For each site, a digest of the function that it is in, or else of the rest of the file.
+    headings: str  # A digest of the functions' decorators and signatures.
 
 
 @dataclass(frozen=True)

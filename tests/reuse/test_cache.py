@@ -262,3 +262,35 @@ def test_an_unrelated_variable_costs_only_the_test_that_copies_them_all(make_pro
 
     assert (result.json["reused"], "cache is not used" in result.stderr) == (2, False)
     assert run(project, SHOP_IS_SHUT="1").exit_code == 3
+
+
+LIMITS = """
+    LIMIT = 18
+    SIZES = (1, 2)
+    _, LARGE = SIZES
+
+    def is_adult(age, margin=0):
+        return age + margin >= LIMIT
+
+    def is_bulk(count):
+        return count >= 10
+"""
+LIMIT_TESTS = """
+    import shop
+    AGE = shop.LIMIT
+    def test_adult(): assert shop.is_adult(AGE)
+    def test_bulk(): assert shop.is_bulk(10)
+"""
+
+
+def test_verdicts_at_import_outlast_an_edit_of_a_body_but_not_of_what_a_test_file_takes_from_the_source(make_project):
+    project = make_project({"shop.py": LIMITS, "tests/test_shop.py": LIMIT_TESTS})
+    arguments = "run", "--json", "shop:LIMIT", "shop:SIZES"
+    first = project.mettle(*arguments).json
+    assert verdict_of(project, "shop.py", "18", "19") == "survived"
+
+    edited = project.write({"shop.py": LIMITS.replace(">= 10", "> 9")}).mettle(*arguments).json
+    assert edited["reused"] >= first["caught"] > 0
+
+    project.write({"tests/test_shop.py": LIMIT_TESTS.replace("shop.LIMIT", "18")}).mettle(*arguments)
+    assert verdict_of(project, "shop.py", "18", "19") == "killed"

@@ -61,6 +61,7 @@ class Numbering:
 
     first_sites: dict[str, int]
     units: list[str]  # For each site, a digest of the function that it is in, or else of the rest of its file.
+    headings: dict[str, str] = field(default_factory=dict, compare=False)
 
     @classmethod
     def of(cls, listings: dict[str, protocol.Listing]) -> "Numbering":
@@ -68,7 +69,7 @@ class Numbering:
         for path in sorted(listings):
             first_sites[path] = len(units)
             units += listings[path].units
-        return cls(first_sites, units)
+        return cls(first_sites, units, {path: listing.headings for path, listing in listings.items()})
 
     def numbered(self, reach: Reach) -> Reach:
         return replace(reach, sites=tuple(self.first_sites[reach.path] + site for site in reach.sites))

@@ -69,12 +69,19 @@ class Module:
         functions = {subject: its for subject, its in zip(self.subjects, sites, strict=True) if subject.is_function}
         units = [self._frame(functions)] * len(self.sites)
         seen: Counter[tuple[str, str]] = Counter()
+        bodies, headings = dict(_bodies(self.tree)), list[str]()
         for subject, its_sites in functions.items():
             seen[subject.name, subject.source] += 1
             unit = _digest(self.file.path, subject.name, subject.source, seen[subject.name, subject.source])
+            # Its `def` runs at import, and does the same there whatever is done to its body.
+            body = bodies.get(subject.last_line, subject.last_line + 1)
+            heading = subject.source.split("\n")[: body - subject.first_line]
+            seen["", "\n".join(heading)] += 1
+            headings.append(_digest(self.file.path, heading, seen["", "\n".join(heading)]))
             for site in its_sites:
-                units[site] = unit
-        return protocol.Listing(self.subjects, sites, units)
+                is_heading = self.sites[site].start[0] < body <= subject.last_line
+                units[site] = headings[-1] if is_heading else unit
+        return protocol.Listing(self.subjects, sites, units, _digest(*headings))
 
     def _frame(self, functions: Mapping[Subject, object]) -> str:
         """Give a digest of all that lies outside these functions, whatever its comments and its lines."""
@@ -117,6 +124,23 @@ class Module:
                 frozenset(name for code in codes for name in (*code.co_names, *code.co_freevars)),
             )
         return self._last_names[1]
+
+
+def _bodies(node: ast.AST) -> Iterator[tuple[int, int]]:
+    """Give the last line of each outermost function, and the first of its body if that has a line of its own."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, FUNCTIONS):
+            first = child.body[0]
+            start = min(one.lineno for one in (first, *getattr(first, "decorator_list", ())))
+            signature = (
+                getattr(one, "end_lineno", 0)
+                for part in (child.args, child.returns or child.args)
+                for one in ast.walk(part)
+            )
+            if start > max(child.lineno, *signature):
+                yield child.end_lineno or 0, start
+        elif not isinstance(child, ast.expr):
+            yield from _bodies(child)
 
 
 def _digest(*parts: object) -> str:

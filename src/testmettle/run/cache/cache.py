@@ -11,9 +11,10 @@ import msgspec
 from testmettle.model.wording import counted
 from testmettle.project.layout import read_code
 from testmettle.run.baseline import Recorder, SuiteRun
-from testmettle.run.cache.changes import Change, Comparison, Everything, acts_of, changed_paths, renumbered
+from testmettle.run.cache.changes import Change, Comparison, Everything, changed_paths, renumbered
 from testmettle.run.cache.conditions import Conditions, maker
 from testmettle.run.cache.listings import Listings
+from testmettle.run.cache.outlines import outline_of
 from testmettle.run.cache.snapshot import Digests, digest_of, our_outputs
 from testmettle.run.cache.state import Ages, State, load_state, save_state, state_path
 from testmettle.run.cache.updating import Update
@@ -129,13 +130,13 @@ class Cache:
                 raise Everything(f"{conditions.real(name)} has changed, and the tests read it")
         if (old.is_blind or conditions.has_command) and (changed := changed_paths(state.files, self.files)):
             raise Everything(f"{changed[0]} has changed, and it is not known which tests use it")
-        before = Numbering(state.first_sites, state.units)
+        before = Numbering(state.first_sites, state.units, state.headings)
         comparison = Comparison(old, before, numbering, lambda path: read_code(self._root / path))
         named = old.noted("variable") - {""}
         comparison.compare_variables(
             changed_paths(state.variables, conditions.variables(named, state.reads_all_variables))
         )
-        comparison.compare_files(state.files, self.files, state.acts, state.outputs)
+        comparison.compare_files(state.files, self.files, state.outlines, state.outputs)
         if old.unfinished and comparison.change != Change():
             raise Everything("something has changed since the budget cut the last run short")
         return comparison
@@ -163,20 +164,21 @@ class Cache:
             ages.tests = {key: now if key in change.touched else ages.tests.get(key, 0) for key in recording.tests}
             ages.code = now if change.alters_code else ages.code
             ages.imports = now if change.alters_imports else ages.imports
+            ages.collection = now if change.alters_imports or change.alters_collection else ages.collection
             ages.now = now
             state.flaky = [key for key in state.flaky if ages.tests.get(key, now) < now]
         if change is None or recording.startup is not (state.recording and state.recording.startup):
             self._note_surroundings(recording)
         changed = set(changed_paths(state.files, self.files))
-        state.acts = {
-            path: state.acts[path]
-            if path in state.acts and path not in changed
-            else acts_of(read_code(self._root / path))
+        state.outlines = {
+            path: state.outlines[path]
+            if path in state.outlines and path not in changed
+            else outline_of(read_code(self._root / path))
             for path in recording.startup.noted("collects", "skips")
             if path.endswith(".py")
         }
         state.root, state.files, state.recording = str(self._root), self.files, recording
-        state.first_sites, state.units = numbering.first_sites, numbering.units
+        state.first_sites, state.units, state.headings = numbering.first_sites, numbering.units, numbering.headings
         for kept in (state.listings, state.verdicts, state.catchers):
             for path in kept.keys() - self.files.keys():
                 del kept[path]

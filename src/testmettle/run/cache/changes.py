@@ -1,6 +1,5 @@
 """What an edit of the project's files means for each test. Pure."""
 
-import ast
 import builtins
 import posixpath
 import re
@@ -11,7 +10,8 @@ from dataclasses import dataclass, field, replace
 
 from testmettle.model.baseline import Record
 from testmettle.run.cache.conditions import ALWAYS
-from testmettle.run.cache.snapshot import FOLDER, digest_of
+from testmettle.run.cache.outlines import Outline, outline_of
+from testmettle.run.cache.snapshot import FOLDER
 from testmettle.run.inventory import Numbering
 from testmettle.run.recording import Recording
 
@@ -42,30 +42,12 @@ class Change:
     must_collect: bool = False
     must_run_all: bool = False  # Only running a test can show whether it is affected.
     alters_code: bool = False
-    alters_imports: bool = False
+    alters_imports: bool = False  # Source that ran at import is gone, or runs more or less often.
+    alters_collection: bool = False  # Or something else is evaluated then, in the source or in a test file.
 
 
 def changed_paths(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
     return sorted({path for path, _ in old.items() ^ new.items()})
-
-
-def acts_of(source: bytes) -> str:
-    """Give a digest of a test file's top-level statements that may change something beyond the file."""
-    try:
-        statements = ast.parse(source).body
-    except (SyntaxError, ValueError, RecursionError):
-        return digest_of(source)
-    harmless = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
-
-    def acts(node: ast.stmt) -> bool:
-        if isinstance(node, ast.Assign | ast.AnnAssign):
-            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-            return any(isinstance(part, ast.Attribute | ast.Subscript) for one in targets for part in ast.walk(one))
-        return not isinstance(node, harmless) and not (
-            isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-        )
-
-    return digest_of(dumps) if (dumps := [ast.dump(node) for node in statements if acts(node)]) else ""
 
 
 class Comparison:
@@ -82,7 +64,7 @@ class Comparison:
         self.change = Change()
 
     def compare_files(
-        self, old: Mapping[str, str], new: Mapping[str, str], acts: Mapping[str, str], outputs: Collection[str]
+        self, old: Mapping[str, str], new: Mapping[str, str], outlines: Mapping[str, Outline], outputs: Collection[str]
     ) -> None:
         """Work out what can be told without running anything. Raises `Everything`."""
         if unknown := self._now.first_sites.keys() & old.keys() - self._before.first_sites.keys():
@@ -92,7 +74,7 @@ class Comparison:
             comes_or_goes = path not in old or path not in new
             is_read = self._compare_readers(path, comes_or_goes)
             if path.endswith(".py"):
-                self._compare_code(path, acts, path in new, {*old, *new})
+                self._compare_code(path, outlines.get(path, Outline()), path in new, {*old, *new})
             elif path in self._collected:
                 self.change.touched.update(self._by_file[path])
                 self.change.must_collect = True
@@ -130,6 +112,7 @@ class Comparison:
                 raise Everything(f"the top level of {path} has changed")
         gone = {site for site, unit in enumerate(before.units) if unit not in units}
         self.change.alters_code = bool(gone) or len(units) != len(set(before.units))
+        self.change.alters_collection = before.headings != self._now.headings
         if gone and not gone.isdisjoint(self._old.ending.site_numbers):
             raise Everything("a function that runs after the last test has changed")
         self.change.alters_imports = not gone.isdisjoint(self._old.startup.site_numbers)
@@ -151,16 +134,21 @@ class Comparison:
             self.change.touched.update(readers if is_code and path in self._before.first_sites else self._keys[first:])
         return bool(readers) and not comes_or_goes
 
-    def _compare_code(self, path: str, acts: Mapping[str, str], exists: bool, paths: Iterable[str]) -> None:
+    def _compare_code(self, path: str, before: Outline, exists: bool, paths: Iterable[str]) -> None:
         self.change.must_collect = True
         if path in self._before.first_sites or path in self._now.first_sites:
             self.change.touched.update(self._by_file[path])  # Its doctests.
-        elif posixpath.basename(path) in ("conftest.py", "__init__.py") or (path in self._imported - self._collected):
+            return
+        now = outline_of(self._text_of(path)) if exists else Outline()
+        if posixpath.basename(path) in ("conftest.py", "__init__.py") or (path in self._imported - self._collected):
             raise Everything(f"{path} has changed, and any test may use it")
-        elif acts.get(path, "") != (acts_of(self._text_of(path)) if exists else ""):
+        if before.acts != now.acts:
             raise Everything(f"a top-level statement of {path} has changed")
-        elif path in self._collected and self._is_named_elsewhere(path, paths):
+        if path in self._collected and self._is_named_elsewhere(path, paths):
             raise Everything(f"{path} has changed, and other files may import it")
+        if before.frame != now.frame:  # `LIMIT = 18` leaves what `LIMIT = shop.LIMIT` did, but not under a mutant.
+            self.change.touched.update(self._by_file[path])
+            self.change.alters_collection = True
 
     def _is_named_elsewhere(self, path: str, paths: Iterable[str]) -> bool:
         stem = re.escape(posixpath.basename(path).removesuffix(".py"))
@@ -193,6 +181,11 @@ class Comparison:
         kept = set(keys)
         if [key for key in keys if key in known] != [key for key in self._keys if key in kept]:
             self.change.must_run_all = True
+
+    def compare_startup(self, before: Record, now: Record) -> None:
+        """Take in which source a new collection has run. Both records have today's site numbers."""
+        self.change.alters_imports |= not before.hits.items() <= now.hits.items()
+        self.change.alters_collection |= before.hits != now.hits
 
     def _compare_source_name(self, name: str, variable: str, is_new: bool) -> None:
         if not is_new or variable.startswith("__") or hasattr(builtins, variable):

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import msgspec
 
+from testmettle.run.cache.outlines import Outline
 from testmettle.run.recording import Recording
 
-HEADER = b"mettle cache 2 "
+HEADER = b"mettle cache 3 "
 LARGEST_FILE = 1 << 30
 
 
@@ -20,6 +21,7 @@ class Ages(msgspec.Struct):
     everything: int = 0
     code: int = 0  # The last change of any function.
     imports: int = 0  # The last change of a function that runs at import.
+    collection: int = 0  # The last change of anything that is evaluated at import, in the source or the tests.
     tests_gone: int = 0  # The last removal of a test.
     tests: dict[str, int] = {}  # By key.
 
@@ -36,7 +38,8 @@ class State(msgspec.Struct):
     recording: Recording | None = None
     first_sites: dict[str, int] = {}  # How the recording's sites are numbered.
     units: list[str] = []
-    acts: dict[str, str] = {}  # For each test file, a digest of the statements that may act beyond it.
+    headings: dict[str, str] = {}
+    outlines: dict[str, Outline] = {}  # Of each test file.
     plugins: str = ""  # The digest of mettle's plugins, if there are any.
     flaky: list[str] = []  # The tests that a run found to be flaky, by key.
     unvetted: list[str] = []  # The killers of a run that ended before it could look for luck among them.

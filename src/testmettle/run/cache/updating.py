@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from testmettle import protocol
-from testmettle.model.baseline import Record
+from testmettle.model.baseline import STARTUP, Record
 from testmettle.run.baseline import Recorder, SuiteRun
 from testmettle.run.cache.changes import Comparison, Everything
 from testmettle.run.recording import Recording, baseline_from, joined_fixture
@@ -35,6 +35,8 @@ class Update:
 
     def _choose(self, collection: protocol.Collection) -> Collection[str] | None:
         keys = [case.key for case in collection.cases]
+        for startup in (record for record in collection.records if record.key == STARTUP):
+            self._comparison.compare_startup(self._old.startup, startup)
         try:
             self._comparison.compare_imports(collection.state, keys)
         except Everything as everything:

@@ -12,7 +12,7 @@ from testmettle.model.baseline import Baseline
 from testmettle.model.plan import Plan
 from testmettle.model.results import Result
 from testmettle.model.subjects import Mutation, Subject
-from testmettle.model.trials import Verdict
+from testmettle.model.trials import NO_TESTS, Verdict
 from testmettle.run.cache.snapshot import digest_of
 from testmettle.run.cache.state import State
 
@@ -98,7 +98,9 @@ class Verdicts:
                 return Recalled()
             self._owing.add(mutation)
             return Recalled(owed=sorted(stale))
-        if entry.killer is None:  # It failed while collecting, or after the last test.
+        if entry.killer is None and not result.trial.started and result.trial.status != NO_TESTS:
+            return Recalled(result) if entry.generation >= self._state.ages.collection else Recalled()
+        if entry.killer is None:  # It failed after the last test, or for want of any.
             return Recalled(result) if not younger and entry.generation >= self._state.ages.tests_gone else Recalled()
         killer = self._baseline.places.get(entry.killer)
         if killer is None or killer in younger:
