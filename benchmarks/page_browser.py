@@ -1,21 +1,31 @@
-"""Starts the system's Chromium for Playwright."""
+"""Starts the system's Chromium or Firefox for Playwright."""
 
 import shutil
 from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
 
-PATH = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-# Without these, the browser makes requests of its own.
-FLAGS = ("gpu", "quic", "background-networking", "component-update", "sync")
+PROGRAMS = {"chromium": ("chromium", "chromium-browser", "google-chrome"), "firefox": ("firefox-esr", "firefox")}
+OPTIONS = {
+    # Without these flags, the browser makes requests of its own.
+    "chromium": {
+        "args": [f"--disable-{it}" for it in ("gpu", "quic", "background-networking", "component-update", "sync")]
+    },
+    # This channel drives an ordinary Firefox, where the default needs Playwright's own build.
+    "firefox": {"channel": "moz-firefox", "firefox_user_prefs": {"dom.ipc.processPrelaunch.enabled": False}},
+}
+
+
+def path_of(name):
+    return next(filter(None, map(shutil.which, PROGRAMS[name])), None)
 
 
 @contextmanager
-def chromium():
-    if PATH is None:
-        raise SystemExit("There is no `chromium` on PATH. On Debian: apt-get install chromium")
+def started(name="chromium"):
+    if path_of(name) is None:
+        raise SystemExit(f"There is no {name} on PATH. On Debian: apt-get install {PROGRAMS[name][0]}")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=PATH, args=[f"--disable-{flag}" for flag in FLAGS])
+        browser = getattr(playwright, name).launch(executable_path=path_of(name), **OPTIONS[name])
         try:
             yield browser
         finally:

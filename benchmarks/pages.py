@@ -13,7 +13,7 @@ from pathlib import Path
 from statistics import median
 
 from flake_simulator import Team, simulate
-from page_browser import chromium
+from page_browser import started
 from page_samples import dressed_bundle, write_project
 
 MOST_RATIO = 3
@@ -93,7 +93,7 @@ def flake(folder, share, rounds):
 
 def compare(title, large, small, views, rounds):
     check(f"{title}: size", large.stat().st_size / 1e6, MOST_MEGABYTES, " MB")
-    with chromium() as browser:
+    with started() as browser:
         for view, filters in views.items():
             turns = [[timings(browser, path, view, filters) for path in (large, small)] for _ in range(rounds)]
             for step in ("open", *filters):

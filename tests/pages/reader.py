@@ -1,5 +1,7 @@
 """Uses a page as a person would, and checks after each step that it is sound."""
 
+import itertools
+
 DESKTOP, PHONE = {"width": 1360, "height": 800}, {"width": 360, "height": 700}
 MARKUP = '</script><img src=x onerror=alert(1)><b id="injected">'
 
@@ -23,15 +25,25 @@ FAULTS = r"""async () => {
 
 
 class Reader:
-    def __init__(self, page, path, address):
-        self.page, self.complaints, url = page, [], path.as_uri()
+    def __init__(self, page):
+        self.page, self.complaints, self._url, self._loads = page, [], "", itertools.count()
         page.on("console", lambda message: self.complaints.append(message.text))
-        page.on("pageerror", lambda error: self.complaints.append(error.stack))
+        page.on("pageerror", lambda error: self.complaints.append(error.stack or error.message))
         page.on("dialog", lambda dialog: (self.complaints.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda request: request.url == url or self.complaints.append(request.url))
+        page.on("request", lambda request: self._is_own(request.url) or self.complaints.append(request.url))
         page.add_init_script(NOTE_ADDRESS)
-        page.goto(f"{url}#{address}")
-        self.settle()
+
+    def _is_own(self, url):
+        return url.partition("#")[0] in (self._url, "data:,")
+
+    def open(self, path, address="", screen=DESKTOP, theme="light"):
+        """Firefox cannot be told the system's theme, and stays light."""
+        self._url = f"{path.as_uri()}?{next(self._loads)}"  # Otherwise the browser would only follow the `#`.
+        self.page.set_viewport_size(screen)
+        if self.page.context.browser.browser_type.name == "chromium":
+            self.page.emulate_media(color_scheme=theme)
+        self.page.goto(f"{self._url}#{address}")
+        return self.settle()
 
     def settle(self):
         faults = self.page.evaluate(FAULTS) + self.complaints
@@ -76,6 +88,9 @@ class Reader:
     @property
     def panel(self):
         return self.text("aside:visible")
+
+    def has_focus(self, selector):
+        return self.page.evaluate("(selector) => document.activeElement.matches(selector)", selector)
 
     def tour(self):
         """Opens the first and the last thing in each view. Returns all the text that it saw."""

@@ -1,9 +1,11 @@
 import json
 import os
+import re
+from datetime import timedelta
 from xml.sax.saxutils import quoteattr
 
 import pytest
-from flake.support import Flake
+from flake.support import Flake, junit
 from harness import Project, clean_environment
 from pages.reader import DESKTOP, MARKUP, PHONE
 
@@ -57,8 +59,9 @@ def history(flake_in):
 
 
 @pytest.mark.parametrize(("screen", "theme"), [(DESKTOP, "light"), (PHONE, "dark")], ids=["desktop", "phone"])
+@pytest.mark.also_in_gecko
 def test_every_view_can_be_clicked_through(visit, history, screen, theme):
-    reader = visit(history, screen=screen, color_scheme=theme)
+    reader = visit(history, screen=screen, theme=theme)
 
     assert MARKUP in reader.tour()
     broken, flaky = reader.texts(".kiosk .board")
@@ -80,9 +83,10 @@ def test_broken_and_flaky_tests_show_their_evidence(visit, history):
     reader.click(".heatmap .name", "retried")
     assert "≈ flaky" in reader.panel
     assert "Failed and passed within run r6 at c6 with os=linux." in reader.panel
-    assert "Passed on retry 3 runs" in reader.panel
+    assert "3 of 8 runs failed, of which 3 passed on retry" in reader.panel
 
 
+@pytest.mark.also_in_gecko
 def test_a_cell_opens_its_run(visit, history):
     reader = visit(history).click("canvas", position={"x": 16 * 4 + 10, "y": 22 + 11})
 
@@ -124,51 +128,54 @@ def test_messages_that_differ_in_numbers_are_one_kind(visit, history):
 def test_an_address_brings_back_the_view(visit, history):
     reader = visit(history).tab("Leaderboard").choose("branch", "main").type("q", "re").click("a.row", "retried")
 
-    colleague = visit(history, reader.address)
-
-    assert colleague.text("body") == reader.text("body")
-    assert colleague.page.input_value("[name=q]") == "re"
-    reader.page.go_back()
+    address, seen = reader.address, reader.text("body")
+    reader.page.evaluate("new Promise((done) => (addEventListener('hashchange', () => done()), history.back()))")
     assert (reader.settle().panel, reader.page.input_value("[name=branch]")) == ("", "main")
+
+    assert visit(history, address).text("body") == seen
+    assert reader.page.input_value("[name=q]") == "re"
 
 
 def test_an_address_that_names_nothing_does_no_harm(visit, history):
     keys = ("view", "test", "run", "message", "sort", "status", "suite", "keep", "revisions", "with-__proto__")
     reader = visit(history, "&".join(f"{key}=constructor" for key in keys) + "&q=%E0%A4%A")
 
-    assert "Nothing matches" in reader.text("main")
+    assert "these filters leave nothing" in reader.text("main")
     assert len(reader.click("a", "Clear them").texts(NAMES)) == 5
 
 
+@pytest.mark.also_in_gecko
 def test_the_keyboard_is_enough(visit, history):
     reader = visit(history).press("/", "r", "e", "g")
     assert reader.texts(NAMES) == ["regressed"]
 
     for _ in range(20):
-        if not reader.page.is_visible(".heatmap:focus"):
+        if not reader.has_focus(".heatmap"):
             reader.page.keyboard.press("Tab")
     reader.press("ArrowDown", "Home", "ArrowRight")
     assert reader.text(".readout").startswith("✓ passed regressed in run r1")
     assert "Run r1" in reader.press("Enter").panel
+    assert reader.has_focus("aside")
     assert reader.press("Escape").panel == ""
-    assert reader.page.is_visible(".heatmap:focus")
+    assert reader.has_focus(".heatmap")
 
 
+@pytest.mark.also_in_gecko
 def test_the_theme_follows_the_system_until_it_is_chosen(visit, history):
-    reader = visit(history, color_scheme="dark")
+    reader = visit(history, theme="dark")
 
     def look():
         page = "() => [getComputedStyle(document.body).color, document.querySelector('canvas').toDataURL()]"
         return reader.page.evaluate(page)
 
-    dark = look()
+    systems = look()
     reader.click("header button")
-    light = look()
+    chosen = look()
     reader.page.reload()
     reader.settle()
 
-    assert [one != other for one, other in zip(dark, light, strict=True)] == [True, True]
-    assert look() == light
+    assert [one != other for one, other in zip(systems, chosen, strict=True)] == [True, True]
+    assert look() == chosen
 
 
 def test_what_a_bundle_says_stays_text_and_only_web_links_are_links(visit, flake_in):
@@ -238,6 +245,162 @@ def test_only_what_is_on_screen_is_drawn(visit, flake_in):
     reader.tab("Leaderboard").page.focus(".list")
     assert reader.press("End", "Enter").text("aside h2") == "t499"
     assert len(reader.texts("a.row")) < 40
+
+
+def failure(message, tag="failure"):
+    return f"<{tag} message={quoteattr(message)}/>"
+
+
+LONG = "test_a_customer_who_has_paid_twice_gets_one_refund_and_one_mail_in_the_language_of[{}]"
+
+
+@pytest.fixture(scope="module")
+def team(flake_in):
+    """Two systems and two suites. Windows alone breaks `ported` and the long names, at c3."""
+    flake = flake_in()
+    flake.run({"steady": "F"}, "old", "--context", "os=solaris")
+    flake.time += timedelta(days=60)
+    for commit in range(6):
+        outcomes = {"steady": "P", "shared": "P", "sums": "P", "status": "P"}
+        if commit in (1, 2):
+            outcomes["sums"] = failure("assert 2 == 3", "flakyFailure") * 2
+            outcomes["status"] = failure("assert 503 == 200", "flakyFailure")
+        for system in ("linux", "windows"):
+            late = "F" if system == "windows" and commit >= 3 else "P"
+            ported = dict.fromkeys(["ported", LONG.format("de"), LONG.format("fr")], late)
+            flake.run(outcomes | ported, f"c{commit}", "--context", f"os={system}", "--run-id", f"{system}{commit}")
+        shared = failure("no display") if commit >= 4 else "P"
+        flake.run({"shared": shared}, f"c{commit}", "--context", "os=linux", "--suite", "browser")
+    flake.write("c.py", "")
+    flake.write("CODEOWNERS", "c.py @pay\n")
+    flake.read(junit({"unowned": "P"}, flake.time).replace('classname="c"', 'classname="other"'))
+    flake.page, flake.shown, flake.said = page_of(flake), flake.show("s::c::sums"), flake("show", "ported").stdout
+    return flake
+
+
+def test_a_test_shows_its_own_message_as_often_as_the_terminal_does(visit, team):
+    reader = visit(team.page, "test=s::c::status")
+
+    assert reader.texts("aside .message") == ["4 \u00d7 assert 503 == 200"]
+    assert reader.click("aside a.mark.retry").text(".chosen-run pre") == "assert 503 == 200"
+    assert team.shown["messages"] == [{"message": "assert 2 == 3", "count": 8}]
+    assert reader.click(".heatmap .name", "sums").texts("aside .message") == ["8 \u00d7 assert 2 == 3"]
+    assert reader.tab("Messages").type("q", "sums").texts("a.row .cell")[:2] == ["assert 2 == 3", "8"]
+
+
+def test_the_longest_duration_may_be_a_failures(visit, flake_in):
+    flake = flake_in()
+    for number, (seconds, body) in enumerate([(1.3, ""), *[(30, failure("timed out"))] * 4, (1.1, ""), (1.2, "")]):
+        report = f'<testsuite name="s"><testcase classname="c" name="t" time="{seconds}">{body}</testcase></testsuite>'
+        flake.read(report, "--run-id", number)
+
+    panel = visit(page_of(flake), "test=s::c::t").panel
+
+    assert "Median 1.2 s when it passes. Longest 30.0 s, when it failed." in panel
+
+
+def test_a_filtered_kiosk_names_its_filters_and_what_they_hide(visit, team):
+    reader = visit(team.page, "view=kiosk&q=sums&with-os=linux")
+
+    assert reader.text(".kiosk .note") == "Filtered by name: sums · os: linux"
+    assert reader.texts(".board")[0] == "· 0 broken now under these filters The filters hide 4 broken tests."
+
+
+@pytest.mark.also_in_gecko
+def test_the_kiosk_shows_long_names_to_their_ends(visit, team):
+    reader = visit(team.page, "view=kiosk")
+
+    names = reader.page.locator(".entry > :first-child", has_text="customer")
+    assert names.evaluate_all("all => all.map((name) => name.scrollWidth <= name.clientWidth)") == [True, True]
+    assert {LONG.format("de"), LONG.format("fr")} <= set(reader.texts(".entry .test-name"))
+
+
+def test_the_first_bad_commit_opens_the_run_that_failed(visit, team):
+    reader = visit(team.page, "test=s::c::ported")
+
+    assert reader.click("aside .facts a", "c3").text(".chosen-run").startswith("In this run ✕ failed Run windows3")
+    assert reader.click("aside .facts a", "c2").text(".chosen-run").startswith("In this run ✓ passed Run windows2")
+
+
+def test_owners_cost_and_tests_that_fail_together(visit, team):
+    [cost] = re.findall(r"It cost (.*) of CI time", team.said)
+
+    reader = visit(team.page, "view=leaderboard&test=s::c::ported")
+
+    assert "Owned by @pay" in reader.panel
+    assert f"CI time lost {cost}" in reader.panel
+    assert cost in reader.text("a.row[aria-current=true]")
+    assert reader.texts("aside .plain-list .test-name") == [LONG.format("de"), LONG.format("fr")]
+    assert "These 3 tests broke at the same commit, so look for one cause." in reader.panel
+    everyones = set(reader.texts("a.row .test-name"))
+    assert everyones - set(reader.choose("owner", "@pay").texts("a.row .test-name")) == {"unowned"}
+
+
+def test_a_test_that_two_suites_share_has_a_row_in_each(visit, team):
+    reader = visit(team.page, "q=shared")
+
+    assert reader.texts(".heatmap .name") == ["✕ broken shared browser · c", "✓ stable shared s · c"]
+    assert "no display" in reader.click(".heatmap .name", "browser").panel
+    assert "It has never failed" in reader.click("aside .plain-list a").panel
+    assert "no display" not in reader.panel
+
+
+def test_sorting_and_clearing_keep_the_view_and_the_details(visit, team):
+    reader = visit(team.page, "view=leaderboard").click("a.row", "sums")
+
+    assert reader.click(".head a", "Test").text("aside h2") == "sums"
+    assert reader.click("a.row", "ported").click(".head a", "Status").text("aside h2") == "ported"
+    assert reader.press("Escape").click(".head a", "Test").panel == ""
+    assert reader.type("q", "unheard of").click("a", "Clear them").text("nav [aria-current=page]") == "Leaderboard"
+
+
+def test_an_old_failure_under_a_retired_label_does_not_hold_the_days_at_none(visit, flake_in):
+    days = {"old": "01-05", "a": "03-02", "b": "03-08"}
+    runs = [
+        {"run_id": name, "status": "complete", "started_at": f"2026-{day}T00:00:00Z"}
+        | {"gfx_api": "opengl" if name == "old" else "vulkan"}
+        for name, day in days.items()
+    ]
+    test = bundled("t", ["a", "b"], cell={"gfx_api": "vulkan"}, suite="unit")
+    test["results_by_context"] += bundled("t", [], ["old"], {"gfx_api": "opengl"})["results_by_context"]
+
+    reader = visit(page_of_bundle(flake_in(), runs, [test]))
+
+    assert reader.text(".suite-card") == "63 days without a failure in unit ✓ vulkan 1/1"
+
+
+def test_a_link_to_a_message_holds_when_the_page_is_made_again(visit, flake_in):
+    flake = flake_in()
+    flake.run({"t": failure("disk full")}, "c0")
+    address = visit(page_of(flake), "view=messages").click("a.row").address
+    for commit in ("c1", "c2"):
+        flake.run({"a": failure("no route"), "t": "P"}, commit)
+
+    assert visit(page_of(flake), address).text("aside pre") == "disk full"
+
+
+def test_a_pytest_node_id_finds_its_test(visit, flake_in):
+    flake = flake_in()
+    cases = [f'<testcase classname="tests.test_pay.TestCard" name="{name}"/>' for name in ("test_a[1]", "test_b")]
+    flake.read(f'<testsuite name="pytest">{"".join(cases)}</testsuite>')
+    node_id = "tests/test_pay.py::TestCard::test_a[1]"
+
+    assert visit(page_of(flake)).type("q", node_id).texts(NAMES) == ["test_a[1]"]
+    assert visit(page_of(flake), f"test={node_id}").text("aside h2") == "test_a[1]"
+
+
+def test_an_unknown_revision_is_named(visit, team):
+    reader = visit(team.page).type("revisions", "c1..beef")
+
+    assert reader.text(".empty").startswith("Unknown revision No run is of the revision beef")
+
+
+@pytest.mark.parametrize("name", ["ported", "steady"])
+def test_a_test_has_no_other_word_for_its_status_than_the_terminals(visit, team, name):
+    panel = visit(team.page, f"test=s::c::{name}").panel
+
+    assert {"ported": "✕ broken", "steady": "✓ stable"}[name] in panel
+    assert "intermittent" not in panel
 
 
 def test_the_viewers_own_sample(visit, flake_in, shared):

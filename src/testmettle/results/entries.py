@@ -159,6 +159,7 @@ class Entries:
 
     def __post_init__(self) -> None:
         self._named: dict[int, tuple[Sequence[int], list[TestId]]] = {}
+        self._unskipped: dict[int, tuple[Sequence[TestId], list[TestId]]] = {}
 
     def tests_at(self, places: Sequence[int]) -> list[TestId]:
         """Name the tests at these places. Those who share the places share the list."""
@@ -166,6 +167,18 @@ class Entries:
             names = [self.tests[place] for place in places if 0 <= place < len(self.tests)]
             self._named[id(places)] = places, names  # Holding them keeps their id from being used again.
         return self._named[id(places)][1]
+
+    def without_skipped(self, tests: Sequence[TestId]) -> Sequence[TestId]:
+        """Leave out the tests that were skipped. Those who share the tests share the list."""
+        if not self._skipped:
+            return tests
+        if id(tests) not in self._unskipped:
+            self._unskipped[id(tests)] = tests, [test for test in tests if test not in self._skipped]
+        return self._unskipped[id(tests)][1]
+
+    @cached_property
+    def _skipped(self) -> frozenset[TestId]:
+        return frozenset(self.facts.get("skipped", ()))
 
     def sections(self) -> dict[str, Section]:
         """Group the results by subject, in file order and with controls first. What was imported keeps its order."""

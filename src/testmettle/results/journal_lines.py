@@ -26,6 +26,7 @@ class _Facts(TypedDict, total=False):
 
     sources: dict[str, str]
     gone: list[str]
+    skipped: list[str]
 
 
 class Header(msgspec.Struct):

@@ -179,7 +179,7 @@ class Mutant:
         if self.verdict is Verdict.UNREACHED:
             return []
         places = self._entry.details.reached_by
-        return self.subject.tests if places is None else self._entries.tests_at(places)
+        return self._entries.without_skipped(self.subject.tests if places is None else self._entries.tests_at(places))
 
     @property
     def may_run_at_import(self) -> bool:

@@ -144,6 +144,7 @@ class _Joined:
             entries.subjects[name] = replace(subject, mutations=max(subject.mutations, tried[name]))
         sources = {path: one for review in reviews[::-1] for path, one in review.facts.get("sources", {}).items()}
         entries.facts = {"standing": [review.session_id for review in reviews], "sources": sources}
+        entries.facts["skipped"] = oldest.facts.get("skipped", [])
         entries.facts["lacks_whole_run"] = oldest.partial is not None
         return entries
 

@@ -62,7 +62,8 @@ class Judging:
             self._executor.finds_all_killers = self._finds_all_killers
 
         ids = [test.case.id for test in baseline.tests]
-        self.journal = Journal(engine.project.root, new_session_id(), fingerprint, ids, **facts)
+        skipped = [test.case.id for test in baseline.tests if test.record.outcome == "skipped"]
+        self.journal = Journal(engine.project.root, new_session_id(), fingerprint, ids, skipped=skipped, **facts)
         self._results = self.journal.entries.results
         by_subject: defaultdict[Subject, list[Plan]] = defaultdict(list)
         for mutation in self._mutations.values():

@@ -84,9 +84,13 @@ def _evidence(tests: Sequence[TestSummary]) -> Iterator[str]:
 
 
 def together_words(tests: Sequence[TestSummary]) -> str:
-    how = "broke at the same commit" if tests[0].judgement.status == "broken" else "fail in the same runs"
     others = "; --json lists them all" if len(tests) > 1 + COMPANIONS_SHOWN else ""
-    return f"these {len(tests):,} tests {how}, so look for one cause{others}"
+    return one_cause_words(tests[0].judgement.status, len(tests)) + others
+
+
+def one_cause_words(status: str, tests: int) -> str:
+    how = "broke at the same commit" if status == "broken" else "fail in the same runs"
+    return f"these {tests:,} tests {how}, so look for one cause"
 
 
 def cost_words(tests: Sequence[TestSummary]) -> list[str]:

@@ -10,6 +10,8 @@ from importlib.resources import files
 
 import jinja2
 
+from testmettle.report.pages.scripts import joined_script
+
 Parts = Mapping[str, object]
 """A page's data by name, as bytes or as values for JSON. The page unpacks a part when it first needs it."""
 
@@ -22,12 +24,12 @@ def chunked(name: str, details: Sequence[object]) -> dict[str, object]:
 
 
 def document(page: str, title: str, parts: Parts) -> str:
-    """`page` names the package whose scripts and styles follow the shared ones.
+    """Make the file. `page` is the folder in `testmettle.report` whose `assets/start.js` draws it.
 
     The file is ASCII, so a server that names another encoding cannot garble it, or break the script's hash.
     """
-    script = _NOT_ASCII.sub(lambda found: f"\\u{ord(found[0]):04x}", f'"use strict";\n{_joined(page, ".js")}\nstart();')
-    style = _NOT_ASCII.sub(lambda found: f"\\{ord(found[0]):06x}", _joined(page, ".css"))
+    script = _NOT_ASCII.sub(lambda found: json.dumps(found[0]).strip('"'), joined_script(f"{page}/assets/start.js"))
+    style = _NOT_ASCII.sub(lambda found: f"\\{ord(found[0]):06x}", _styles(page))
     template = jinja2.Template(files(__package__).joinpath("page.html").read_text("utf-8"), autoescape=True)
     html: str = template.render(
         title=title,
@@ -40,11 +42,11 @@ def document(page: str, title: str, parts: Parts) -> str:
     return html.encode("ascii", "xmlcharrefreplace").decode()
 
 
-def _joined(page: str, suffix: str) -> str:
-    """Scripts share one scope. Only `start` runs anything, so their order does not matter."""
-    folders = (files(package).joinpath("assets") for package in (__package__, page))
+def _styles(page: str) -> str:
+    """Join the shared styles and the page's own."""
+    folders = (files("testmettle.report").joinpath(f"{folder}/assets") for folder in ("pages", page))
     found = (file for folder in folders for file in sorted(folder.iterdir(), key=lambda file: file.name))
-    return "\n".join(file.read_text("utf-8") for file in found if file.name.endswith(suffix))
+    return "\n".join(file.read_text("utf-8") for file in found if file.name.endswith(".css"))
 
 
 def _packed(part: object) -> str:

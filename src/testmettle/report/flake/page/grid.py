@@ -73,6 +73,7 @@ class Grid:
             "artifacts": _link(run.extra.get("artifacts_url")),
             "interrupted": run.status == "interrupted",
             "outage": column.is_ignored,
+            "isRecent": column.is_recent,
             "suite": run.suite,
             "labels": slot.context.readable,
             "revision": run.revision,

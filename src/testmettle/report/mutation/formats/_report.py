@@ -10,6 +10,7 @@ from functools import cached_property
 from testmettle.model.trials import Verdict
 from testmettle.model.wording import printable
 from testmettle.mutation.text import shared_length
+from testmettle.report.mutation.changes import newly_open
 from testmettle.results.mutants import Mutant
 from testmettle.results.review import Review
 
@@ -38,7 +39,7 @@ class Report:
     @cached_property
     def new(self) -> frozenset[Mutant]:
         """The open mutations that the base did not have open. Empty without a base."""
-        return frozenset(self.review.new_since(self.base) if self.base else ())
+        return frozenset(newly_open(self.review, self.base) if self.base else ())
 
     def fingerprinted(self) -> Iterator[tuple[Mutant, str]]:
         """Give each open mutation a name that is unique here, and the same after its line has moved."""

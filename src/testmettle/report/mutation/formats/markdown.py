@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from testmettle.model.wording import counted
 from testmettle.report.markdown import COMMENT_LIMIT, block, code, fitting, sentence
-from testmettle.report.mutation.changes import newly_caught
+from testmettle.report.mutation.changes import newly_caught, points_gained
 from testmettle.report.mutation.estimates import estimate_basis
 from testmettle.report.mutation.formats._report import LONGEST_LINE, Report, diff_lines, line_of, shortened
 from testmettle.report.mutation.sessions import percent
@@ -67,18 +67,9 @@ def _change(report: Report, base: Review) -> str:
     before, now = base.tally.score, report.review.tally.score
     if before is None or now is None:
         return f"Against the base: {movement}."
-    if _is_part(report.review, base) or _is_part(base, report.review):
+    if (points := points_gained(report.review, base)) is None:
         return f"Against the base: {movement}. Its score of {percent(before)} is for other mutations than this one."
-    points = float(percent(now)[:-1]) - float(percent(before)[:-1])
     return f"Against the base: **{points:+.1f} points** from {percent(before)}; {movement}."
-
-
-def _is_part(review: Review, other: Review) -> bool:
-    is_small = 2 * len(review.subjects) < len(other.subjects)  # A session file alone does not say what was selected.
-    is_narrower = review.partial is not None and review.partial != other.partial
-    return (
-        is_small or is_narrower or any(map(review.facts.get, ("since", "shard", "retry"))) or not review.tally.complete
-    )
 
 
 def _entries(report: Report, findings: list[Finding]) -> Iterator[str]:

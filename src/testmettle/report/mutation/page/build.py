@@ -6,19 +6,22 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from testmettle.model.trials import TestId
-from testmettle.report.mutation.changes import newly_caught
+from testmettle.report.mutation.changes import newly_caught, newly_open, points_gained
 from testmettle.report.mutation.page.details import details_of
+from testmettle.report.mutation.page.headline import notices_of, score_of
 from testmettle.report.mutation.page.source import line_in_subject, source_part
 from testmettle.report.mutation.page.tests import FlakeNote, tests_part
 from testmettle.report.mutation.page.trend import Point, point_of
+from testmettle.report.mutation.sessions import place
 from testmettle.report.pages.document import CHUNK, chunked, document
 from testmettle.report.pages.numbering import Numbering
+from testmettle.results.findings import Finding, findings_of
+from testmettle.results.ids import started_at
 from testmettle.results.mutants import Mutant
 from testmettle.results.review import Review
 from testmettle.results.tally import verdict_key
 
 _VERDICTS = ("survived", "unreached", "inconclusive", "accepted", "killed", "timed_out", "crashed")
-_SUBJECTS_NAMED = 5  # In the one-line notice of failed controls.
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class Surroundings:
 
     name: str
     base: Review | None = None
-    trend: Sequence[Point] = ()  # Of earlier sessions, oldest first.
+    trend: Sequence[Point] = ()  # Of earlier, comparable sessions, oldest first.
     sources: Mapping[str, str] = field(default_factory=dict)  # The files as they are now.
     flake_notes: Mapping[str, FlakeNote] = field(default_factory=dict)  # By each ending of a test's id in the history.
 
@@ -44,20 +47,25 @@ def mutation_page(review: Review, around: Surroundings) -> str:
         parts[f"source-{number}"] = source_part(found, around.sources.get(path), is_ours)
     parts["tests"] = tests_part(mutants, tests, around.flake_notes)
     parts["ids"] = [mutant.id for mutant in mutants]
+    parts["codes"] = [mutant.code for mutant in mutants]
+    parts["lines"] = [mutant.line for mutant in mutants]
+    numbers = {mutant: number for number, mutant in enumerate(mutants)}
+    parts["findings"] = [_finding(finding, numbers) for finding in findings_of(review)]
     parts["subjects"] = [_subjects(found) for found in files.values()]
-    failed = list({one.subject.identification: one.subject for one in review.failed_controls}.values())
     operators = Numbering[str]()
     parts["index"] = {
         "name": around.name,
+        "stamp": _stamp(review),
         "tool": run.tool if is_ours else f"mutant {run.tool}",
         "isOurs": is_ours,
         "seconds": run.runtime,
         "hasJournal": review.entries.journal is not None,
         "hasMatrix": bool(review.facts.get("matrix")),
-        "untried": review.untried,
-        "failedControls": {"count": len(failed), "named": [one.expression for one in failed[:_SUBJECTS_NAMED]]},
-        "trend": [dataclasses.asdict(point) for point in (*around.trend, point_of(review, review))],
-        "base": around.base and _changes(review, around.base, mutants),
+        "isPartial": review.partial is not None,
+        "score": score_of(review),
+        "notices": list(notices_of(review)),
+        "trend": [dataclasses.asdict(point) for point in (*around.trend, point_of(review)) if point],
+        "base": around.base and _changes(review, around.base, numbers),
         "chunk": CHUNK,
         "files": [{"path": path, "count": len(found)} for path, found in files.items()],
         "verdicts": _VERDICTS,
@@ -65,13 +73,13 @@ def mutation_page(review: Review, around: Surroundings) -> str:
         "operator": [operators[mutant.operator or ""] for mutant in mutants],
         "operators": list(operators),
     }
-    return document(__package__, f"Mutations of {around.name}", parts)
+    return document("mutation/page", f"Mutations of {around.name}", parts)
 
 
 def _subjects(mutants: Sequence[Mutant]) -> list[tuple[str, int | None, int]]:
-    """List the name, first line and number of mutations of each subject of a file."""
+    """List the expression, first line and number of mutations of each subject of a file."""
     groups = (list(found) for _, found in groupby(mutants, key=lambda mutant: id(mutant.subject)))
-    return [(found[0].expression.rpartition(":")[2], found[0].subject.first_line, len(found)) for found in groups]
+    return [(found[0].expression, found[0].subject.first_line, len(found)) for found in groups]
 
 
 def _all_tests(review: Review) -> Numbering[TestId]:
@@ -81,10 +89,25 @@ def _all_tests(review: Review) -> Numbering[TestId]:
     return Numbering({name: number for number, name in enumerate(names)})
 
 
-def _changes(review: Review, base: Review, mutants: Sequence[Mutant]) -> dict[str, object]:
-    """Find the places of those that are newly open, and of those that the base missed and are now caught."""
-    new, caught = set(review.new_since(base)), set(newly_caught(review, base))
-    return dataclasses.asdict(point_of(base, review)) | {
-        "new": [place for place, mutant in enumerate(mutants) if mutant in new],
-        "caught": [place for place, mutant in enumerate(mutants) if mutant in caught],
+def _finding(finding: Finding, numbers: Mapping[Mutant, int]) -> dict[str, object]:
+    known = {
+        "mutations": [numbers[mutant] for mutant in finding.mutants],
+        "lines": place("", finding.first_line, finding.last_line)[1:],
+        "explanation": finding.kind != "line" and finding.explanation,  # Otherwise it is the first mutation's.
+        "minor": finding.minor,
+    }
+    return {key: value for key, value in known.items() if value}
+
+
+def _stamp(review: Review) -> dict[str, object]:
+    start = started_at(review.session_id)
+    return {"id": review.session_id, "time": start and start.timestamp()}
+
+
+def _changes(review: Review, base: Review, numbers: Mapping[Mutant, int]) -> dict[str, object]:
+    return {
+        "stamp": _stamp(base),
+        "points": points_gained(review, base),
+        "new": [numbers[mutant] for mutant in newly_open(review, base)],
+        "caught": [numbers[mutant] for mutant in newly_caught(review, base)],
     }

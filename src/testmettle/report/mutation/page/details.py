@@ -3,9 +3,11 @@
 import dataclasses
 from collections.abc import Sequence
 
+from testmettle.model.observations import Observation
 from testmettle.model.trials import TestId, Verdict
 from testmettle.mutation.text import shared_length
 from testmettle.report.mutation.page.tests import killers_of
+from testmettle.report.mutation.sessions import mishaps
 from testmettle.report.pages.budget import shortened
 from testmettle.report.pages.numbering import Numbering
 from testmettle.results.diffs import find_hunk
@@ -41,10 +43,24 @@ def _detail(mutant: Mutant, output: str, tests: Numbering[TestId], is_ours: bool
         "tests": [tests[test] for test in named[:TESTS_SHOWN]],
         "testCount": len(named),
         "controls": [dataclasses.asdict(control) for control in mutant.controls],
-        "limit": mutant.verdict is Verdict.TIMED_OUT and mutant.evidence.limit,
+        "mishaps": _mishaps(mutant),
         "output": output,
+        "observation": (seen := mutant.observation) and _observation(seen),
     }
     return {key: value for key, value in detail.items() if value}
+
+
+def _mishaps(mutant: Mutant) -> list[str]:
+    """Say how a trial ended if no test did. An inconclusive mutation's explanation says it already."""
+    return [] if mutant.verdict is Verdict.INCONCLUSIVE else list(mishaps(mutant.evidence))
+
+
+def _observation(seen: Observation) -> dict[str, object]:
+    return {
+        "sentences": [seen.sentence, *seen.details],
+        "suggestion": seen.suggestion and dataclasses.asdict(seen.suggestion),
+        "excuse": seen.excuse,
+    }
 
 
 def _output(mutant: Mutant) -> str:

@@ -8,6 +8,7 @@ from testmettle.model.errors import UserError
 from testmettle.model.test_ids import endings, node_ending
 from testmettle.project.root import may_have_history
 from testmettle.project.settings import Settings
+from testmettle.report.mutation.changes import are_comparable
 from testmettle.report.mutation.page.build import Surroundings, mutation_page
 from testmettle.report.mutation.page.tests import FlakeNote
 from testmettle.report.mutation.page.trend import Point, point_of
@@ -16,14 +17,14 @@ from testmettle.results.files import results_path, session_files
 from testmettle.results.review import Review
 from testmettle.results.store import load_entries
 
-EARLIER_SESSIONS = 20  # The trend's chart has room for so many points.
+EARLIER_SESSIONS = 30  # The trend's chart has room for so many points.
 _BYTES_OF_SESSIONS = 1 << 30  # Reading the trend's sessions stops here, which takes some seconds.
 
 
 def page_of_session(
     root: Path, settings: Settings, review: Review, base: Review | None, warn: Callable[[str], None]
 ) -> str:
-    """Make the page. Without `base`, what is new is told from the latest earlier session of like subjects."""
+    """Make the page. Without `base`, what is new is told from the latest comparable session."""
     trend, earlier = _earlier_sessions(root, settings, review)
     paths = {subject.path for subject in review.subjects if review.run.is_ours}
     sources = {path: text for path in paths if (text := current_source(root, path)) is not None}
@@ -32,7 +33,7 @@ def page_of_session(
 
 
 def _earlier_sessions(root: Path, settings: Settings, review: Review) -> tuple[list[Point], Review | None]:
-    """Give the trend, oldest first, and the latest comparable session. A damaged one only leaves a gap."""
+    """Give the points of the comparable sessions, oldest first, and the latest. A damaged one only leaves a gap."""
     files = session_files(results_path(root, settings), lambda _: None)
     paths = [file.path for file in files if file.session_id < review.session_id.lower()]
     points, comparable, room = list[Point](), None, _BYTES_OF_SESSIONS
@@ -41,8 +42,9 @@ def _earlier_sessions(root: Path, settings: Settings, review: Review) -> tuple[l
             if (room := room - path.stat().st_size) < 0:
                 break
             past = Review(load_entries(root, path), review.accepted)
-            points.insert(0, point_of(past, review))
-            comparable = comparable or (past if points[0].is_comparable else None)
+            if are_comparable(past, review) and (point := point_of(past)):
+                points.insert(0, point)
+                comparable = comparable or past
     return points, comparable
 
 

@@ -9,6 +9,8 @@ from testmettle.model.trials import TestId, Verdict
 from testmettle.report.pages.numbering import Numbering
 from testmettle.results.mutants import Mutant
 
+CATCHES_LISTED = 100  # For each test, besides its sole catches.
+
 
 @dataclass(frozen=True)
 class FlakeNote:
@@ -32,14 +34,16 @@ def tests_part(
 ) -> list[dict[str, object]]:
     """Describe each test, citing mutations by their place in `mutants`."""
     catches = Counter[TestId]()
-    alone, first = defaultdict[TestId, list[int]](list), defaultdict[TestId, list[int]](list)
+    alone, others = defaultdict[TestId, list[int]](list), defaultdict[TestId, list[int]](list)
     missing, survivors = dict[int, Sequence[TestId]](), Counter[int]()  # Many survivors share one list of tests.
     for number, mutant in enumerate(mutants):
         catches.update(killers := killers_of(mutant))
         if len(killers) == 1 and (mutant.killers or mutant.tests == killers):
             alone[killers[0]].append(number)
-        elif killers:
-            first[mutant.killer or killers[0]].append(number)
+        else:
+            for test in killers:
+                if len(others[test]) < CATCHES_LISTED:
+                    others[test].append(number)
         if mutant.verdict is Verdict.SURVIVED and mutant.is_open:
             survivors[id(missing.setdefault(id(mutant.tests), mutant.tests))] += 1
     misses = Counter[TestId]()
@@ -52,7 +56,7 @@ def tests_part(
             "catches": catches[test],
             "misses": misses[test],
             "alone": alone[test],
-            "first": first[test],
+            "others": others[test],
         }
         note = flake_notes.get(node_ending(test)) if flake_notes else None
         entries.append(entry | ({"status": note.status, "reason": note.reason} if note else {}))

@@ -1,6 +1,10 @@
 // Filters. Each writes one key of the address, and its `sync` shows what the address says.
 
-function searchControl(key, label, placeholder = label) {
+import { addressWith, go, readAddress } from "./address.js";
+import { badge, el } from "./dom.js";
+import { figure } from "./words.js";
+
+export function searchControl(key, label, placeholder = label) {
   const input = el("input", {
     type: "search",
     name: key,
@@ -15,7 +19,7 @@ function searchControl(key, label, placeholder = label) {
 }
 
 /** Left out when there is nothing to choose between. */
-function selectControl(key, label, values, { fewest = 2, any = "all" } = {}) {
+export function selectControl(key, label, values, { fewest = 2, any = "all" } = {}) {
   if (values.length < fewest) return null;
   const option = (value) => el("option", { value }, value);
   const select = el(
@@ -34,7 +38,7 @@ function selectControl(key, label, values, { fewest = 2, any = "all" } = {}) {
 }
 
 /** Buttons of which any number can be pressed. `countsFor(address)` gives the figure on each. */
-function chipsControl(key, label, states, countsFor) {
+export function chipsControl(key, label, states, countsFor) {
   const chosenIn = (address) => new Set(address[key]?.split(",").filter(Boolean));
   const chips = Object.entries(states).map(([value, state]) => {
     const toggle = () => {
@@ -55,7 +59,7 @@ function chipsControl(key, label, states, countsFor) {
 }
 
 /** On a phone all but the first control fold away behind a button. */
-function filterBar(...given) {
+export function filterBar(...given) {
   const controls = given.flat().filter(Boolean);
   const clear = el("a.clear", "Clear");
   const unfold = () => more.setAttribute("aria-expanded", bar.classList.toggle("unfolded"));

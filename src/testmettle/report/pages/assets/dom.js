@@ -8,7 +8,7 @@ function visible(text) {
 }
 
 /** `el("a.chip", { href, onclick }, "text", child)`. Attributes are optional; null and false are left out. */
-function el(selector, ...rest) {
+export function el(selector, ...rest) {
   const [tag, ...classes] = selector.split(".");
   const node = tag.startsWith("svg:")
     ? document.createElementNS("http://www.w3.org/2000/svg", tag.slice(4))
@@ -24,42 +24,42 @@ function el(selector, ...rest) {
   return fill(node, rest);
 }
 
-function fill(node, ...children) {
+export function fill(node, ...children) {
   const shown = children.flat(Infinity).filter((child) => child || child === 0);
   node.replaceChildren(...shown.map((child) => (child instanceof Node ? child : visible(child))));
   return node;
 }
 
-function isWebAddress(url) {
+export function isWebAddress(url) {
   return /^https?:\/\//i.test(url ?? "") && URL.canParse(url);
 }
 
 /** A link that a user supplied. Any other scheme than http and https is shown as the text that it is. */
-function outsideLink(url, label) {
+export function outsideLink(url, label) {
   if (!url) return null;
   if (!isWebAddress(url)) return el("span.muted", `${label}: ${url}`);
   return el("a", { href: url, target: "_blank", rel: "noopener noreferrer" }, `${label} ↗`);
 }
 
 /** A state is always a sign and a word as well as a colour. */
-function badge({ tone, sign, word }) {
+export function badge({ tone, sign, word }) {
   return el(`span.badge.${tone}`, el("span.sign", { "aria-hidden": true }, sign), el("span.word", word));
 }
 
-function section(title, ...children) {
+export function section(title, ...children) {
   return el("section", el("h3", title), children);
 }
 
 /** Rows are [term, value]; those without a value are left out. */
-function facts(...rows) {
+export function facts(...rows) {
   const known = rows.filter((row) => row && (row[1] || row[1] === 0));
   return el("dl.facts", known.map(([term, value]) => [el("dt", term), el("dd", value)]));
 }
 
-function emptyState(title, ...advice) {
+export function emptyState(title, ...advice) {
   return el(".empty", el("h2", title), el("p", advice));
 }
 
-function meter(share, tone) {
+export function meter(share, tone) {
   return el(`span.meter.${tone}`, { "aria-hidden": true }, el("span", { style: { width: `${100 * share}%` } }));
 }

@@ -4,7 +4,7 @@ const unpacking = new Map();
 const unpacked = new Map();
 
 /** Resolves to the part's value; from then on `unpacked.get(name)` has it too. */
-function loadPart(name, kind = "json") {
+export function loadPart(name, kind = "json") {
   if (!unpacking.has(name)) unpacking.set(name, unpack(name, kind));
   return unpacking.get(name);
 }
@@ -23,7 +23,7 @@ function fromBase64(text) {
 }
 
 /** The details of many things, which come in parts of `size`. `at(number)` works once `load` has had that number. */
-function chunkedParts(name, size) {
+export function chunkedParts(name, size) {
   const partOf = (number) => `${name}-${Math.floor(number / size)}`;
   return {
     load: (numbers) => Promise.all([...new Set(numbers.map(partOf))].map((part) => loadPart(part))),

@@ -1,6 +1,8 @@
 // Light or dark: as the system has it, until the reader chooses.
 
-function themeButton() {
+import { el } from "./dom.js";
+
+export function themeButton() {
   const root = document.documentElement;
   const system = matchMedia("(prefers-color-scheme: dark)");
   const announce = () => dispatchEvent(new Event("themechange"));
@@ -27,7 +29,7 @@ function withStorage(use) {
 }
 
 /** The theme's colours by name, for a canvas. */
-function themeColours(...names) {
+export function themeColours(...names) {
   const probes = names.map((name) => el("span", { style: { color: `var(--${name})` } }));
   document.body.append(...probes);
   const colours = Object.fromEntries(names.map((name, at) => [name, getComputedStyle(probes[at]).color]));

@@ -1,12 +1,23 @@
 // Tests by runs. A canvas the size of the screen stays put while an empty box the size of the history scrolls.
 
+import { go, selecting, updateLinks } from "../../../pages/assets/address.js";
+import { selectControl } from "../../../pages/assets/controls.js";
+import { badge, el, fill } from "../../../pages/assets/dom.js";
+import { themeColours } from "../../../pages/assets/theme.js";
+import { counted, DAY, figure, shortDay } from "../../../pages/assets/words.js";
+import { suiteCards } from "./cards.js";
+import { CELL, HEAT_COLOURS, makeStamps, paintCells, sizedPen } from "./painting.js";
+import { testName } from "./rows.js";
+import { columnIn, columnKeys, hasExpired, runLink, runSummary } from "./runs.js";
+import { nothingMatches, scopeOf } from "./scope.js";
+
 const HEAD_HEIGHT = 46;
 
-function heatmapView(history, address) {
+export function heatmapView(history, address) {
   const { columns, tests } = scopeOf(history, address);
-  if (!columns.length || !tests.length) return el(".view", suiteCards(history, address, 6), nothingMatches());
+  if (!columns.length || !tests.length) return el(".view", suiteCards(history, address), nothingMatches(history, address));
   const readout = el("p.readout", { "aria-live": "polite" });
-  const heatmap = new Heatmap(history, address, columns, sharedRows(history, tests), readout);
+  const heatmap = new Heatmap(history, address, columns, tests, readout);
   const hasLinks = columns.some(runLink);
   const kept = hasLinks && selectControl("keep", "Dim links after", ["1 day", "7 days", "90 days", "never"], { any: "30 days" });
   if (kept) kept.sync(address);
@@ -18,19 +29,8 @@ function heatmapView(history, address) {
     columns.some((column) => column.interrupted) && key("interrupted", "interrupted run"),
     kept,
   );
-  const view = el(".view", suiteCards(history, address, 6), heatmap.element, el(".under", readout, legend));
+  const view = el(".view", suiteCards(history, address), heatmap.element, el(".under", readout, legend));
   return Object.assign(view, { draw: () => heatmap.showNewest(), select: (chosen) => heatmap.select(chosen) });
-}
-
-/** Each row lists one test in every suite that has it, the most urgent first. */
-function sharedRows(history, tests) {
-  const [rows, byNumber] = [[], new Array(history.count)];
-  for (const test of tests) {
-    const number = history.tests.row[test];
-    if (byNumber[number]) byNumber[number].push(test);
-    else rows.push((byNumber[number] = [test]));
-  }
-  return rows;
 }
 
 class Heatmap {
@@ -83,10 +83,10 @@ class Heatmap {
     this.draw();
   }
 
-  select({ test, run }) {
-    const number = test ? this.history.find(test) : -1;
-    const row = number < 0 ? -1 : this.rows.findIndex((members) => members.includes(number));
-    const place = run && columnOfRun(this.history, run, number)?.place;
+  select(address) {
+    const number = address.test ? this.history.find(address.test) : -1;
+    const row = this.rows.indexOf(number);
+    const place = columnIn(this.history, address, number)?.place;
     this.selected = { row, column: this.columns.findIndex((column) => column.place === place) };
     if (row >= 0 || this.selected.column >= 0) {
       this.resize();
@@ -127,25 +127,19 @@ class Heatmap {
       if (this.screen.contains(document.activeElement)) this.element.focus({ preventScroll: true });
       fill(this.names, rows.map((row) => this.nameOf(row)));
       fill(this.heads, this.datesOf(columns), columns.map((column) => this.headOf(column)));
-      markSelection(this.names);
+      updateLinks(this.names);
     }
     [this.drawnFrame, this.drawnState] = [frame, state];
   }
 
-  /** Of the row's tests, the one that did worst in the column. */
-  testAt(row, { place }) {
-    const rank = (test) => this.history.outcome(test, place).rank;
-    return this.rows[row].reduce((worst, test) => (rank(test) > rank(worst) ? test : worst));
-  }
-
   markAt(row, column) {
-    const { mark } = this.history.outcome(this.testAt(row, column), column.place);
+    const { mark } = this.history.outcome(this.rows[row], column.place);
     return mark === "fail" && column.outage ? "outage" : mark;
   }
 
   nameOf({ at, y }) {
     const { history } = this;
-    const [test] = this.rows[at];
+    const test = this.rows[at];
     const link = { ...selecting({ test: history.idOf(test) }), title: history.idOf(test), tabindex: -1 };
     return el("a.name", { ...link, style: { top: `${y}px` } }, history.statusBadge(test), el("span.cell", testName(history, test)));
   }
@@ -153,7 +147,7 @@ class Heatmap {
   /** A bar for the share of tests that failed, which links to the run's artifacts or pipeline. */
   headOf(column) {
     const url = runLink(column);
-    const target = url ? { href: url, target: "_blank", rel: "noopener noreferrer" } : selecting({ run: column.id });
+    const target = url ? { href: url, target: "_blank", rel: "noopener noreferrer" } : selecting(columnKeys(column));
     const isExpired = hasExpired(column, this.address);
     const title = `${runSummary(column)} · ${figure(column.failed ?? 0)} failed${isExpired ? " · artifacts probably expired" : ""}`;
     const height = `${column.failed ? Math.max(2, Math.round(14 * Math.sqrt(column.failed / column.ran))) : 0}px`;
@@ -178,7 +172,7 @@ class Heatmap {
   cellAt({ offsetX, offsetY }) {
     const column = Math.floor((offsetX + this.element.scrollLeft - 2) / CELL.width);
     const row = Math.floor((offsetY + this.element.scrollTop) / CELL.height);
-    return this.rows[row] && this.columns[column] ? { row, column } : null;
+    return row in this.rows && this.columns[column] ? { row, column } : null;
   }
 
   point(cell) {
@@ -186,7 +180,7 @@ class Heatmap {
     this.canvas.classList.toggle("pointing", Boolean(cell));
     if (cell) {
       const column = this.columns[cell.column];
-      const test = this.testAt(cell.row, column);
+      const test = this.rows[cell.row];
       const outcome = badge(this.history.outcome(test, column.place));
       fill(this.readout, outcome, " ", el("b", this.history.tests.name[test]), ` in ${runSummary(column)}`);
     } else {
@@ -198,7 +192,7 @@ class Heatmap {
   open(cell) {
     if (!cell) return;
     const column = this.columns[cell.column];
-    go({ test: this.history.idOf(this.testAt(cell.row, column)), run: column.id, message: null });
+    go({ test: this.history.idOf(this.rows[cell.row]), ...columnKeys(column), message: null });
   }
 
   reveal({ row, column }) {

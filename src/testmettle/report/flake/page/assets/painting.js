@@ -1,7 +1,9 @@
 // Paints the heatmap's cells. Each outcome has a shape of its own as well as a colour.
 
-const CELL = { width: 16, height: 22, size: 13 };
-const HEAT_COLOURS = ["good-cell", "bad-fill", "warn-fill", "muted", "surface", "line", "accent", "accent-wash", "raised"];
+import { el } from "../../../pages/assets/dom.js";
+
+export const CELL = { width: 16, height: 22, size: 13 };
+export const HEAT_COLOURS = ["good-cell", "bad-fill", "warn-fill", "muted", "surface", "line", "accent", "accent-wash", "raised"];
 
 const PAINTERS = {
   pass(pen, colours) {
@@ -46,7 +48,7 @@ function paintLines(pen, colour, ...lines) {
 }
 
 /** Each mark is painted once and then stamped, which is several times quicker. */
-function makeStamps(colours) {
+export function makeStamps(colours) {
   const stamp = (paint) => {
     const canvas = el("canvas");
     paint(sizedPen(canvas, CELL.size, CELL.size), colours);
@@ -55,7 +57,7 @@ function makeStamps(colours) {
   return Object.fromEntries(Object.entries(PAINTERS).map(([mark, paint]) => [mark, stamp(paint)]));
 }
 
-function sizedPen(canvas, width, height) {
+export function sizedPen(canvas, width, height) {
   const scale = devicePixelRatio;
   Object.assign(canvas, { width: Math.round(width * scale), height: Math.round(height * scale) });
   Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
@@ -65,7 +67,7 @@ function sizedPen(canvas, width, height) {
 }
 
 /** `rows` are { y, isSelected, marks }, and `columns` are { x, interrupted, startsPipeline }. */
-function paintCells(pen, { colours, stamps }, rows, columns, outlined) {
+export function paintCells(pen, { colours, stamps }, rows, columns, outlined) {
   const [left, top] = [1, (CELL.height - CELL.size - 1) / 2];
   const { width, height } = pen.canvas;
   pen.fillStyle = colours["accent-wash"];

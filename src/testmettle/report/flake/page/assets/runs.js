@@ -1,27 +1,37 @@
+// @ts-check
 // A run in words, and its links.
 
-const DAY = 86_400;
+import { el, facts, isWebAddress, outsideLink } from "../../../pages/assets/dom.js";
+import { DAY, duration, figure, moment } from "../../../pages/assets/words.js";
+
+/** @import { Address } from "../../../pages/assets/address.js" */
+/** @import { Column, FlakeHistory } from "./history.js" */
+
 const ARTIFACT_DAYS = "30"; // GitLab's default.
 
-function shortRevision(revision) {
-  return /^[0-9a-f]{40,64}$/.test(revision) ? revision.slice(0, 10) : revision;
+/** As the terminal cuts it. */
+export function shortRevision(revision = "") {
+  return /^[0-9a-f]{40,64}$/.test(revision) ? revision.slice(0, 12) : revision;
 }
 
-function labelsText(labels) {
+/** @param {Record<string, string>} labels */
+export function labelsText(labels) {
   return Object.entries(labels).map(([name, value]) => `${name}=${value}`).join(" ");
 }
 
-/** A bundle does not say how long artifacts are kept, so the reader may. */
-function hasExpired(column, address) {
+/** A bundle does not say how long artifacts are kept, so the reader may. @param {Column} column @param {Address} address */
+export function hasExpired({ url, artifacts, time = NaN }, address) {
   const days = parseInt(address.keep ?? ARTIFACT_DAYS, 10);
-  return Boolean(column.url || column.artifacts) && Date.now() / 1000 - column.time > days * DAY;
+  return Boolean(url || artifacts) && Date.now() / 1000 - time > days * DAY;
 }
 
-function runLink(column) {
+/** @param {Column} column */
+export function runLink(column) {
   return [column.artifacts, column.url].find(isWebAddress);
 }
 
-function runSummary(column) {
+/** @param {Column} column */
+export function runSummary(column) {
   const parts = [
     column.pipeline ? `pipeline ${column.pipeline}` : `run ${column.id}`,
     moment(column.time),
@@ -34,7 +44,8 @@ function runSummary(column) {
   return parts.filter(Boolean).join(" · ");
 }
 
-function runFacts(column, address) {
+/** @param {Column} column @param {Address} address */
+export function runFacts(column, address) {
   const expired = hasExpired(column, address) && el("span.muted", "artifacts have probably expired");
   const links = [outsideLink(column.artifacts, "Artifacts"), outsideLink(column.url, "Pipeline"), expired];
   const trouble = [
@@ -55,33 +66,20 @@ function runFacts(column, address) {
   );
 }
 
-/** A run has a column for each context that it has results in. A row's own is the one in which it has a result. */
-function columnOfRun(history, id, test) {
-  const columns = history.columns.filter((column) => column.id === id);
-  return columns.find((column) => test >= 0 && history.code(test, column.place)) ?? columns[0];
+/** The keys of the address that name a column. A run has one for each context that it has results in. @param {Column} column */
+export function columnKeys(column) {
+  return { run: column.id, context: column.sharesRun ? labelsText(column.labels) || "no labels" : null };
 }
 
-/** A test's latest results, oldest first. */
-function resultStrip(history, test, columns, most, link) {
-  const latest = [];
-  for (let at = columns.length - 1; at >= 0 && latest.length < most; at--) {
-    if (history.code(test, columns[at].place)) latest.unshift(columns[at]);
-  }
-  const mark = (column) => {
-    const { mark: kind, word } = history.outcome(test, column.place);
-    const title = `${word}: ${runSummary(column)}`;
-    return link ? el(`a.mark.${kind}`, { ...link(column), title, "aria-label": title }) : el(`span.mark.${kind}`);
-  };
-  return el("span.strip", latest.map(mark));
-}
-
-/** The name first, since the end of a line is what gets cut off. */
-function testName(history, test, { withSuite = false } = {}) {
-  const place = [history.moduleOf(test), withSuite && history.suiteOf(test)].filter(Boolean).join(" · ");
-  const marks = history.marksOf(test).map((mark) => MARKS[mark]);
-  return [
-    marks.map(({ tone, sign, word }) => el(`span.tag.${tone}`, { title: word, role: "img", "aria-label": word }, sign)),
-    el("span.test-name", history.tests.name[test]),
-    place && el("span.muted", ` ${place}`),
-  ];
+/**
+ * The column that an address names. Without a context, it is the first in which the test has a result.
+ * @param {FlakeHistory} history
+ * @param {Address} address
+ * @param {number} test
+ * @returns {Column | undefined}
+ */
+export function columnIn(history, { run, context }, test) {
+  const columns = history.columns.filter((column) => column.id === run);
+  const named = columns.find((column) => columnKeys(column).context === context);
+  return named ?? columns.find((column) => test >= 0 && history.code(test, column.place)) ?? columns[0];
 }

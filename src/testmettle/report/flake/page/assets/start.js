@@ -1,29 +1,49 @@
+// @ts-check
 // Opens the flake page.
 
+import { el, emptyState } from "../../../pages/assets/dom.js";
+import { loadPart } from "../../../pages/assets/parts.js";
+import { withCode } from "../../../pages/assets/prose.js";
+import { runPage } from "../../../pages/assets/shell.js";
+import { counted, moment } from "../../../pages/assets/words.js";
+import { flakeDetail } from "./detail.js";
+import { heatmapView } from "./heatmap.js";
+import { FlakeHistory } from "./history.js";
+import { kioskView } from "./kiosk.js";
+import { leaderboardView } from "./leaderboard.js";
+import { messagesView } from "./messages.js";
+import { flakeFilters } from "./scope.js";
+
+/** @import { Address } from "../../../pages/assets/address.js" */
+/** @import { Tab, View } from "../../../pages/assets/shell.js" */
+
 async function start() {
-  const history = new FlakeHistory(...(await Promise.all([loadPart("index"), loadPart("grid", "arrayBuffer")])));
-  const filters = history.count ? flakeFilters(history) : null;
-  const view = (title, make) => ({ title, filters, make: (address) => make(history, address) });
-  const hasResults = history.columns.length > 0 && history.count > 0;
-  const views = {
-    ...(hasResults && { heatmap: view("Heatmap", heatmapView) }),
-    ...(history.count > 0 && { leaderboard: view("Leaderboard", leaderboardView) }),
-    ...(hasResults && { messages: view("Messages", messagesView), kiosk: view("Kiosk", kioskView) }),
-    ...(!history.count && { empty: { ...view("", emptyHistory), isTab: false } }),
-  };
-  const scope = [counted(history.count, "test"), counted(history.runs, "run"), `as of ${moment(history.asOf)}`];
+  const [index, grid] = await Promise.all([loadPart("index"), loadPart("grid", "arrayBuffer")]);
+  const history = new FlakeHistory(index, grid);
   await runPage({
     name: history.name,
-    subtitle: scope.join(" · "),
-    views,
+    subtitle: [counted(history.count, "test"), counted(history.runs, "run"), `as of ${moment(history.asOf)}`].join(" · "),
+    views: viewsOf(history),
     detail: (address) => flakeDetail(history, address),
-    selection: ["test", "run", "message"],
-    local: ["sort"],
+    selection: ["test", "run", "context", "message"],
   });
 }
 
+/** @param {FlakeHistory} history @returns {Record<string, Tab>} */
+function viewsOf(history) {
+  if (!history.count) return { empty: { title: "", make: () => emptyHistory(history) } };
+  const filters = flakeFilters(history);
+  /** @type {(title: string, make: (history: FlakeHistory, address: Address) => View | Promise<View>) => Tab} */
+  const tab = (title, make) => ({ title, filters, make: (address) => make(history, address) });
+  const leaderboard = tab("Leaderboard", leaderboardView);
+  if (!history.columns.length) return { leaderboard };
+  return { heatmap: tab("Heatmap", heatmapView), leaderboard, messages: tab("Messages", messagesView), kiosk: tab("Kiosk", kioskView) };
+}
+
+/** @param {FlakeHistory} history */
 function emptyHistory(history) {
   const title = history.runs ? `No test has a result in ${counted(history.runs, "run")}` : "The history is empty";
-  const advice = ["Add test reports with ", el("code", "mettle flake ingest"), ", or run ", el("code", "pytest --mettle-record"), "."];
-  return el(".view", emptyState(title, advice));
+  return el(".view", emptyState(title, withCode("Add test reports with `mettle flake ingest`, or run `pytest --mettle-record`.")));
 }
+
+start();

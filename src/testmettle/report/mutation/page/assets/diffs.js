@@ -1,8 +1,11 @@
 // Shows a mutation's edit: as a diff, and on one line.
 
+import { el } from "../../../pages/assets/dom.js";
+import { characters, clipped } from "../../../pages/assets/words.js";
+
 /** Splits two texts into what they share at each end and what differs, in whole words and operators. */
 function difference(before, after) {
-  const [old, changed] = [before, after].map((text) => text.match(/[\p{L}\p{N}_]+|[-+*/<>=!&|]+|[^]/gu) ?? []);
+  const [old, changed] = [before, after].map((text) => text.match(/\p{RGI_Emoji}|[\p{L}\p{M}\p{N}_]+|[\-+*\/<>=!&\|]+|[^]/gv) ?? []);
   const most = Math.min(old.length, changed.length);
   let [start, end] = [0, 0];
   while (start < most && old[start] === changed[start]) start++;
@@ -18,29 +21,37 @@ function difference(before, after) {
 function editOf(diff = []) {
   const changed = diff.slice(diff.findIndex((line) => line[0] !== " "), diff.findLastIndex((line) => line[0] !== " ") + 1);
   const side = (other) => changed.filter((line) => line[0] !== other).map((line) => line.slice(1)).join("\n");
-  return difference(side("+"), side("-"));
+  return spacingShown(difference(side("+"), side("-")));
 }
 
 function onOneLine(text, longest = Infinity) {
   const line = text.replace(/\s*\n\s*/g, " ");
-  return line.length > longest ? `${line.slice(0, longest)}…` : line;
+  return clipped(line, longest);
+}
+
+/** An edit of nothing but spacing would have no mark to see. */
+function spacingShown(edit) {
+  if (edit.removed.replace(/\s/g, "") !== edit.added.replace(/\s/g, "")) return edit;
+  const shown = (text) => text.replaceAll(" ", "␣").replaceAll("\t", "⇥").replaceAll("\n", "↵");
+  return { ...edit, removed: shown(edit.removed), added: shown(edit.added) };
 }
 
 /** For a list, where there may be little room before the edit. */
-function briefEdit(diff) {
+export function briefEdit(diff) {
   const { head, removed, added, tail } = editOf(diff);
-  const lead = onOneLine(head).trimStart();
+  const lead = characters(onOneLine(head).trimStart());
+  const far = lead.length > 28 ? ["…", ...lead.slice(-27, -10)] : lead.slice(0, -10);
   return el(
     "code.edit",
-    el("span.lead", el("span.far", (lead.length > 28 ? `…${lead.slice(-27)}` : lead).slice(0, -10)), lead.slice(-10)),
-    removed.trim() && el("del", onOneLine(lead ? removed : removed.trimStart(), 44)),
+    el("span.lead", el("span.far", far.join("")), lead.slice(-10).join("")),
+    removed.trim() && el("del", onOneLine(lead.length ? removed : removed.trimStart(), 44)),
     added.trim() && el("ins", onOneLine(added)),
     onOneLine(tail),
   );
 }
 
 /** For under its line of source, which already shows what was there. */
-function editInPlace(diff) {
+export function editInPlace(diff) {
   const { head, removed, added, tail } = editOf(diff);
   const indent = head ? "" : (removed || added).match(/^[ \t]*/)[0];
   const showsRemoval = removed.trim() && (!added.trim() || removed.includes("\n"));
@@ -53,7 +64,7 @@ function editInPlace(diff) {
   );
 }
 
-function diffBlock({ diff, diffLine }) {
+export function diffBlock({ diff, diffLine }) {
   if (!diff) return el("p.muted", "Its source is the same as the original's.");
   const lines = (mark) => diff.filter((line) => line[0] === mark);
   const isOneLine = lines("-").length === 1 && lines("+").length === 1;

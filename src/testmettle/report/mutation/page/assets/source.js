@@ -1,17 +1,29 @@
 // A file's source, with each line's mutations under it. Those that need attention are unfolded from the start.
 
+import { go, selecting } from "../../../pages/assets/address.js";
+import { badge, el } from "../../../pages/assets/dom.js";
+import { virtualList } from "../../../pages/assets/list.js";
+import { loadPart } from "../../../pages/assets/parts.js";
+import { sortBy } from "../../../pages/assets/table.js";
+import { counted, figure } from "../../../pages/assets/words.js";
+import { editInPlace } from "./diffs.js";
+import { changeTag } from "./labels.js";
+import { nothingMatches, scopeOf } from "./scope.js";
+import { OPEN, percent, VERDICTS } from "./scores.js";
+
 const SOURCE_ROW = 21;
 
-async function sourceView(session, address) {
-  const { files } = session.scope(address);
+export async function sourceView(session, address) {
+  const { files } = scopeOf(session, address);
   const [neediest] = sortBy(files, ({ tally }) => tally.open, false);
   const chosen = session.fileOf(await session.find(address.mutation));
-  const file = session.files.find(({ path }) => path === address.file) ?? chosen ?? neediest?.file;
-  if (!file) return el(".view", nothingMatches(session, address));
-  const { mutations = [], tally } = files.find((one) => one.file === file) ?? {};
+  if (!neediest) return el(".view", nothingMatches(session, address));
+  // A file that the filters leave nothing of would look clean.
+  const { file, mutations, tally } = files.find((one) => one.file.path === address.file) ?? files.find((one) => one.file === chosen) ?? neediest;
+  const hidden = file.count - mutations.length;
   const source = await loadPart(`source-${file.number}`);
-  const listing = new SourceListing(session, file, source, mutations, Boolean(address.verdict || address.since || address.operator));
-  const paths = [...new Set([file.path, ...files.map((one) => one.file.path)])].sort();
+  const listing = new SourceListing(session, file, source, mutations, Boolean(address.verdict || address.since || address.operator) || hidden > 0);
+  const paths = files.map((one) => one.file.path);
   const chooser = el(
     "select.file-chooser",
     { "aria-label": "File", "data-focus": "file", onchange: () => go({ file: chooser.value, mutation: null, line: null }) },
@@ -21,10 +33,11 @@ async function sourceView(session, address) {
   const bar = el(
     ".source-bar",
     chooser,
-    tally && el("span", el("b", percent(tally.score)), el("span.muted", ` · ${figure(tally.open)} open of ${figure(tally.total)}`)),
+    el("span", el("b", percent(tally.score)), el("span.muted", ` · ${figure(tally.open)} open of ${figure(tally.total)}`)),
+    hidden > 0 && el("span.muted", `The filters hide ${counted(hidden, "mutation")} here`),
     listing.steps.length > 0 && el(".steps", step("↑", "Previous", -1), step("↓", "Next", 1)),
   );
-  const why = session.isOurs ? "The file has changed since, or is not here" : "Mutant reformats what it records";
+  const why = session.index.isOurs ? "The file has changed since, or is not here" : "Mutant reformats what it records";
   const caption = !source.isWhole && el("p.caption", `${why}, so these are its subjects as the session has them.`);
   return Object.assign(el(".view", bar, listing.list, caption), { draw: () => listing.showFirst(), select: (now) => listing.select(now) });
 }
@@ -32,7 +45,7 @@ async function sourceView(session, address) {
 class SourceListing {
   /** With `isFiltered`, all of `mutations` start unfolded. */
   constructor(session, file, source, mutations, isFiltered) {
-    Object.assign(this, { session, file, source, byRow: new Map(), unfolded: new Set() });
+    Object.assign(this, { session, file, source, selected: -1, byRow: new Map(), unfolded: new Set() });
     for (const number of mutations) {
       if (!this.byRow.has(this.rowOf(number))) this.byRow.set(this.rowOf(number), []);
       this.byRow.get(this.rowOf(number)).push(number);
@@ -78,7 +91,8 @@ class SourceListing {
   }
 
   async select({ mutation, line }) {
-    const number = (this.selected = await this.session.find(mutation));
+    const number = await this.session.find(mutation);
+    if (number >= 0) this.selected = number; // Kept when the panel closes, so that the steps go on from there.
     const isHere = this.byRow.get(this.rowOf(number))?.includes(number);
     if (isHere && !this.items.some((item) => item.mutation === number)) await this.toggle(this.rowOf(number));
     const isTarget = (item) => (isHere ? item.mutation === number : line && this.source.rows[item.row]?.line === Number(line));

@@ -1,5 +1,11 @@
 // The map of packages and files. Area is the number of mutations; a tile too small to see is not drawn by itself.
 
+import { addressWith } from "../../../pages/assets/address.js";
+import { el, fill } from "../../../pages/assets/dom.js";
+import { counted, figure } from "../../../pages/assets/words.js";
+import { sourceAddress } from "./labels.js";
+import { percent, scoreTone, sumOf } from "./scores.js";
+
 const SMALLEST_TILE = 1500; // Square pixels.
 const FOLDER_TITLE = 18;
 
@@ -89,7 +95,7 @@ function tile({ name, file, line, path, tally, isSubject, isRest }, { x, y, widt
   );
 }
 
-function mapCard(files) {
+export function mapCard(files) {
   const tree = fileTree(files);
   const map = el(".map");
   let drawnFor = null;

@@ -1,33 +1,30 @@
-// The score of each past session.
+// @ts-check
+// The score of each earlier session that tried the same mutations.
 
-function sessionName(point) {
-  return moment(point.time) ?? point.session_id;
-}
+import { el } from "../../../pages/assets/dom.js";
+import { counted, moment, shortDay } from "../../../pages/assets/words.js";
 
-/** Sessions are evenly spaced. Those of other subjects are hollow, and the line passes them by. */
-function trendCard(session) {
-  const points = session.trend.filter((point) => point.score !== null && point.is_related);
-  if (points.length < 2) return null;
-  const scores = points.map((point) => point.score);
-  const low = Math.min(95, 5 * Math.floor(Math.min(...scores) / 5));
-  const high = Math.max(low + 5, 5 * Math.ceil(Math.max(...scores) / 5));
-  const placed = points.map((point, at) => ({ ...point, x: (100 * at) / (points.length - 1), y: (100 * (high - point.score)) / (high - low) }));
-  const line = placed.filter((point) => point.is_comparable).map(({ x, y }) => `${x},${y}`).join(" ");
-  const dot = (point) => {
-    const label = `${sessionName(point)}: ${percent(point.score / 100)} of ${counted(point.mutations, "mutation")}`;
-    const style = { left: `${point.x}%`, top: `${point.y}%` };
-    return el(`span.dot${point.is_comparable ? "" : ".other"}`, { style, title: label, role: "img", "aria-label": label });
-  };
-  const day = (point) => el("span", point.time && shortDay(point.time));
-  const hasOthers = points.some((point) => !point.is_comparable);
+/** @import { Point, Session } from "./session.js" */
+
+/** Sessions are evenly spaced. @param {Session} session */
+export function trendCard({ index: { trend, verdict, verdicts } }) {
+  if (trend.length < 2) return null;
+  const shares = trend.map((point) => point.share);
+  const low = Math.min(95, 5 * Math.floor(Math.min(...shares) / 5));
+  const high = Math.max(low + 5, 5 * Math.ceil(Math.max(...shares) / 5));
+  const places = trend.map((point, at) => [(100 * at) / (trend.length - 1), (100 * (high - point.share)) / (high - low)]);
+  const dots = trend.map(({ time, words }, at) => {
+    const label = [moment(time), words].filter(Boolean).join(": ");
+    const [left, top] = places[at].map((place) => `${place}%`);
+    return el("span.dot", { style: { left, top }, title: label, role: "img", "aria-label": label });
+  });
+  const line = el("svg:svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" }, el("svg:polyline", { points: places.join(" ") }));
+  const day = (/** @type {Point} */ { time }) => el("span", time && shortDay(time));
+  const hasAccepted = verdict.includes(verdicts.indexOf("accepted"));
   return el(
     "section.card.trend",
-    el("h3", `Trend over ${counted(points.length, "session")}`),
-    el(
-      ".chart",
-      el(".axis", el("span", `${high}%`), el("span", `${low}%`)),
-      el(".plot", el("svg:svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" }, el("svg:polyline", { points: line })), placed.map(dot)),
-    ),
-    el(".ends", day(points[0]), hasOthers && el("span", "○ other subjects, or cut short"), day(points.at(-1))),
+    el("h3", `Trend over ${counted(trend.length, "comparable run")}`),
+    el(".chart", el(".axis", el("span", `${high}%`), el("span", `${low}%`)), el(".plot", line, dots)),
+    el(".ends", day(trend[0]), hasAccepted && el("span", "Accepted mutations count as alive here"), day(trend[trend.length - 1])),
   );
 }
