@@ -31,7 +31,9 @@ class CommandSuite:
         self.status = 0
         words = [word.replace(self._setup.root, str(self._layout.project)) for word in self._setup.command]
         # A script's first line may name an interpreter whose imports do not lead to the copy.
-        self._words = [sys.executable, *words] if words[0].endswith(".py") else words
+        words = ["python", *words] if words[0].endswith(".py") else words
+        # Windows looks beside the base interpreter before it looks on the path.
+        self._words = [sys.executable, *words[1:]] if words[0] == "python" else words
 
     def parameters(self, item: int) -> object:
         return None

@@ -14,7 +14,7 @@ from typing import Any
 PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
 WAITING_CALLS = {"x86_64": ["202", "232", "281"], "aarch64": ["98", "22"]}  # futex, then epoll_wait and epoll_pwait.
 FUTEX_COMMAND, FUTEX_WAIT_UNTIL, FUTEX_REAL_TIME = 0x7F, 9, 0x100
-HAS_LIST_OF_CHILDREN = os.path.exists("/proc/thread-self/children")
+HAS_LIST_OF_CHILDREN = sys.platform == "linux" and os.path.exists("/proc/thread-self/children")
 # Tests replace these, in a wide fixture perhaps for good.
 _open, _listdir = open, os.listdir
 
@@ -73,7 +73,7 @@ def threads(pid: int) -> list[str]:
 def children(pid: int) -> list[int]:
     if HAS_LIST_OF_CHILDREN:
         return [int(child) for thread in threads(pid) for child in read_proc(f"{pid}/task/{thread}/children").split()]
-    return _processes_where(1, pid) if sys.platform == "linux" else []
+    return _processes_where(1, pid)
 
 
 def session_members(leader: int) -> list[int]:
@@ -81,25 +81,28 @@ def session_members(leader: int) -> list[int]:
 
 
 def processes_with(variable: str) -> list[int]:
-    pids = [path.name for path in Path("/proc").glob("[0-9]*")]
-    return [int(pid) for pid in pids if variable in read_proc(f"{pid}/environ").split("\0")]
+    return [int(pid) for pid in _all_processes() if variable in read_proc(f"{pid}/environ").split("\0")]
+
+
+def _all_processes() -> list[str]:
+    return [path.name for path in Path("/proc").glob("[0-9]*")] if sys.platform == "linux" else []
 
 
 def _processes_where(column: int, value: int) -> list[int]:
-    pids = [path.name for path in Path("/proc").glob("[0-9]*")]
-    rows = ((pid, read_proc(f"{pid}/stat").rpartition(")")[2].split()) for pid in pids)
+    rows = ((pid, read_proc(f"{pid}/stat").rpartition(")")[2].split()) for pid in _all_processes())
     return [int(pid) for pid, columns in rows if columns and int(columns[column]) == value]
 
 
 def status_field(process: int | str, name: str) -> str:
-    return read_proc(f"{process}/status").partition(f"\n{name}:")[2].partition("\n")[0].strip()
+    status = read_proc(f"{process}/status") if sys.platform == "linux" else ""
+    return status.partition(f"\n{name}:")[2].partition("\n")[0].strip()
 
 
 def stuck_state(pid: int, seconds: float) -> tuple[str, ...] | None:
     """If no thread can wake in that time, a value that changes should one of them wake all the same."""
     futex, *epolls = WAITING_CALLS.get(os.uname().machine, [""]) if sys.platform == "linux" else [""]
     state = []
-    for thread in threads(pid):
+    for thread in threads(pid) if futex else ():
         call = read_proc(f"{pid}/task/{thread}/syscall").split()
         if len(call) < 5 or call[0] not in (futex, *epolls):
             return None

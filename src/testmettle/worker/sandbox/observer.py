@@ -152,6 +152,8 @@ class Observer(Auditor):
         except (TypeError, IndexError):
             program = ""
         is_ours = program == sys.executable and "-S" not in words
+        if os.name == "nt" and not executable:  # The words have been joined by now.
+            is_ours = program.startswith((f"{sys.executable} ", f'"{sys.executable}" ')) and " -S " not in program
         self.note("child" if is_ours else "program", "")
 
     def _on_import(self, event: str, arguments: tuple[Any, ...]) -> None:
