@@ -19,7 +19,7 @@ class Notes:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self._file = os.open(layout.notes, os.O_RDONLY | getattr(os, "O_BINARY", 0))
-        self._read = os.read  # Tests replace it.
+        self._read, self._seek = os.read, os.lseek  # Tests replace them.
         self._sources = {os.path.join(layout.project, path): path for path in startup.state["sources"]}
         self._own: list[Note] = []
         self._connections = Connections(lambda resource: self._own.append(("claim", resource)))
@@ -33,6 +33,7 @@ class Notes:
 
     def take(self) -> set[Note]:
         """Give the notes made since the last call, by this process and by the Pythons that it has started."""
+        self._seek(self._file, 0, os.SEEK_CUR)  # Under Wine, a file that has ended stays so until a seek.
         text = b"".join(iter(lambda: self._read(self._file, 1 << 16), b""))
         lines = (line.decode("unicode_escape").partition(" ") for line in text.splitlines())
         notes: set[Note] = {(kind, _without_names(words)) for kind, _, words in lines}
