@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 from harness import PLUGINS
-from verdicts import PADDING, verdict_of
+from verdicts import verdict_of
 
 from testmettle.model.errors import UserError
 from testmettle.pool.original import copy_original
@@ -87,7 +87,7 @@ def test_another_python_does_not_reach_what_it_never_opens(make_project):
             subprocess.run([sys.executable, "-c", "import shop"], check=True)
             subprocess.run([{other}, "-I", "-c", "pass"], check=True)
     """
-    project = make_project(FEE | PADDING | {"unused.py": "def never(n):\n    return n + 1\n", "test_tools.py": test})
+    project = make_project(FEE | {"unused.py": "def never(n):\n    return n + 1\n", "test_tools.py": test})
 
     project.mettle(*ONE_MUTATION)
 

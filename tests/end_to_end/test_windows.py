@@ -6,7 +6,7 @@ import sysconfig
 import venv
 
 import pytest
-from verdicts import PADDING, verdict_of
+from verdicts import verdict_of
 
 pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="this is not Windows")
 ARITHMETIC = ("run", "-j", "1", "--operator", "swap_arithmetic")
@@ -32,7 +32,7 @@ def test_a_console_script_imports_the_copy(make_project):
 def test_a_mutant_that_spins_is_ended_for_its_cpu_time(make_project):
     code = "def count(n):\n    while n:\n        n = n - 1\n    return n\n"
     test = "import clock\n\ndef test_count():\n    assert clock.count(3) == 0\n"
-    project = make_project(PADDING | {"clock.py": code, "tests/test_clock.py": test})
+    project = make_project({"clock.py": code, "tests/test_clock.py": test})
 
     result = project.mettle(*ARITHMETIC, env={"METTLE_TIMEOUT": "1"})
 

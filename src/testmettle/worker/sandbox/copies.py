@@ -16,6 +16,8 @@ Contents = dict[str, str]
 """Each entry that the copy should have, with the file that holds its right content. Parents come first."""
 
 Stamp = tuple[int, ...]
+# Windows does not let a file be replaced or deleted, and perhaps not read, while a process has it open.
+IN_USE = (PermissionError,) if os.name == "nt" else ()
 
 
 class Copy:
@@ -24,6 +26,7 @@ class Copy:
         self.pristine = _contents_of(original)
         self._contents: Contents = {}
         self._stamps: dict[str, Stamp] = {}
+        self._unreadable: set[str] = set()  # Such as the temporary files in which a live pytest captures output.
         self._notifier = Notifier()
         self._is_doubted = False
         self._edited, self._mtime = "", int(time.time())
@@ -44,7 +47,7 @@ class Copy:
         self._is_doubted |= self._notifier.has_news()
         if not self._is_doubted:
             return set()
-        found = _scan(self.folder)
+        found = self._scan()
         changed = {name for name in found.keys() | self._contents.keys() if found.get(name) != self._stamps.get(name)}
         self._is_doubted = bool(changed)
         return changed
@@ -58,9 +61,10 @@ class Copy:
             return
         self.folder.mkdir(exist_ok=True)
         self._notifier.watch(str(self.folder))
-        found = _scan(self.folder)
+        found = self._scan()
         for name in found.keys() - contents.keys():
-            remove(self.folder / name)
+            with suppress(*IN_USE):
+                remove(self.folder / name)
         for name, origin in contents.items():
             if origin != self._contents.get(name) or name not in found or found[name] != self._stamps[name]:
                 self._put(name, origin)
@@ -70,7 +74,7 @@ class Copy:
 
     def keep_changes(self, store: Path) -> Contents:
         """Make what is there now something that the copy can be restored to."""
-        found = _scan(self.folder)
+        found = self._scan()
         changed = {name for name in found if name not in self._contents or found[name] != self._stamps[name]}
         if changed or len(found) != len(self._contents):
             remove(store)
@@ -83,6 +87,9 @@ class Copy:
                     _copy_entry(str(self.folder / name), place)
                 except FileNotFoundError:  # A thread or a daemon of the suite's has deleted it.
                     del found[name]
+                except IN_USE:
+                    del found[name]
+                    self._unreadable.add(name)
             self._contents, self._stamps = {name: kept.get(name) or self._contents[name] for name in found}, found
         return self._contents
 
@@ -106,6 +113,12 @@ class Copy:
             self._stamps[name] = _stamp(os.lstat(path))
         self._notifier.has_news()
 
+    def _scan(self) -> dict[str, Stamp]:
+        found = _scan(self.folder)
+        for name in self._unreadable:
+            found.pop(name, None)
+        return found
+
     def _put(self, name: str, origin: str) -> None:
         path = os.path.join(self.folder, name)
         try:
@@ -113,6 +126,8 @@ class Copy:
             self._stamps[name] = _stamp(os.lstat(path))
         except FileNotFoundError:  # The suite has deleted it again at once. A lost origin is still an error.
             self._stamps[name] = (os.lstat(origin).st_mode,)
+        except IN_USE:
+            self._stamps[name] = _stamp(os.lstat(path))
         if stat.S_ISDIR(self._stamps[name][0]):
             self._notifier.watch(path)
 
