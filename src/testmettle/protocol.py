@@ -162,6 +162,15 @@ class UseProbes(Request[None]):
 
 
 @dataclass(frozen=True)
+class ImportState:
+    """What importing the project and all its tests has left."""
+
+    graph: bytes = b""  # Marshalled. Empty if it cannot be told.
+    names: frozenset[str] = frozenset()  # The attributes of libraries that the graph has.
+    reads: Mapping[str, str] = field(default_factory=dict)  # The slots that making each file's tests has read.
+
+
+@dataclass(frozen=True)
 class Collection:
     """The answer of a process that has collected its tests."""
 
@@ -169,6 +178,7 @@ class Collection:
     records: Sequence[Record]  # Of the start, and of each file that cannot be collected.
     state: Mapping[str, str] = field(default_factory=dict)  # A digest of each thing that the imports left, by name.
     fallbacks: Sequence[str] = ()
+    imports: ImportState | None = None
 
 
 @dataclass(frozen=True)
@@ -410,6 +420,10 @@ class Collect(Request[Collection]):
     tracks_state: bool = True
     describes_state: bool = False
     ends_normally: bool = False  # So the framework must keep its reports.
+    imports_all: bool = False  # Also the files that hold none of `keys`.
+    stops_at_failure: bool = False
+    graph: Literal["", "only", "watched"] = ""  # Give an `ImportState`; and then note which slots each test reads.
+    names: frozenset[str] = frozenset()  # The attributes of libraries that the graph is to have in any case.
 
 
 @dataclass(frozen=True)

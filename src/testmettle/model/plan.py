@@ -37,6 +37,7 @@ class Plan:
     needs_fresh_import: tuple[int, ...] = ()  # Those of `tests` that keep what they read in the source.
     first_writer: int | None = None  # The first of `tests` that leaves something for later ones.
     database: DatabaseUse = "template"
+    after_import: "Plan | None" = None  # What it takes instead, if the imports turn out to leave the usual state.
 
     @property
     def is_reached(self) -> bool:
@@ -51,6 +52,7 @@ class Plan:
             opaque=tuple(test for test in chosen if test in self.opaque),
             needs_fresh_import=tuple(test for test in chosen if test in self.needs_fresh_import),
             needs_whole_suite=self.runner == "subprocess",
+            after_import=None,
         )
 
 
@@ -85,20 +87,30 @@ class Planner:
         return {*own, *by_fixtures}
 
     def _plan(self, reach: Reach) -> Plan:
+        plan = self._plan_for_tests(reach)
+        is_read = ("read", reach.path) in self._baseline.startup.notes
+        if not is_read and self._at_import.isdisjoint(reach.sites):
+            return plan
+        tests = tuple(sorted(self.covering(reach.sites) - self._baseline.opaque))
+        may_compare = not (is_read or plan.needs_whole_suite or plan.database == "migrate" or self._ending_decides)
+        return Plan(
+            "fresh import",
+            tests,
+            plan.opaque,
+            hints=() if tests else self._everything,
+            needs_whole_suite=True,
+            runs_at_import=True,
+            database="migrate" if plan.database == "migrate" else "check",
+            after_import=plan if may_compare else None,
+        )
+
+    def _plan_for_tests(self, reach: Reach) -> Plan:
+        """Plan for the mutated code's runs once the tests are collected."""
         baseline = self._baseline
         fixtures = self._fixtures_running(reach.sites)
         covering = self.covering(reach.sites)
         opaque = tuple(sorted(baseline.opaque))
         migrates = any(("migrates", "") in fixture.notes for fixture in fixtures)
-
-        if not self._at_import.isdisjoint(reach.sites) or ("read", reach.path) in baseline.startup.notes:
-            tests = tuple(sorted(covering - baseline.opaque))
-            database: DatabaseUse = "migrate" if migrates else "check"
-            hints = () if tests else self._everything
-            return Plan(
-                "fresh import", tests, opaque, hints, needs_whole_suite=True, runs_at_import=True, database=database
-            )
-
         readers = self._tests_noting(("read", reach.path))
         tests = tuple(sorted(self._with_followers(covering | readers) - baseline.opaque))
         runs_at_exit = not self._at_exit.isdisjoint(reach.sites) or ("read", reach.path) in baseline.ending.notes

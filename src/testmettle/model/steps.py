@@ -11,6 +11,8 @@ from .trials import RunnerName, TestId, Trial, TrialRequest, Verdict, judge
 
 # Nine kills in ten come from one of the first few tests that are tried.
 FIRST_GUESSES = 3
+# A fresh import costs as much as a hundred tests in place, so more are tried before it.
+GUESSES_BEFORE_IMPORT = 30
 # Each test that is cut short has cost its short limit. After this many, the rest will likely hang too.
 MOST_PUT_OFF = 3
 # If a test ignores the mutation, a coin decides which run of a pair gets a lone failure. So each pair in which only
@@ -109,12 +111,58 @@ class _Ladder:
 
     def _guess_after_import(self, ranked: list[int]) -> Steps[Judgement | None]:
         """Find a killer in place, which is only a hint: what ran at import was not mutated there."""
-        hint = None
-        if self._plan.tests:
-            trial = yield TrialRequest("in place", tuple(ranked), is_hasty=True, is_guess=True)
-            hint = trial.killer
-        guesses = ranked[:FIRST_GUESSES] if hint is None else [hint]
-        return (yield from self._in_haste("fresh import", guesses))
+        plan = self._plan
+        hint = yield from self._hint(ranked[:GUESSES_BEFORE_IMPORT])
+        if hint is not None and (catch := (yield from self._try_hint(hint))):
+            return catch
+        if plan.after_import and not self._search.finds_all_killers:
+            request = TrialRequest("fresh import", (), compares=True)
+            trial = yield request
+            if trial.failed and (catch := (yield from self._confirm(request, trial))):
+                return catch
+            self._narrow(plan.after_import, trial)
+            if not self._plan.runs_at_import:
+                return (yield from self._try_guesses()) if plan.tests else None
+        if hint is None and (hint := (yield from self._hint(ranked[GUESSES_BEFORE_IMPORT:]))) is not None:
+            return (yield from self._try_hint(hint))
+        if plan.tests:
+            return None
+        chosen = ranked if self._needs_whole_suite else [test for test in ranked if test in self._plan.tests]
+        return (yield from self._guess_by_import(chosen[:FIRST_GUESSES]))
+
+    def _hint(self, tests: Sequence[int]) -> Steps[int | None]:
+        if not (tests and self._search.plan.tests):
+            return None
+        trial = yield TrialRequest("in place", tuple(tests), is_hasty=True, is_guess=True)
+        return trial.killer
+
+    def _try_hint(self, test: int) -> Steps[Judgement | None]:
+        """A test that has failed from its true state need not be given that again, if it fails without it too."""
+        request = TrialRequest("fresh import", (test,), is_hasty=True, is_guess=True, is_alone=True)
+        trial = yield request
+        if trial.is_slow and trial.killer == test:
+            self._put_off.append(test)
+        elif trial.has_run and not trial.is_clean and not trial.is_slow:
+            return (yield from self._confirm(request, trial)) or (yield from self._guess_by_import([test]))
+        return None
+
+    def _guess_by_import(self, tests: Sequence[int]) -> Steps[Judgement | None]:
+        """What such a trial leaves is not tracked, so it says nothing about the need for the whole suite."""
+        needs_whole_suite = self._needs_whole_suite
+        catch = yield from self._in_haste("fresh import", tests, is_guess=True)
+        self._needs_whole_suite = needs_whole_suite
+        return catch
+
+    def _narrow(self, ordinary: Plan, trial: Trial) -> None:
+        """Take in a comparison of the imports. Only the tests that run the mutation or read what differs can tell."""
+        if trial.readers is None:
+            return
+        readers = set(trial.readers).difference(ordinary.opaque)
+        self._last_pass, self._needs_whole_suite = trial, False
+        if trial.imports_differ or not readers.isdisjoint(self._flaky):
+            self._plan = self._plan.narrowed({*ordinary.tests, *ordinary.opaque, *readers})
+        else:
+            self._plan = replace(ordinary, needs_fresh_import=tuple(sorted({*ordinary.needs_fresh_import, *readers})))
 
     def _in_haste(self, runner: RunnerName, tests: Sequence[int], is_guess: bool = False) -> Steps[Judgement | None]:
         remaining = [test for test in tests if test not in self._put_off]
@@ -155,12 +203,12 @@ class _Ladder:
                 if pending and (catch := (yield from self._patiently(runner, pending))):
                     return catch
         self._needs_whole_suite |= bool(self._pending(plan.tests))
-        literal_seekers = [test for test in plan.needs_fresh_import if test not in self._flaky]
-        if literal_seekers and not self._needs_whole_suite:
-            self._cleared.difference_update(literal_seekers)
-            if catch := (yield from self._patiently("fresh import", literal_seekers)):
+        importing = [test for test in plan.needs_fresh_import if test not in self._flaky]
+        if importing and not self._needs_whole_suite:
+            self._cleared.difference_update(importing)
+            if catch := (yield from self._patiently("fresh import", importing)):
                 return catch
-            self._needs_whole_suite |= bool(self._pending(literal_seekers))
+            self._needs_whole_suite |= bool(self._pending(importing))
         return None
 
     def _pending(self, tests: Iterable[int]) -> list[int]:

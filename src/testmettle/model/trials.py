@@ -45,6 +45,7 @@ class TrialRequest:
     is_alone: bool = False  # Start from a state that owes nothing to earlier tests.
     skipped: tuple[int, ...] = ()
     tolerates_all: bool = False  # Go on after a failure, as is always done after a flaky test's.
+    compares: bool = False  # Run no test, and compare what the imports leave with what they leave unmutated.
     judges_flaky: bool = False  # Draw fresh random numbers, and stop if one of `tests` fails, flaky or not.
 
 
@@ -72,6 +73,8 @@ class Trial:
     cleared: tuple[int, ...] = ()  # The requested tests that passed.
     left_out: tuple[int, ...] = ()  # Those that the runner cannot run as they run in the suite.
     leaves_other_state: bool = False  # A test passed, and left what it does not leave unmutated, or that is unknown.
+    readers: tuple[int, ...] | None = None  # The tests that can tell what the imports left otherwise. None is unknown.
+    imports_differ: bool = False  # And not only as they do from one unmutated run to the next.
     pollutes: bool = False  # A test changed something that it does not touch unmutated.
     sites: frozenset[int] | None = None  # Those that only the mutant led the tests to. None if they are not known.
 

@@ -187,4 +187,4 @@ class Decider:
 
 def _bare(trial: Trial | None) -> Trial | None:
     """Leave out what only served to choose the next trial."""
-    return trial and replace(trial, cleared=(), left_out=(), sites=None)
+    return trial and replace(trial, cleared=(), left_out=(), sites=None, readers=None)

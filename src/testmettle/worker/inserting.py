@@ -3,7 +3,7 @@
 import ast
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from inspect import CO_NEWLOCALS
 from types import CodeType
@@ -73,11 +73,9 @@ class Mutant:
     @cached_property
     def _tags(self) -> dict[int, str]:
         """The tag of each mutated code object, by its identity: that of the original which it stands for."""
-        kept = {signature(code): code for code in walk(self._old)}
-        pairs = [(kept.get(signature(code)), code) for code in walk(self._new)]
-        pairs += replacements(self._old, self._new)  # type: ignore[arg-type]
-        twins = dict(_twins(walk(self._new), walk(self._old)))
-        originals = {id(new): old for old, new in pairs if old and new} | twins
+        olds, news = list(walk(self._old)), list(walk(self._new))
+        originals = {id(new): old for old, new in replacements(self._old, self._new) if new}
+        originals |= dict(_twins(news, olds)) | dict(_unchanged(news, olds))
         return {new: tag_of(live) for new, old in originals.items() if (live := self._live.get(id(old)))}
 
     def _tagged(self, code: CodeType, model: CodeType) -> CodeType:
@@ -126,6 +124,20 @@ def _twins(codes: Iterable[CodeType], others: Iterable[CodeType]) -> Iterator[tu
     for ours, theirs in groups.values():
         if len(ours) == len(theirs):
             yield from zip(map(id, ours), theirs, strict=True)
+
+
+def _unchanged(codes: Sequence[CodeType], others: Sequence[CodeType]) -> Iterator[tuple[int, CodeType]]:
+    """Pair the identity of each code object with another that does the same. Equals go by their order."""
+    ours, theirs = list(map(signature, codes)), list(map(signature, others))
+    anywhere, shift = dict(zip(theirs, others, strict=True)), len(others) - len(codes)
+    is_past_edit = False
+    for place, (code, its_signature) in enumerate(zip(codes, ours, strict=True)):
+        is_past_edit |= _is_function(code) and theirs[place : place + 1] != [its_signature]
+        expected = place + shift * is_past_edit
+        if expected >= 0 and theirs[expected : expected + 1] == [its_signature]:
+            yield id(code), others[expected]
+        elif its_signature in anywhere:
+            yield id(code), anywhere[its_signature]
 
 
 def _outermost_functions(code: CodeType) -> Iterator[CodeType]:

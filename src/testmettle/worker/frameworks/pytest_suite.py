@@ -49,6 +49,7 @@ class PytestSuite(SandboxOptions):
         self._fresh: dict[int, list[tuple[dict[str, Any], dict[str, Any]]]] = {}
         self._fixtures: dict[Any, str] = {}
         self._wanted_names: set[str] | None = None
+        self._put_off: list[pytest.File] = []  # They are imported, and their tests are yet to be made.
         self._hunt_arguments: list[str] = []
         self._outcome: Outcome = "passed"
         self._message = ""
@@ -92,10 +93,40 @@ class PytestSuite(SandboxOptions):
 
     @pytest.hookimpl(tryfirst=True, specname="pytest_make_collect_report")
     def pytest_pass_over_file(self, collector: pytest.Collector) -> pytest.CollectReport | None:
-        is_file = isinstance(collector, pytest.File) and not isinstance(collector, pytest.Package)
-        if is_file and self._is_unwanted(collector.nodeid):
+        """Leave out a file that is not wanted, or only import it."""
+        wanted = self._process.wanted
+        if not isinstance(collector, pytest.File) or isinstance(collector, pytest.Package):
+            return None
+        is_put_off = bool(wanted.graph) and not self._process.imports.state
+        has_stopped = wanted.stops_at_failure and bool(self.failures)
+        if not (has_stopped or is_put_off or self._is_unwanted(collector.nodeid)):
+            return None
+        if has_stopped or not (wanted.imports_all or is_put_off):
             return pytest.CollectReport(collector.nodeid, "passed", None, [])
+
+        def only_import() -> list[pytest.Item]:
+            del collector.collect
+            if isinstance(collector, pytest.Module):
+                collector.obj  # noqa: B018
+            self._put_off += [collector] if wanted.graph == "watched" else []
+            return []
+
+        collector.collect = only_import  # type: ignore[method-assign]
         return None
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True, specname="pytest_collection_modifyitems")
+    def pytest_make_tests_after_imports(self, session: pytest.Session, items: list[pytest.Item]) -> Wrapper:
+        """Have the graph made. Pytest then reads from it as it makes each file's tests."""
+        imports, config = self._process.imports, session.config
+        if self._process.wanted.graph and not (self._process.wanted.stops_at_failure and self.failures):
+            added = {name: value for name, value in vars(config).items() if not _is_pytests(name, value)}
+            held = [vars(config.option), added, self._recorder.current.warnings]
+            imports.end(is_internal, held, config.pluginmanager.get_plugins())
+            for file in self._put_off:
+                items += session.genitems(file)
+                imports.charge(self.file_of(file.path))
+        yield
+        imports.charge("")
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(self, collector: pytest.Collector, name: str) -> list[pytest.Item] | None:
@@ -231,6 +262,11 @@ class PytestSuite(SandboxOptions):
     def pytest_fixture_post_finalizer(self, fixturedef: Any) -> None:
         if key := self._fixtures.pop(fixturedef, None):
             self._recorder.leave_fixture(key, is_alive=False)
+
+
+def _is_pytests(name: str, value: object) -> bool:
+    """Tell pytest's own attributes of its configuration from those that a conftest has added."""
+    return name.startswith("_") or type(value).__module__.startswith(("_pytest", "pluggy", "argparse"))
 
 
 def _last_line(excinfo: pytest.ExceptionInfo[BaseException], *arguments: object, **options: object) -> str:

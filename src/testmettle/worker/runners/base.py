@@ -178,6 +178,13 @@ class Items:
         siblings = self._by_function.get(function_of(key), ())
         return [item for item in siblings if self.cases[item].key not in self._baseline.places]
 
+    def has_others(self, tests: Iterable[int]) -> bool:
+        """Say whether the functions of these tests have cases that the baseline lacks, and that none stands for."""
+        tests, known = list(tests), self._baseline.places
+        functions = {function_of(self._baseline.tests[test].case.key) for test in tests}
+        items = {item for function in functions for item in self._by_function.get(function, ())}
+        return any(self.cases[item].key not in known for item in items.difference(*map(self.of, tests)))
+
     def places(self, skipped: Collection[int]) -> list[tuple[int, int | None]]:
         """Pair each item that the whole suite runs with its place in the baseline, or with that of a sibling."""
         baseline = self._baseline

@@ -101,11 +101,16 @@ class Runners:
         # What lies outside the sandbox, or in a process that is reused, may have been spoilt since the last time.
         may_be_kept = request.runner != "in place" and not request.judges_flaky
         may_be_kept = may_be_kept and not any(context.baseline.tests[test].is_exclusive for test in tests)
-        key = request.runner, request.tests, request.skipped, request.tolerates_all, len(context.flaky)
+        key = request, len(context.flaky)
         if may_be_kept and key in self._controls:
             return self._controls[key]
         trial = self._once(request, insertion)
-        if trial.has_run and not trial.is_clean and request.runner != "in place" and not request.judges_flaky:
+        if (
+            trial.has_run
+            and not trial.is_clean
+            and request.runner != "in place"
+            and not (request.judges_flaky or request.is_alone)
+        ):
             self._look_for_refusal(request, insertion, trial)
             if trial.killer is not None and self.examine(trial.killer, request.runner):
                 raise Reconsider

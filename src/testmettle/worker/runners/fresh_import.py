@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ... import protocol
-from ...model.trials import TrialRequest
+from ...model.trials import Trial, TrialRequest
 from .base import Context, Insertion
+from .comparing import WATCHED, Comparer
 from .new_process import NewProcessRunner, Started
 from .observations import Observation
 from .processes import SERVER_LOST, Process
@@ -19,7 +21,13 @@ class FreshImportRunner(NewProcessRunner):
         self._early: Process | None = None  # It waits before the first conftest.
         self._loaded: frozenset[str] = frozenset()  # The source that it has imported even so.
         self._late: tuple[str, Process | None] = "", None  # It waits before the import of this file.
+        self._comparer = Comparer(context, self._try)
         self.refusal = "" if hasattr(os, "fork") else "this system cannot fork"
+
+    def run(self, request: TrialRequest, insertion: Insertion) -> Trial:
+        if request.compares and request.is_mutated:
+            return self._comparer.compare(request, insertion)
+        return super().run(request, insertion)
 
     def start(self, request: TrialRequest, insertion: Insertion, order: Sequence[int], seen: Observation) -> Started:
         context = self.context
@@ -37,12 +45,25 @@ class FreshImportRunner(NewProcessRunner):
         if not process:
             job = context.processes.job("trial", confinement=confinement)
             process = context.processes.spawn(job)
-            if not isinstance(
-                context.observe(process, job, context.watch((), may_interrupt=False), seen), protocol.Paused
-            ):
+            paused = context.observe(process, job, context.watch((), may_interrupt=False), seen)
+            if not isinstance(paused, protocol.Paused):
                 return Started(process, route="process")
-        items = self.collect(process, request, order, seen, tracks_state=not insertion.runs_at_import)
+            self._loaded = paused.loaded
+        if request.compares and path in self._loaded:
+            seen.refusal = "the file is imported before the tests are"
+            return Started(process)
+        items = self.collect(process, self._collection_for(request, order), seen)
         return Started(process, items, route="cold" if is_forked else "process")
+
+    def _collection_for(self, request: TrialRequest, order: Sequence[int]) -> protocol.Collect:
+        collect = self.collection_for(request, order)
+        if request.compares:
+            return replace(collect, graph="only", names=self._comparer.names)
+        if request is WATCHED:
+            return replace(collect, graph="watched", names=self._comparer.names)
+        # A pass must show what the test leaves, beside all that it could have met in the suite.
+        needs_state = request.tests is not None and not request.is_guess
+        return replace(collect, tracks_state=needs_state, imports_all=needs_state)
 
     def _fork(self, path: str, may_be_late: bool, confinement: protocol.Confinement) -> Process | None:
         """Give None where only a new interpreter will do."""

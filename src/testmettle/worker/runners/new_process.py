@@ -36,12 +36,13 @@ class NewProcessRunner(ABC):
         """Get a process ready to run these tests, with the mutation inserted if the request has one."""
 
     def run(self, request: TrialRequest, insertion: Insertion) -> Trial:
-        if request.tests is None or not self.has_probes or not request.is_mutated or request.judges_flaky:
+        needs_no_proof = request.judges_flaky or request.is_guess or not request.is_mutated
+        if request.tests is None or not self.has_probes or needs_no_proof:
             return self._try(request, insertion, Observation(has_probes=self.has_probes))
         # A failure gets a control of its own. But a pass only counts if the test started as it does in the suite.
         seen = Observation()
         trial = self._try(request, insertion, seen)
-        unfit = self._unfit([test for test in trial.cleared if not insertion.runs_at_import], insertion)
+        unfit = self._unfit(trial.cleared, insertion)
         cleared = tuple(test for test in trial.cleared if test not in unfit)
         return replace(trial, cleared=cleared, left_out=tuple(sorted({*trial.left_out, *unfit})))
 
@@ -67,12 +68,14 @@ class NewProcessRunner(ABC):
     def _try(self, request: TrialRequest, insertion: Insertion, seen: Observation) -> Trial:
         context, baseline = self.context, self.baseline
         skipped = {*request.skipped, *(baseline.opaque if self.has_probes else ())}
-        chosen = range(len(baseline.tests)) if request.tests is None else baseline.with_prerequisites(request.tests)
+        chosen: Sequence[int] = range(len(baseline.tests))
+        if request.tests is not None:
+            chosen = request.tests if request.is_alone else baseline.with_prerequisites(request.tests)
         order = [test for test in chosen if test not in skipped]
         with context.sole_use(order):
             started = self.start(request, insertion, order, seen)
             try:
-                if started.process and started.items:
+                if started.process and started.items and not request.compares:
                     self._run_tests(started, request, insertion, order, skipped, seen)
             finally:
                 if started.process:
@@ -100,6 +103,7 @@ class NewProcessRunner(ABC):
             seen.left_out.update(test for test in request.tests if not items.of(test) and test not in skipped)
             seen.order = order = [test for test in order if items.of(test)]
             parts = [(self.baseline.tests[test].case.key, items.of(test)) for test in order]
+            seen.has_new_cases = insertion.runs_at_import and items.has_others(order)
         seen.steps = [
             protocol.RunStep(*part, is_tolerated=context.tolerated(request, place))
             for part, place in zip(parts, seen.order, strict=True)
@@ -139,14 +143,20 @@ class NewProcessRunner(ABC):
         if isinstance(ran, protocol.Ran) and (request.tests is None or not self.has_probes) and not has_failed:
             context.observe(process, protocol.End(), context.watch((), may_interrupt=False), seen)
 
-    def collect(
-        self, process: Process, request: TrialRequest, order: Sequence[int], seen: Observation, tracks_state: bool
-    ) -> Items | None:
-        """Have a process that waits before the import go on, and give what it collects. None if that fails."""
+    def collection_for(self, request: TrialRequest, order: Sequence[int]) -> protocol.Collect:
         is_whole = request.tests is None
-        keys = None if is_whole else [self.baseline.tests[test].case.key for test in order]
-        collect = protocol.Collect(keys, tracks_state=tracks_state and not is_whole, ends_normally=is_whole)
-        watch = self.context.watch((), may_interrupt=self.has_probes)
+        return protocol.Collect(
+            keys=None if is_whole else [self.baseline.tests[test].case.key for test in order],
+            tracks_state=False,
+            ends_normally=is_whole,
+            stops_at_failure=not self.baseline.left_out,
+        )
+
+    def collect(self, process: Process, collect: protocol.Collect, seen: Observation) -> Items | None:
+        """Have a process that waits before the import go on, and give what it collects. None if that fails."""
+        # A loop cannot be inspected while the imports are being followed, so another trial must judge it.
+        may_interrupt = self.has_probes and not collect.graph
+        watch = self.context.watch((), may_interrupt=may_interrupt, is_hasty=collect.graph == "only")
         collection = self.context.observe(process, collect, watch, seen)
         if not isinstance(collection, protocol.Collection):
             return None

@@ -22,10 +22,12 @@ class Observation:
     ids: Mapping[int, TestId] = field(default_factory=dict)  # By step, where they may not be the baseline's.
     steps: Sequence[protocol.RunStep] = ()
     left_out: set[int] = field(default_factory=set)
+    has_new_cases: bool = False  # The mutation gave a test more cases, and they were not run.
     has_probes: bool = True
     counts_calls: bool = False
     expected: Mapping[int, Effect | None] = field(default_factory=dict)  # Where this runner's are not the baseline's.
     changed_files: set[str] = field(default_factory=set)
+    collection: protocol.Collection | None = None
     records: list[Record] = field(default_factory=list)
     failing: dict[str, protocol.Failing] = field(default_factory=dict)
     step: int = NO_STEP
@@ -48,6 +50,7 @@ class Observation:
             self.records += answer.records
             self.refusal = answer.refusal
         elif isinstance(answer, protocol.Collection):
+            self.collection = answer
             self.records += answer.records
         elif isinstance(answer, protocol.Finished):
             self.status = answer.status
@@ -70,7 +73,8 @@ def trial_from(
     trial = replace(blank, status=seen.status, finished=seen.is_finished, runtime=seen.runtime, log=seen.log)
     if seen.error or seen.refusal:
         return replace(trial, error=seen.error, refusal=seen.refusal)
-    if any(not sites.isdisjoint(record.site_numbers) for record in seen.records):
+    is_swapped_in = trial.route == "warm"
+    if is_swapped_in and any(not sites.isdisjoint(record.site_numbers) for record in seen.records):
         return replace(trial, refusal="something holds the original code")
     trial = _with_failure(baseline, request, seen, trial)
     return _with_evidence(baseline, request, sites, seen, trial)
@@ -159,6 +163,7 @@ def _with_evidence(
             strays.update(set(record.site_numbers).difference(known.site_numbers if known else ()))
             has_new_effect = record.kind == "fixture" and bool(record.effect) and not (known and known.effect)
             differs, spills = differs or has_new_effect, spills or has_new_effect
+    differs |= seen.has_new_cases
     has_new_files = any(not _is_explained(path, written) for path in seen.changed_files)
     return replace(
         trial,

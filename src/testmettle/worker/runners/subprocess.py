@@ -23,4 +23,4 @@ class SubprocessRunner(NewProcessRunner):
         process = context.processes.spawn(job, is_plain=True)
         if not isinstance(context.observe(process, job, context.watch((), may_interrupt=False), seen), protocol.Paused):
             return Started(process)
-        return Started(process, self.collect(process, request, order, seen, tracks_state=False))
+        return Started(process, self.collect(process, self.collection_for(request, order), seen))

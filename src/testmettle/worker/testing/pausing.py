@@ -12,13 +12,12 @@ def pause_before_import(path: str, pause: Callable[[], None]) -> None:
     folder, file = os.path.split(path.removesuffix(".py"))
     wanted = os.path.basename(folder) if file == "__init__" else file
 
-    class Watcher:
+    class Finder:
         def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-            if name.rpartition(".")[2] == wanted and not is_done:
-                is_done.append(True)
+            if name.rpartition(".")[2] == wanted and self in sys.meta_path:
+                # A new list, since the import system is going through the old one.
+                sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
                 pause()
             return None
 
-    # It stays on the list, which the import system is going through.
-    is_done: list[bool] = []
-    sys.meta_path.insert(0, Watcher())
+    sys.meta_path.insert(0, Finder())

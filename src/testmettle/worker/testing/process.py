@@ -26,6 +26,7 @@ from ..sandbox.layout import Layout
 from ..sandbox.limits import confine
 from ..sandbox.loading import count_into, map_file
 from . import chance, forking
+from .imports.importing import Imports
 from .interrupts import Interrupts
 from .masking import secrets_so_far
 from .notes import Notes
@@ -67,7 +68,8 @@ class TestProcess:
         self.notes = Notes(self.layout) if job.role == "baseline" else None
         counters = map_file(str(self.layout.counters))
         count_into(counters, job.setup.probe_name)
-        self.recorder = Recorder(counters, self.notes.take if self.notes else tuple, STARTUP)
+        self.imports = Imports(str(self.layout.code))
+        self.recorder = Recorder(counters, self.notes.take if self.notes else self.imports.take_notes, STARTUP)
         on_migrate = self._note_migration if job.saves_template else None
         self.databases = Databases(self.layout, job.setup.number, on_migrate)
         self._interrupts = Interrupts(Board(job.board), lambda: self.channel.send(protocol.Spun()))
@@ -95,12 +97,17 @@ class TestProcess:
         else:
             self.wanted = request
             self._interrupts.install()
+        self.imports.go_on(request)
 
     def after_collection(self, suite: Suite) -> None:
         """Answer requests until the worker wants the framework's own ending."""
         recorder = self.recorder
         if self.notes:
             self.notes.note_startup(recorder.current.notes)
+        if self.wanted.graph and not (self.wanted.stops_at_failure and suite.failures):
+            held = [(case.key, suite.parameters(item)) for item, case in enumerate(suite.cases)]
+            self.imports.end(suite.is_internal, held)
+            self.imports.charge(None)
         records = [recorder.end(), *suite.failures]
         self._interrupts.install()
         digests = {}
@@ -110,7 +117,7 @@ class TestProcess:
             state.settle()
             digests = digests_by_name(state) if self.wanted.describes_state else {}
         self.channel.send(protocol.Variables(dict(os.environ)))
-        answer: object = protocol.Collection(suite.cases, records, digests, list(compat.fallbacks))
+        answer: object = protocol.Collection(suite.cases, records, digests, list(compat.fallbacks), self.imports.state)
         while not isinstance(request := self._serve(answer, self._before_forking), protocol.End):
             try:
                 answer = self._run(suite, request) if isinstance(request, protocol.Run) else suite.describe()
@@ -164,7 +171,9 @@ class TestProcess:
         self.channel.close()
         self.channel, self._server = Channel(moved_high(pipes.reading), moved_high(pipes.writing)), None
         pipes.close()
+        before = forking.descriptors()
         self._interrupts.board = Board(request.board)
+        self._ours |= forking.descriptors() - before  # Its memory map keeps one.
         if not request.shares_counters:  # It may go on waiting while other trials run.
             self.recorder.counters = mmap.mmap(-1, len(self.recorder.counters))
             count_into(self.recorder.counters, self.job.setup.probe_name)

@@ -249,11 +249,11 @@ def fixed_parts(thing: Any) -> Contents:
     base: Any = written_in_c(kind)
     if issubclass(base, tuple | frozenset):
         return tuple(base.__iter__(thing))
-    return held_by(thing) if base is not object and _is_fixed(base) else ()
+    return held_by(thing) if base is not object and is_fixed(base) else ()
 
 
 @_by_class
-def _is_fixed(base: type) -> bool:
+def is_fixed(base: type) -> bool:
     """Classes in C that hash by value, and those that only lead to something else, such as methods and partials."""
     if base is cpython.LRU_CACHE or issubclass(base, type | ModuleType):
         return False
@@ -265,11 +265,11 @@ def _is_fixed(base: type) -> bool:
 
 def kinds_of(thing: Any) -> list[Kind]:
     """Give the ways in which an instance can change. A subclass of `dict` with attributes has two."""
-    return _kinds_in_python(type(thing)) + _kinds_in_c(thing)
+    return kinds_in_python(type(thing)) + _kinds_in_c(thing)
 
 
 @_by_class
-def _kinds_in_python(kind: type) -> list[Kind]:
+def kinds_in_python(kind: type) -> list[Kind]:
     slots = {
         name: descriptor
         for base in kind.__mro__
@@ -291,7 +291,7 @@ def _kinds_in_c(thing: Any) -> list[Kind]:
     base = written_in_c(kind)
     if container := _container(kind):
         return [container]
-    if base is object or _is_fixed(base):
+    if base is object or is_fixed(base):
         return []
     if base is cpython.LRU_CACHE:
         return [LRU_CACHE if cpython.can_refill(thing) else HELD]
@@ -299,16 +299,16 @@ def _kinds_in_c(thing: Any) -> list[Kind]:
         return [REPR]
     if base in FRAMES:
         return [GENERATOR, HELD]
-    if base is kind and hasattr(base, "tell") and hasattr(base, "closed") and not _is_small_buffer(thing):
+    if base is kind and hasattr(base, "tell") and hasattr(base, "closed") and not is_small_buffer(thing):
         return [STREAM]
     if hasattr(base, "__next__") and not hasattr(base, "tell"):
         return [ITERATOR, HELD] if hasattr(base, "__length_hint__") else [HELD]
     if base.__name__ in ("_local", "SimpleNamespace", "_IOBase", "_TextIOBase"):
         return [HELD]
-    return [BUFFER] if _is_small_buffer(thing) else [UNINSPECTABLE]
+    return [BUFFER] if is_small_buffer(thing) else [UNINSPECTABLE]
 
 
-def _is_small_buffer(thing: Any) -> bool:
+def is_small_buffer(thing: Any) -> bool:
     with suppress(TypeError, ValueError, BufferError), memoryview(thing) as view:
         return view.nbytes <= LARGEST_BUFFER
     return False

@@ -1,0 +1,133 @@
+"""Compares what a mutated import leaves with what the unmutated one does, and finds the tests that can tell."""
+
+import marshal
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from ... import protocol
+from ...model.baseline import ENDING, Baseline, Record
+from ...model.trials import Trial, TrialRequest
+from .. import debug
+from ..graphs import ANYTHING, KEPT, Graph, Readers, Slot, differences, paths_to, slots_in, vague_slots
+from .base import Context, Insertion, function_of
+from .observations import Observation
+
+UNMUTATED = TrialRequest("fresh import", (), is_mutated=False, compares=True)
+WATCHED = TrialRequest("fresh import", None, is_mutated=False, tolerates_all=True)
+"""The run of the whole suite that learns which slots each test reads."""
+
+
+@dataclass(frozen=True)
+class Usual:
+    """The unmutated imports."""
+
+    state: protocol.ImportState
+    hits: dict[int, int]
+    is_clear: bool  # Nothing in the graph is vague.
+
+
+@dataclass(frozen=True)
+class Watched:
+    graph: Graph
+    readers: Readers
+    unsteady: set[Slot]  # They cannot be compared, or differ between two unmutated runs.
+
+
+class Comparer:
+    def __init__(self, context: Context, run: Callable[[TrialRequest, Insertion, Observation], Trial]) -> None:
+        self._baseline, self._run = context.baseline, run
+        self.names: frozenset[str] = frozenset()
+
+    def compare(self, request: TrialRequest, insertion: Insertion) -> Trial:
+        """Run the mutated imports. The trial has its readers, unless it fails or they cannot be told."""
+        usual, hits = self._usual, self._startup_hits
+        if not usual or any(usual.hits.get(site) != hits.get(site) for site in insertion.sites):
+            return Trial("cold", refusal="the mutated code runs while the tests are made")
+        trial = self._run(request, insertion, seen := Observation())
+        if not (state := _state_of(trial, seen)):
+            return trial
+        if usual.is_clear and state.graph == usual.state.graph:
+            return replace(trial, readers=())
+        graph = marshal.loads(state.graph)
+        if usual.is_clear and "_watched" not in vars(self) and not differences(marshal.loads(usual.state.graph), graph):
+            return replace(trial, readers=())
+        if not (watched := self._watched):
+            return trial
+        slots = differences(watched.graph, graph)
+        tests = watched.readers.of(slots | watched.unsteady)
+        _log("differs", watched.graph, slots - watched.unsteady)
+        count = len(self._baseline.tests)
+        readers = None if tests >> count else tuple(test for test in range(count) if tests >> test & 1)
+        return replace(trial, readers=readers, imports_differ=not slots <= watched.unsteady)
+
+    @cached_property
+    def _startup_hits(self) -> dict[int, int]:
+        return self._baseline.startup.hits
+
+    @cached_property
+    def _usual(self) -> Usual | None:
+        trial = self._run(UNMUTATED, Insertion(database="check"), seen := Observation())
+        if not (state := _state_of(trial, seen)):
+            return None
+        self.names = state.names
+        return Usual(state, seen.records[0].hits, is_clear=not vague_slots(marshal.loads(state.graph)))
+
+    @cached_property
+    def _watched(self) -> Watched | None:
+        assert self._usual
+        trial = self._run(WATCHED, Insertion(database="check"), seen := Observation())
+        if not (state := _state_of(trial, seen)):
+            return None
+        graph = marshal.loads(state.graph)
+        unsteady = differences(graph, marshal.loads(self._usual.state.graph)) | vague_slots(graph)
+        _log("unsteady", graph, unsteady)
+        everyone = (2 << len(self._baseline.tests)) - 1
+        return Watched(graph, Readers(graph, reads_from(self._baseline, state, seen), everyone), unsteady)
+
+
+def _log(what: str, graph: Graph, slots: set[Slot]) -> None:
+    for path in paths_to(graph, (slot for slot in slots if slot[1] != KEPT)) if debug.is_on() else ():
+        debug.log(what, path)
+
+
+def _state_of(trial: Trial, seen: Observation) -> protocol.ImportState | None:
+    state = seen.collection.imports if seen.collection and trial.is_clean else None
+    return state if state and state.graph else None
+
+
+def reads_from(baseline: Baseline, state: protocol.ImportState, seen: Observation) -> dict[Slot, int]:
+    """Give the tests that read each slot, as bits. The bit above theirs is for what happens outside any test."""
+    count = len(baseline.tests)
+    all_tests, outside = (1 << count) - 1, 1 << count
+    reads: defaultdict[Slot, int] = defaultdict(int)
+
+    def charge(texts: Iterable[str], tests: int) -> None:
+        from_then_on = all_tests & -(tests & -tests)
+        for slot in slots_in(" ".join(texts)):
+            reads[slot] |= from_then_on if slot[1] == KEPT else tests
+
+    by_file, by_function, by_fixture = (defaultdict[str, int](int) for _ in range(3))
+    ran = {record.key for record in seen.tests}
+    for place, test in enumerate(baseline.tests):
+        by_file[test.case.file] |= 1 << place
+        by_function[function_of(test.case.key)] |= 0 if test.case.key in ran else 1 << place
+        for key in test.record.fixtures:
+            by_fixture[key] |= 1 << place
+    for file, text in state.reads.items():
+        charge([text], by_file[file] if file else outside)
+    followed = 0
+    for record in seen.records:
+        if record.kind == "test":
+            known = baseline.places.get(record.key)
+            tests = by_function[function_of(record.key)] if known is None else 1 << known
+            usual = record if known is None else baseline.tests[known].record
+            followed |= tests
+            if record.outcome == "failed" or (record.outcome, record.sites) != (usual.outcome, usual.sites):
+                reads[ANYTHING] |= tests
+        else:
+            tests = outside if record.key == ENDING else by_fixture.get(record.key, all_tests)
+        charge(record.noted("slots"), tests)
+    reads[ANYTHING] |= all_tests & ~followed
+    return dict(reads)

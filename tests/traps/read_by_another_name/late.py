@@ -1,0 +1,1 @@
+from rates import FOR_A_LATE_IMPORT as COPY  # noqa: F401
