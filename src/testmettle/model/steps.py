@@ -11,7 +11,8 @@ from .trials import RunnerName, TestId, Trial, TrialRequest, Verdict, judge
 
 # Nine kills in ten come from one of the first few tests that are tried.
 FIRST_GUESSES = 3
-# A fresh import costs as much as a hundred tests in place, so more are tried before it.
+# A fresh import costs as much as a hundred tests in place, so more are tried before it, and so few
+# are not worth an import of their own.
 GUESSES_BEFORE_IMPORT = 30
 # Each test that is cut short has cost its short limit. After this many, the rest will likely hang too.
 MOST_PUT_OFF = 3
@@ -128,6 +129,8 @@ class _Ladder:
         if plan.tests:
             return None
         chosen = ranked if self._needs_whole_suite else [test for test in ranked if test in self._plan.tests]
+        if not self._needs_whole_suite and len(chosen) <= GUESSES_BEFORE_IMPORT:
+            return None
         return (yield from self._guess_by_import(chosen[:FIRST_GUESSES]))
 
     def _hint(self, tests: Sequence[int]) -> Steps[int | None]:

@@ -194,8 +194,12 @@ class Readers:
             self._unseen[number] = 0  # It may hold itself.
             fetching = 0
             for holder, place in self._holders[number]:
-                is_seen = not self._shows_to_holders(holder, place)
-                fetching |= self._of_entry(holder, place) if is_seen else self._getting_hold_of([holder])
+                if self._shows_to_holders(holder, place):
+                    fetching |= self._getting_hold_of([holder])
+                elif self._graph[holder][0] == TABLE:
+                    fetching |= self._of_entry(holder, place)
+                else:  # Going through a namespace is no sign of interest in any one name.
+                    fetching |= self._read(holder, place)
             self._unseen[number] = fetching & ~self._users.get(number, 0)
         return self._unseen[number]
 

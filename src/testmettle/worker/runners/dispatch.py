@@ -105,12 +105,8 @@ class Runners:
         if may_be_kept and key in self._controls:
             return self._controls[key]
         trial = self._once(request, insertion)
-        if (
-            trial.has_run
-            and not trial.is_clean
-            and request.runner != "in place"
-            and not (request.judges_flaky or request.is_alone)
-        ):
+        may_fail = request.runner == "in place" or request.judges_flaky or request.is_alone
+        if trial.has_run and not (trial.is_clean or may_fail):
             self._look_for_refusal(request, insertion, trial)
             if trial.killer is not None and self.examine(trial.killer, request.runner):
                 raise Reconsider

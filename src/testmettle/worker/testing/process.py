@@ -68,7 +68,7 @@ class TestProcess:
         self.notes = Notes(self.layout) if job.role == "baseline" else None
         counters = map_file(str(self.layout.counters))
         count_into(counters, job.setup.probe_name)
-        self.imports = Imports(str(self.layout.code))
+        self.imports = Imports(self.layout)
         self.recorder = Recorder(counters, self.notes.take if self.notes else self.imports.take_notes, STARTUP)
         on_migrate = self._note_migration if job.saves_template else None
         self.databases = Databases(self.layout, job.setup.number, on_migrate)

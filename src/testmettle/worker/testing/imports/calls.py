@@ -1,6 +1,7 @@
 """Notes the calls by which the project's imports may change something outside the project."""
 
 import ast
+import builtins
 import sys
 from collections.abc import Iterator
 from functools import cache
@@ -26,6 +27,7 @@ PURE_IN_PYTEST = tuple(
 # But not these functions of theirs.
 IMPURE = ("register", "open", "print", "set", "add", "install", "start", "tzset", "textdomain", "bindtextdomain")
 CHANGE_THEIR_OBJECT = frozenset({"setdefault", "add", "setter", "startswith", "start", "setattr"})
+_setattr = setattr
 OWN, HARMLESS, FOREIGN = range(3)
 
 
@@ -38,22 +40,28 @@ class OutsideCalls:
         self._awaited: list[FrameType] = []
         self._on_event = self._make_listener()
         self.made: list[Any] = []  # The name and the arguments of each call, and its result.
-        self.set_names: set[str] = set()
+        self._set_names: set[str] = set()
 
     def start(self) -> None:
+        builtins.setattr = self._setattr  # type: ignore[assignment]
         sys.setprofile(self._on_event)
 
     def stop(self) -> bool:
         """Say whether all calls were seen. The project may have set a profiler of its own."""
         if is_ours := sys.getprofile() is self._on_event:
             sys.setprofile(None)
+            builtins.setattr = _setattr
         return is_ours
+
+    def _setattr(self, owner: object, name: str, value: object) -> None:
+        _setattr(owner, name, value)
+        self._set_names.add(name)
 
     def names(self) -> Iterator[str]:
         """Give the names by which the code that ran can have reached into a library."""
-        yield from self.set_names
+        yield from self._set_names
         for code in self._codes.values():
-            yield from code.co_names
+            yield from (name for name in code.co_names if not name.startswith("__mettle_"))  # The probes' own.
 
     def _make_listener(self) -> Any:
         roles, codes, awaited, role_of = self._roles, self._codes, self._awaited, self._role_of
@@ -100,9 +108,7 @@ class OutsideCalls:
             module = function.__module__ or "builtins"
         else:
             module = written_in_c(owner if issubclass(type(owner), type) else type(owner)).__module__
-        if name == "setattr":
-            self.set_names.update(value for value in _mentioned(frame)[1] if type(value) is str)
-        elif not _is_pure(module) or _is_impure(name):
+        if not _is_pure(module) or _is_impure(name):
             self.made += name, _mentioned(frame)
 
 

@@ -9,6 +9,7 @@ from .... import protocol
 from ....model.baseline import Note
 from ...compat import dictionaries
 from ...graphs import KEPT, text_of
+from ...sandbox.layout import Layout
 from ..state.switches import switches
 from .calls import OutsideCalls
 from .walking import Walk
@@ -16,10 +17,9 @@ from .watching import Watcher
 
 
 class Imports:
-    def __init__(self, folder: str) -> None:
-        """`folder` holds the project."""
-        self._folder = folder
-        self._calls = OutsideCalls(folder)
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._calls = OutsideCalls(str(layout.code))
         self._watcher: Watcher | None = None
         self._wanted = protocol.Collect()
         self.state: protocol.ImportState | None = None
@@ -41,7 +41,7 @@ class Imports:
         if not self._calls.stop():
             return
         names = frozenset({*self._calls.names(), *self._wanted.names})
-        walk = Walk(self._folder, is_internal, names)
+        walk = Walk(str(self._layout.code), is_internal, names)
         settings = [kind.read(thing) for _, thing, kind in switches()]
         try:
             walk.walk([*held, *self._calls.made, *settings, sys.path], plugins)
@@ -50,7 +50,7 @@ class Imports:
         if self._wanted.graph == "watched":
             if not dictionaries.can_set_class():
                 return
-            self._watcher = Watcher(walk.nodes, walk.things)
+            self._watcher = Watcher(walk.nodes, walk.things, self._layout.control / "reads")
         self.state = protocol.ImportState(marshal.dumps(walk.nodes, 2), names, self._reads)
 
     def charge(self, file: str | None) -> None:

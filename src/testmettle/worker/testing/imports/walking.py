@@ -102,8 +102,7 @@ class Walk:
         for library in self._libraries:  # The list grows meanwhile.
             namespace = namespace_of(library)
             for name in sorted(self._names.intersection(namespace) - BOOKKEEPING):
-                if type(value := namespace[name]) is not BuiltinFunctionType:
-                    roots += name, self._part(value)
+                roots += name, self._part(namespace[name])
             self._describe_the_rest()
         self.nodes[0] = OBJECT, "", tuple(roots)
 

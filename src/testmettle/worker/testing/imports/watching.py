@@ -10,10 +10,12 @@ import sys
 from collections.abc import Callable, Sequence
 from itertools import compress
 from operator import gt
+from pathlib import Path
 from typing import Any
 
 from ...compat import dictionaries
-from ...graphs import ABSENT, ALL, ANYTHING, CLASS, KEPT, TABLE, Graph, Slot, watchable
+from ...graphs import ABSENT, ALL, CLASS, KEPT, TABLE, Graph, Slot, slots_in, text_of, watchable
+from ...sandbox import linux
 from ..state.kinds import namespace_of
 
 GOING_THROUGH = ["__iter__", "__reversed__", "keys", "values", "items", "copy", "popitem", "__repr__", "__eq__"]
@@ -21,8 +23,21 @@ GOING_THROUGH += ["__ne__", "__or__", "__ror__", "__ior__"]
 LOOKING_UP = ("__getitem__", "__contains__", "__delitem__", "get", "pop", "setdefault")
 
 _reads: set[Slot] = set()
+_write = os.write  # Tests replace it.
 _numbers: dict[int, int] = {}  # Of each watched dictionary's node, by its identity.
 _places: dict[int, dict[Any, int]] = {}  # Of each key of a table, by the number of its node.
+
+
+class ReadsOfFork(set[Slot]):
+    """Tells the parent at once, since a fork may end in any way."""
+
+    def __init__(self, file: int) -> None:
+        self._file = file
+
+    def add(self, slot: Slot) -> None:
+        if slot not in self:
+            super().add(slot)
+            _write(self._file, f"{text_of([slot])} ".encode())
 
 
 class Key(str):
@@ -59,18 +74,24 @@ Table = _subclass({**dict.fromkeys(GOING_THROUGH, ALL), "__len__": ABSENT, **dic
 
 
 class Watcher:
-    def __init__(self, graph: Graph, things: Sequence[Any]) -> None:
-        """`things` are the objects that the graph's nodes stand for."""
+    def __init__(self, graph: Graph, things: Sequence[Any], file: Path) -> None:
+        """`things` are the objects that the graph's nodes stand for. Forks write their reads to `file`."""
         self._graph, self._things = graph, things
+        self._from_forks = open(file, "a+b", buffering=0)  # noqa: SIM115
+        self._from_forks.truncate(0)
         self._keys: dict[int, dict[str, Key]] = {}
         self._dictionaries: dict[int, dict[Any, Any]] = {}
         for number in watchable(graph):
             self._watch(number)
         if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_parent=lambda: _reads.add(ANYTHING))
+            os.register_at_fork(after_in_child=self._tell_parent)
         gc.freeze()
         self._counts = self._count_holders()
         _reads.clear()
+
+    def _tell_parent(self) -> None:
+        global _reads
+        _reads = ReadsOfFork(self._from_forks.fileno())
 
     def _watch(self, number: int) -> None:
         kind, _, parts = self._graph[number]
@@ -106,7 +127,10 @@ class Watcher:
             gc.freeze()
         before, self._counts = self._counts, self._count_holders()
         kept = compress(range(1, len(self._things)), map(gt, self._counts, before)) if before != self._counts else ()
-        reads = {*_reads, *((number, KEPT) for number in kept)}
+        self._from_forks.seek(0)
+        reads = {*_reads, *slots_in(self._from_forks.read().decode()), *((number, KEPT) for number in kept)}
+        if reads.difference(_reads) and not linux.children(os.getpid()):  # Else a fork may go on using what it read.
+            self._from_forks.truncate(0)
         for number in self._keys.keys() & {number for number, _ in _reads}:
             self._renew(number)
         _reads.clear()
