@@ -70,6 +70,7 @@ class Suite:
 
     `original` says how tests end, if not by passing, and `mutant` how that differs with the mutation. `leaves` and
     `mutant_leaves` give the marks that tests leave in their process. `upset` may give what a whole trial ends in.
+    `readers` are the tests that read what the mutated import leaves otherwise, if that can be told.
     """
 
     def __init__(
@@ -83,12 +84,13 @@ class Suite:
         notes=(),
         flaky=(),
         at_import=False,
+        readers=None,
         upset=lambda request: None,
         **facts,
     ):
         self.mutant, self.original, self.upset = dict(mutant), dict(original), upset
         self.leaves, self.mutant_leaves = dict(leaves), dict(mutant_leaves)
-        self.flaky, self.requests = set(flaky), []
+        self.flaky, self.requests, self.readers = set(flaky), [], readers
         tests = {
             place: {
                 "sites": [SITE] * (place in reach),
@@ -117,6 +119,8 @@ class Suite:
         blank = Trial(ROUTES[request.runner])
         if upset := self.upset(request):
             return replace(blank, **upset)
+        if request.compares:
+            return replace(blank, status=0, finished=True, readers=self.readers, imports_differ=bool(self.readers))
         seen, state = Observation(is_finished=True), set()
         steps = self._steps(request, seen)
         seen.order = [test for test, _ in steps]

@@ -12,6 +12,7 @@ from testmettle.run.recording import baseline_from
 RUNS = {"sites": [SITE]}
 READS = {"notes": [("read", REACH.path)]}
 WRITES = {"notes": [("wrote", "out/a.txt")]}
+DECIDES = [("decides-status", "")]
 USUAL = Plan("in place", (1, 2), reached_by=(1, 2))
 WHOLE = replace(USUAL, needs_whole_suite=True)
 AT_IMPORT = Plan("fresh import", (1, 2), needs_whole_suite=True, runs_at_import=True, database="check")
@@ -37,15 +38,16 @@ PLANS = {
         USUAL,
     ),
     "no test reaches it": ({"tests": {1: {}, 2: {}}}, Plan("in place", reached_by=())),
-    "it runs at import": ({"startup": RUNS}, AT_IMPORT),
+    "it runs at import": ({"startup": RUNS}, replace(AT_IMPORT, after_import=USUAL)),
+    "it runs at import, and the ending decides": ({"startup": RUNS} | ending(notes=DECIDES), AT_IMPORT),
     "its file is read at import": ({"startup": READS}, AT_IMPORT),
     "it runs only at import": (
         {"startup": RUNS, "tests": {1: {}, 2: {}}},
-        replace(AT_IMPORT, tests=(), hints=tuple(range(8))),
+        replace(AT_IMPORT, tests=(), hints=tuple(range(8)), after_import=Plan("in place", reached_by=())),
     ),
     "it runs at the end": (ending(**RUNS), WHOLE),
     "its file is read at the end": (ending(**READS), WHOLE),
-    "the ending decides": (ending(notes=[("decides-status", "")]), WHOLE),
+    "the ending decides": (ending(notes=DECIDES), WHOLE),
     "a test reads its file": ({"tests": {6: READS}}, replace(USUAL, tests=(1, 2, 6))),
     "only a reader sees it": ({"tests": {1: {}, 2: {}, 6: READS}}, Plan("in place", (6,), reached_by=())),
     "a test hides its reach": ({"opaque": {"t2#", "t6#"}}, replace(USUAL, tests=(1,), opaque=(2, 6))),

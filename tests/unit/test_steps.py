@@ -37,6 +37,10 @@ def random_suite(chance):
         if DIRT in marks and chance.random() < 0.5:  # As a cache does whose first caller gets a wrong answer.
             mutant[test] = given_mark(DIRT, "passes", otherwise="fails")
     refusing = some(RUNNERS[:3], 1)
+    at_import = chance.random() < 0.3
+    readers = tuple(sorted(some(range(8), 2))) if at_import else ()
+    for test in some(readers, 1):
+        mutant.setdefault(test, lambda request, state: "fails" if request.runner in RUNNERS[2:] else "passes")
     return Suite(
         mutant,
         original,
@@ -44,7 +48,8 @@ def random_suite(chance):
         leaves=leaves,
         mutant_leaves=mutant_leaves,
         notes={test: [("child", "")] for test in some(range(8), 2)},
-        at_import=chance.random() < 0.2,
+        at_import=at_import,
+        readers=chance.choice([readers, readers, None]),
         upset=lambda request: request.runner in refusing and {"refusal": "not here"},
     )
 

@@ -75,6 +75,7 @@ class _Ladder:
         self._guessed: set[int] = set()
         self._put_off: list[int] = []
         self._must_keep_order = False
+        self._may_be_mended = False  # A cleared test has polluted, so one that fails without it may pass after it.
         self._needs_whole_suite = search.plan.needs_whole_suite
         self._failed_flaky: set[int] = set()
         self._last_pass: Trial | None = None
@@ -106,7 +107,7 @@ class _Ladder:
             if catch := catch or (yield from self._in_haste("in place", ranked)):
                 return catch
         untried = [test for test in ranked if test not in self._guessed]
-        if plan.runner == "subprocess" or len(untried) <= FIRST_GUESSES:
+        if plan.runner == "subprocess" or self._may_be_mended or len(untried) <= FIRST_GUESSES:
             return None
         return (yield from self._in_haste("fork", untried[:FIRST_GUESSES]))
 
@@ -137,7 +138,8 @@ class _Ladder:
         if not (tests and self._search.plan.tests):
             return None
         trial = yield TrialRequest("in place", tuple(tests), is_hasty=True, is_guess=True)
-        return trial.killer
+        self._must_keep_order |= trial.pollutes and self._has_earlier_tests(trial.killer)
+        return None if self._must_keep_order else trial.killer
 
     def _try_hint(self, test: int) -> Steps[Judgement | None]:
         """A test that has failed from its true state need not be given that again, if it fails without it too."""
@@ -150,7 +152,7 @@ class _Ladder:
         return None
 
     def _guess_by_import(self, tests: Sequence[int]) -> Steps[Judgement | None]:
-        """What such a trial leaves is not tracked, so it says nothing about the need for the whole suite."""
+        """Such a trial imports only some test files, so what it leaves says nothing about the need for the rest."""
         needs_whole_suite = self._needs_whole_suite
         catch = yield from self._in_haste("fresh import", tests, is_guess=True)
         self._needs_whole_suite = needs_whole_suite
@@ -202,7 +204,7 @@ class _Ladder:
         runners: Sequence[RunnerName] = ["fresh import"] if plan.runs_at_import else ["fork", "fresh import"]
         for tests in (self._put_off[:1], plan.tests):
             for runner in runners:
-                pending = self._pending(tests)
+                pending = [] if self._may_be_mended else self._pending(tests)
                 if pending and (catch := (yield from self._patiently(runner, pending))):
                     return catch
         self._needs_whole_suite |= bool(self._pending(plan.tests))
@@ -266,6 +268,7 @@ class _Ladder:
         self._failed_flaky.update(trial.tolerated)
         if clears:
             self._cleared.update(trial.cleared)
+            self._may_be_mended |= trial.pollutes and trial.leaves_other_state
         if trial.is_clean and (trial.started or not self._last_pass):
             self._last_pass = trial
 

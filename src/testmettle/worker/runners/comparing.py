@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ... import protocol
-from ...model.baseline import ENDING, Baseline, Record
+from ...model.baseline import ENDING, Baseline
 from ...model.trials import Trial, TrialRequest
 from .. import debug
 from ..graphs import ANYTHING, KEPT, Graph, Readers, Slot, differences, paths_to, slots_in, vague_slots

@@ -62,8 +62,8 @@ class FreshImportRunner(NewProcessRunner):
         if request is WATCHED:
             return replace(collect, graph="watched", names=self._comparer.names)
         # A pass must show what the test leaves, beside all that it could have met in the suite.
-        needs_state = request.tests is not None and not request.is_guess
-        return replace(collect, tracks_state=needs_state, imports_all=needs_state)
+        tracks_state = request.tests is not None and request.is_mutated and not request.is_alone
+        return replace(collect, tracks_state=tracks_state, imports_all=not (request.is_guess or request.tests is None))
 
     def _fork(self, path: str, may_be_late: bool, confinement: protocol.Confinement) -> Process | None:
         """Give None where only a new interpreter will do."""

@@ -43,7 +43,7 @@ class OutsideCalls:
         self._set_names: set[str] = set()
 
     def start(self) -> None:
-        builtins.setattr = self._setattr  # type: ignore[assignment]
+        builtins.setattr = self._setattr
         sys.setprofile(self._on_event)
 
     def stop(self) -> bool:

@@ -44,7 +44,7 @@ class Imports:
         walk = Walk(str(self._layout.code), is_internal, names)
         settings = [kind.read(thing) for _, thing, kind in switches()]
         try:
-            walk.walk([*held, *self._calls.made, *settings, sys.path], plugins)
+            walk.walk(walk.own_modules(), [*held, *self._calls.made, *settings, sys.path], plugins)
         except Exception:  # It is too large, or holds something that cannot be read. Then tests must tell.
             return
         if self._wanted.graph == "watched":

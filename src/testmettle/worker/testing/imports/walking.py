@@ -89,11 +89,15 @@ class Walk:
         self._is_outside = False
         self._unwatched: set[int] = set()
 
-    def walk(self, outside: Iterable[Any], plugins: Iterable[Any]) -> None:
+    def own_modules(self) -> list[Any]:
+        """Give the name and the module of each that is the project's, or that stands for a failed import."""
+        names = sorted(name for name, module in sys.modules.items() if self._is_own(module) or module is None)
+        return [part for name in names for part in (name, sys.modules[name])]
+
+    def walk(self, modules: Iterable[Any], outside: Iterable[Any], plugins: Iterable[Any]) -> None:
         """`outside` is what libraries hold. The test framework holds what is in the modules among `plugins`."""
         self._unwatched = set(map(id, plugins))
-        own = sorted(name for name, module in sys.modules.items() if self._is_own(module) or module is None)
-        roots = [part for name in own for part in (name, self._part(sys.modules[name]))]
+        roots = list(map(self._part, modules))
         self._describe_the_rest()
         self._is_outside = True
         roots += map(self._part, outside)
