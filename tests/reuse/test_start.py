@@ -8,6 +8,7 @@ from dataclasses import replace
 from testmettle.pool.scratch import scratch_folder
 from testmettle.report.mutation.runs import LONG_RUN, outlook_lines
 from testmettle.run.listener import Outlook
+from testmettle.run.scheduling import module_to_start_with
 
 FILES = {
     "shop.py": "def is_adult(age):\n    return age >= 18\n",
@@ -58,6 +59,12 @@ def test_a_long_estimate_comes_with_a_module_to_start_with():
 
     assert "shop.cart" not in "".join(outlook_lines(outlook))
     assert "shop.cart:*" in "".join(outlook_lines(replace(outlook, work=3 * LONG_RUN)))
+
+
+def test_the_module_to_start_with_is_the_largest_that_is_soon_done():
+    assert module_to_start_with({"shop": 1, "shop.cart": 100, "shop.tax": 900}, jobs=2) == "shop.cart"
+    assert module_to_start_with({"shop.cart": 500, "shop.tax": 900}, jobs=2) == "shop.cart"
+    assert module_to_start_with({"shop": 900}, jobs=2) == ""
 
 
 def test_copies_that_outlived_all_their_processes_go_and_those_in_use_stay(make_project, tmp_path, monkeypatch):

@@ -47,6 +47,9 @@ class Display(Listener):
     def lines_of(self, outlook: Outlook) -> Iterable[str]:
         return outlook_lines(outlook)
 
+    def slowed(self, reason: str) -> None:
+        tell(reason)
+
     def judged(self, result: Result, estimate: float) -> None:
         self._pace.add(result.verdict, estimate)
         self._show(self._pace.done, self._pace.line, is_last=self._pace.done == self._total)

@@ -31,6 +31,10 @@ class WatchDisplay(Display, Watcher):
             return super().lines_of(outlook)
         return [f"Trying {outlook.mutations - outlook.reused:,} of {counted(outlook.mutations, 'mutation')}."]
 
+    def slowed(self, reason: str) -> None:
+        if not self._last:
+            super().slowed(reason)
+
     def ended(self, project: Project, outcome: Outcome) -> None:
         self.close()
         review = review_of(project.root, outcome.entries)

@@ -23,7 +23,7 @@ from testmettle.run.cache.snapshot import digest_of
 from testmettle.run.engine import SEEN_FLAKY, Engine
 from testmettle.run.executing import Executor
 from testmettle.run.listener import Disagreement, Outlook
-from testmettle.run.scheduling import estimate, repeats_of, waiting_first
+from testmettle.run.scheduling import estimate, module_to_start_with, repeats_of, waiting_first
 
 ALIVE = (Verdict.SURVIVED, Verdict.UNREACHED)
 # So many of the verdicts that were reached in place are reached again in a fork. It adds about 3% to a run.
@@ -72,10 +72,16 @@ class Judging:
             self.journal.add_subject(subject, len(plans), _tests_of(plans))
         for result in known.values():
             self._record(result)
-        plans = {id(plan): plan for mutation in self._untried() for plan in [engine.plan_of(mutation)]}  # type: ignore[assignment]
-        seconds = {key: estimate(plan, baseline) for key, plan in plans.items()}  # type: ignore[attr-defined]
-        self._estimates = {one.identification: seconds[id(engine.plan_of(one))] for one in self._untried()}
+        self.plans_ahead = {one.identification: self._plan_ahead(one) for one in self._untried()}
+        distinct = {id(plan): plan for plan in self.plans_ahead.values()}
+        seconds = {key: estimate(plan, baseline) for key, plan in distinct.items()}
+        self._estimates = {name: seconds[id(plan)] for name, plan in self.plans_ahead.items()}
         self._listener.planned(self._outlook(len(by_subject), cached, shard))
+
+    def _plan_ahead(self, mutation: Mutation) -> Plan:
+        """Give a mutation's plan, without the tests that it is known to pass."""
+        plan = self._engine.plan_of(mutation)
+        return plan.narrowed(self._reuse.owed[mutation]) if mutation in self._reuse.owed else plan
 
     def _fingerprint(self) -> str:
         """Give a digest of all that an unfinished run's results rest on."""
@@ -97,10 +103,9 @@ class Judging:
 
     def _outlook(self, subjects: int, cached: int, shard: Shard | None) -> Outlook:
         engine, untried = self._engine, self._untried()
-        by_module: Counter[str] = Counter()
+        by_module: defaultdict[str, float] = defaultdict(float)
         for mutation in untried:
-            by_module[mutation.subject.module] += self._estimates[mutation.identification]  # type: ignore[assignment]
-        modules = [module for module, _ in by_module.most_common()]
+            by_module[mutation.subject.module] += self._estimates[mutation.identification]
         return Outlook(
             mutations=len(self._mutations),
             subjects=subjects,
@@ -109,10 +114,10 @@ class Judging:
             reused=self.reused,
             cached=cached,
             routes=Counter(
-                ROUTES[plan.runner] if plan.is_reached else "unreached" for plan in map(engine.plan_of, untried)
+                ROUTES[plan.runner] if plan.is_reached else "unreached" for plan in self.plans_ahead.values()
             ),
             work=sum(self._estimates.values()),
-            lightest=modules[len(modules) // 2] if len(modules) > 1 else "",
+            lightest=module_to_start_with(by_module, len(self._executor.workers)),
             left_out=list(self._baseline.left_out.values()),
             serial_tests=engine.recording.serial_tests,
             shard=shard,
@@ -140,9 +145,8 @@ class Judging:
             self._decide(self._untried(), may_narrow=True)
 
     def _task(self, mutation: Mutation, may_narrow: bool = False, may_run_in_place: bool = True) -> protocol.Task:
-        plan, result = self._engine.plan_of(mutation), self._results.get(mutation.identification)
-        if may_narrow and mutation in self._reuse.owed:
-            plan = plan.narrowed(self._reuse.owed[mutation])
+        plan = self.plans_ahead[mutation.identification] if may_narrow else self._engine.plan_of(mutation)
+        result = self._results.get(mutation.identification)
         if plan.runner == "in place" and not (may_run_in_place and self._may_run_in_place):
             plan = replace(plan, runner="fork")
         hint = result.trial.killer if result and result.trial else self._reuse.killer_of(mutation)

@@ -48,6 +48,9 @@ class Listener:
     def planned(self, outlook: Outlook) -> None:
         pass
 
+    def slowed(self, reason: str) -> None:
+        """Many of the planned mutations take a slow runner."""
+
     def judged(self, result: Result, estimate: float) -> None:
         pass
 

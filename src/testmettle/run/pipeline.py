@@ -163,10 +163,8 @@ def _out_of_time(engine: Engine, elapsed: float) -> UserError:
 
 
 def _explain_slowness(engine: Engine, judging: Judging) -> None:
-    known = judging.journal.entries.results
-    untried = (mutation for mutation in engine.inventory.mutations if mutation.identification not in known)
-    if reason := why_slow(map(engine.plan_of, untried), engine.baseline):
-        engine.listener.announce(reason)
+    if reason := why_slow(judging.plans_ahead.values(), engine.baseline):
+        engine.listener.slowed(reason)
 
 
 def _execute(judging: Judging, options: Options) -> str:

@@ -1,6 +1,6 @@
 """Estimates what trials will cost, and chooses their order and how often a killer is repeated. Pure."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from testmettle import protocol
 from testmettle.model.baseline import Baseline
@@ -13,6 +13,8 @@ USUAL_SURVIVAL = 0.15
 REPEATS = 16
 # Repeating killers may take this long, or this share of the time that trials took.
 LEAST_VETTING_SECONDS, VETTING_SHARE = 1.0, 0.04
+# About as long as someone who is trying mettle out will wait.
+SHORT_RUN_SECONDS = 60
 
 
 def estimate(plan: Plan, baseline: Baseline) -> float:
@@ -24,6 +26,14 @@ def estimate(plan: Plan, baseline: Baseline) -> float:
     everything = baseline.startup.wall + baseline.seconds if plan.needs_whole_suite else sum(costs)
     first = baseline.seconds / 3 if plan.runner == "subprocess" else 3 * min(costs, default=0)
     return fixed + share * baseline.startup.wall + first + USUAL_SURVIVAL * everything
+
+
+def module_to_start_with(seconds: Mapping[str, float], jobs: int) -> str:
+    """Choose the module with the most work that is soon done, or else the one with the least."""
+    quick = [module for module in seconds if seconds[module] <= SHORT_RUN_SECONDS * jobs]
+    if len(seconds) < 2:
+        return ""
+    return max(quick, key=seconds.__getitem__) if quick else min(seconds, key=seconds.__getitem__)
 
 
 def waiting_first(tasks: Sequence[protocol.Task], baseline: Baseline) -> tuple[list[protocol.Task], int]:
