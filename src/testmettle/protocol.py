@@ -12,7 +12,7 @@ from .model.baseline import Baseline, Case, Record
 from .model.plan import DatabaseUse, Plan, Reach
 from .model.results import Result
 from .model.subjects import Mutation, Subject
-from .model.trials import HarnessError, RunnerName, TestId, Trial, TrialRequest
+from .model.trials import Difference, HarnessError, RunnerName, TestId, Trial, TrialRequest
 
 Answer = TypeVar("Answer")
 
@@ -274,6 +274,7 @@ class Decided(Event):
     sites: frozenset[int] | None = None  # Those that only the mutant led tests to. None if they are not known.
     runner: RunnerName | None = None  # Of the deciding trial.
     needed_whole_suite: bool = False
+    difference: Difference | None = None  # If its imports were compared, and that chose its tests.
     detour: str = ""  # Why it took a slower runner than planned.
 
 
@@ -285,6 +286,13 @@ class Decide(Request[Knowledge]):
     news: Knowledge = Knowledge()
     finds_all_killers: bool = False
     waits_for_all: bool = False
+
+
+@dataclass(frozen=True)
+class FindReaders(Request[list[tuple[int, ...] | None]]):
+    """Give the tests that can tell each of these, or None where that is unknown. It takes a run of the suite."""
+
+    differences: Sequence[Difference]
 
 
 @dataclass(frozen=True)

@@ -294,3 +294,21 @@ def test_verdicts_at_import_outlast_an_edit_of_a_body_but_not_of_what_a_test_fil
 
     project.write({"tests/test_shop.py": LIMIT_TESTS.replace("shop.LIMIT", "18")}).mettle(*arguments)
     assert verdict_of(project, "shop.py", "18", "19") == "killed"
+
+
+def test_a_survivor_at_import_is_tried_again_only_for_a_test_that_reads_what_it_changes(make_project):
+    rows = ", ".join(f"{size}: {100 * size}" for size in range(1, 17))
+    source = f"FEES = {{{rows}}}\n\n\ndef fee():\n    return FEES[1]\n"
+    tests = "import shop\ndef test_fee(): assert shop.fee() in (100, 200)\n"
+    project = make_project({"shop.py": source, "tests/test_shop.py": tests})
+    arguments = "run", "--json", "shop:FEES"
+    first = project.mettle(*arguments).json
+    row = "shop.py", ": 200", ": 201"
+    assert verdict_of(project, *row) == "survived"
+
+    added = project.write({"tests/test_shop.py": tests + "def test_more(): assert shop.fee() > 0\n"}).mettle(*arguments)
+    project.write({"shop.py": source.replace("FEES[1]", "FEES[2]")}).mettle(*arguments)
+
+    assert added.json["reused"] == first["mutations"]
+    assert verdict_of(project, *row) == "killed"
+    assert verdict_of(project, "shop.py", ": 100,", ": 101,") == "survived"

@@ -34,6 +34,14 @@ class HarnessError:
 
 
 @dataclass(frozen=True)
+class Difference:
+    """What a mutated import leaves otherwise. It holds for as long as the imports evaluate the same code."""
+
+    slots: bytes = b""  # Their names, packed.
+    is_none: bool = False  # Nothing differs, and nothing was beyond comparing.
+
+
+@dataclass(frozen=True)
 class TrialRequest:
     """A trial to run. Tests are given by their places in the suite, and the runner adds their prerequisites."""
 
@@ -74,6 +82,7 @@ class Trial:
     left_out: tuple[int, ...] = ()  # Those that the runner cannot run as they run in the suite.
     leaves_other_state: bool = False  # A test passed, and left what it does not leave unmutated, or that is unknown.
     readers: tuple[int, ...] | None = None  # The tests that can tell what the imports left otherwise. None is unknown.
+    difference: Difference | None = None  # What those readers can tell.
     imports_differ: bool = False  # And not only as they do from one unmutated run to the next.
     pollutes: bool = False  # A test changed something that it does not touch unmutated.
     sites: frozenset[int] | None = None  # Those that only the mutant led the tests to. None if they are not known.

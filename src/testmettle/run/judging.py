@@ -60,6 +60,10 @@ class Judging:
         if self.reused < len(self._mutations) or verifies or self._unvetted:
             self._executor = engine.executor(self._executor.flaky)
             self._executor.finds_all_killers = self._finds_all_killers
+            spared = {one.identification: one for one in self._reuse.spare_non_readers(self._executor.workers[0].ask)}
+            cached += len(spared.keys() & self._mutations.keys() - known.keys())
+            known |= spared
+            self.reused = len(known.keys() & self._mutations.keys())
 
         ids = [test.case.id for test in baseline.tests]
         skipped = [test.case.id for test in baseline.tests if test.record.outcome == "skipped"]
@@ -80,8 +84,7 @@ class Judging:
 
     def _plan_ahead(self, mutation: Mutation) -> Plan:
         """Give a mutation's plan, without the tests that it is known to pass."""
-        plan = self._engine.plan_of(mutation)
-        return plan.narrowed(self._reuse.owed[mutation]) if mutation in self._reuse.owed else plan
+        return self._reuse.owed.get(mutation) or self._engine.plan_of(mutation)
 
     def _fingerprint(self) -> str:
         """Give a digest of all that an unfinished run's results rest on."""

@@ -96,6 +96,7 @@ class Decider:
                 sites=frozenset(site for _, trial in mutated for site in trial.sites or ()) if is_known else None,
                 runner=next((request.runner for request, one in steps if one is trial), None),
                 needed_whole_suite=any(request.tests is None for request, _ in mutated),
+                difference=next((trial.difference for _, trial in mutated if trial.readers is not None), None),
                 detour=next((trial.refusal for _, trial in steps if trial.refusal), ""),
             )
             debug.log("decided", decided)
@@ -187,4 +188,4 @@ class Decider:
 
 def _bare(trial: Trial | None) -> Trial | None:
     """Leave out what only served to choose the next trial."""
-    return trial and replace(trial, cleared=(), left_out=(), sites=None, readers=None)
+    return trial and replace(trial, cleared=(), left_out=(), sites=None, readers=None, difference=None)

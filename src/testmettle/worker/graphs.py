@@ -78,7 +78,7 @@ class _Comparison:
         return True
 
     def _differing_entries(self, parts: Sequence[Part], others: Sequence[Part]) -> Iterator[int]:
-        keys, other_keys = _labels(self._usual, parts[::2]), _labels(self._other, others[::2])
+        keys, other_keys = labels(self._usual, parts[::2]), labels(self._other, others[::2])
         if keys != other_keys:
             yield ALL if len(keys) == len(other_keys) and set(keys) == set(other_keys) else ABSENT
         if not set(other_keys) <= set(keys):
@@ -90,17 +90,17 @@ class _Comparison:
                 yield place
 
 
-def _labels(graph: Graph, keys: Sequence[Part]) -> Sequence[object]:
+def labels(graph: Graph, keys: Sequence[Part]) -> Sequence[object]:
     """Tell a mapping's keys apart in a way that holds in both graphs."""
     if int not in set(map(type, keys)):
         return keys
     seen: Counter[object] = Counter()
-    labels = []
+    found = []
     for key in keys:
         label = graph[key][1] if type(key) is int else key
         seen[label] += 1
-        labels.append((label, seen[label]))
-    return labels
+        found.append((label, seen[label]))
+    return found
 
 
 def holders_in(graph: Graph) -> dict[int, list[Slot]]:

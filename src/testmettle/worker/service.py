@@ -111,6 +111,8 @@ class Service:
                 return self._decider.vet(repeats)
             case protocol.Check(trial):
                 return self._decider.check(trial)
+            case protocol.FindReaders(differences):
+                return list(map(self._runners.fresh_import.comparer.readers_of, differences))
             case protocol.Account():
                 return self._runners.account()
             case protocol.StartHunt():

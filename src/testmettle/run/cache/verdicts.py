@@ -1,7 +1,7 @@
 """Keeps verdicts, and decides which of them still stand."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -12,7 +12,7 @@ from testmettle.model.baseline import Baseline
 from testmettle.model.plan import Plan
 from testmettle.model.results import Result
 from testmettle.model.subjects import Mutation, Subject
-from testmettle.model.trials import NO_TESTS, Verdict
+from testmettle.model.trials import NO_TESTS, Difference, Verdict
 from testmettle.run.cache.snapshot import digest_of
 from testmettle.run.cache.state import State
 
@@ -26,6 +26,7 @@ class Entry(msgspec.Struct, array_like=True):
     units: frozenset[str] | None = None  # The functions that only the mutant led tests to. None is any.
     ran_at_import: bool = False
     saw_whole_suite: bool = False  # Or had to be shown harmless to all of it.
+    difference: Difference | None = None  # Of a survivor at import that only its readers have had to pass.
 
 
 Entries = dict[str, dict[str, Entry]]  # By subject, then by code.
@@ -34,7 +35,8 @@ Entries = dict[str, dict[str, Entry]]  # By subject, then by code.
 @dataclass(frozen=True)
 class Recalled:
     result: Result | None = None  # If it stands.
-    owed: Sequence[int] = ()  # Else, for a survivor: the only tests that it has not yet passed as they are now.
+    owed: Plan | None = None  # Else, for a survivor: only the tests that it has not yet passed as they are now.
+    difference: Difference | None = None  # Those of them that neither run it nor read this cannot tell.
 
 
 class Verdicts:
@@ -84,6 +86,10 @@ class Verdicts:
         )
         if not result.trial:
             return Recalled(result)
+        if entry.difference:
+            if entry.generation < self._state.ages.collection or not plan.after_import:
+                return Recalled()
+            plan = plan.after_import if entry.difference.is_none else plan
         concerned = (
             range(len(self._ages)) if entry.saw_whole_suite or plan.needs_whole_suite else (*plan.tests, *plan.opaque)
         )
@@ -97,7 +103,7 @@ class Verdicts:
             ):
                 return Recalled()
             self._owing.add(mutation)
-            return Recalled(owed=sorted(stale))
+            return Recalled(None, plan.narrowed(stale), entry.difference if plan.runs_at_import else None)
         if entry.killer is None and not result.trial.started and result.trial.status != NO_TESTS:
             return Recalled(result) if entry.generation >= self._state.ages.collection else Recalled()
         if entry.killer is None:  # It failed after the last test, or for want of any.
@@ -114,6 +120,13 @@ class Verdicts:
         if entry.saw_whole_suite and entry.generation < self._state.ages.tests_gone:
             return Recalled()
         return Recalled(replace(result, trial=replace(result.trial, killer=killer)))
+
+    def renew(self, mutation: Mutation) -> Result:
+        """Let a survivor stand, since none of the tests that it owes can tell."""
+        entry = self._of(mutation.subject)[mutation.code]
+        entry.generation = self._state.ages.now
+        self._changed.add(mutation.subject.path)
+        return replace(entry.result, subject=mutation.subject.identification)
 
     def _has_same_footing(self, entry: Entry, plan: Plan) -> bool:
         """Say whether the plan is of the same kind, and the code that the mutant ran is still there."""
@@ -143,17 +156,22 @@ class Verdicts:
         if not is_sure or NEUTRAL not in entries:
             return
         units = None if decided.sites is None else frozenset(self._state.units[site] for site in decided.sites)
+        difference = decided.difference
         if mutation in self._owing and earlier:  # It still rests on the tests that it did not run again.
+            difference = difference or earlier.difference
             units = None if units is None or earlier.units is None else units | earlier.units
         killer = result.trial.killer if result.trial and result.verdict.is_caught else None
         key = None if killer is None else self._baseline.tests[killer].case.key
+        difference = None if result.verdict.is_caught or decided.needed_whole_suite else difference
         entries[mutation.code] = Entry(
-            self._state.ages.now, bare, key, units, plan.runs_at_import, decided.needed_whole_suite
+            self._state.ages.now, bare, key, units, plan.runs_at_import, decided.needed_whole_suite, difference
         )
 
-    def store(self) -> None:
+    def store(self) -> bool:
+        """Say whether anything was new."""
         changed, self._changed = self._changed, set()
         for path in changed:
             self._state.verdicts.pop(path, None)
             with suppress(UnicodeError):
                 self._state.verdicts[path] = msgspec.Raw(msgspec.msgpack.encode(self._entries[path]))
+        return bool(changed)

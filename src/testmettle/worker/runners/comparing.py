@@ -8,9 +8,10 @@ from functools import cached_property
 
 from ... import protocol
 from ...model.baseline import ENDING, Baseline
-from ...model.trials import Trial, TrialRequest
+from ...model.trials import Difference, Trial, TrialRequest
 from .. import debug
 from ..graphs import ANYTHING, KEPT, Graph, Readers, Slot, differences, paths_to, slots_in, vague_slots
+from ..slot_names import SlotNames
 from .base import Context, Insertion, function_of
 from .observations import Observation
 
@@ -34,6 +35,10 @@ class Watched:
     readers: Readers
     unsteady: set[Slot]  # They cannot be compared, or differ between two unmutated runs.
 
+    @cached_property
+    def names(self) -> SlotNames:
+        return SlotNames(self.graph)
+
 
 class Comparer:
     def __init__(self, context: Context, run: Callable[[TrialRequest, Insertion, Observation], Trial]) -> None:
@@ -49,18 +54,26 @@ class Comparer:
         if not (state := _state_of(trial, seen)):
             return trial
         if usual.is_clear and state.graph == usual.state.graph:
-            return replace(trial, readers=())
+            return replace(trial, readers=(), difference=Difference(is_none=True))
         graph = marshal.loads(state.graph)
         if usual.is_clear and "_watched" not in vars(self) and not differences(marshal.loads(usual.state.graph), graph):
-            return replace(trial, readers=())
+            return replace(trial, readers=(), difference=Difference(is_none=True))
         if not (watched := self._watched):
             return trial
         slots = differences(watched.graph, graph)
-        tests = watched.readers.of(slots | watched.unsteady)
         _log("differs", watched.graph, slots - watched.unsteady)
-        count = len(self._baseline.tests)
-        readers = None if tests >> count else tuple(test for test in range(count) if tests >> test & 1)
-        return replace(trial, readers=readers, imports_differ=not slots <= watched.unsteady)
+        readers, difference = self._readers(watched, slots), Difference(watched.names.of(slots))
+        return replace(trial, readers=readers, difference=difference, imports_differ=not slots <= watched.unsteady)
+
+    def readers_of(self, difference: Difference) -> tuple[int, ...] | None:
+        """Find the tests that can now tell what an earlier run's comparison found. None is unknown."""
+        watched = self._usual and self._watched
+        slots = watched.names.find(difference.slots) if watched else None
+        return self._readers(watched, slots) if watched and slots is not None else None
+
+    def _readers(self, watched: Watched, slots: set[Slot]) -> tuple[int, ...] | None:
+        tests, count = watched.readers.of(slots | watched.unsteady), len(self._baseline.tests)
+        return None if tests >> count else tuple(test for test in range(count) if tests >> test & 1)
 
     @cached_property
     def _startup_hits(self) -> dict[int, int]:

@@ -35,10 +35,11 @@ class Runners:
     def __init__(self, context: Context, server: CollectedServer) -> None:
         self._context, baseline = context, context.baseline
         self.in_place = InPlaceRunner(context, server)
+        self.fresh_import = FreshImportRunner(context)
         self._runners: dict[RunnerName, Runner] = {
             "in place": self.in_place,
             "fork": ForkRunner(context, server),
-            "fresh import": FreshImportRunner(context),
+            "fresh import": self.fresh_import,
             "subprocess": SubprocessRunner(context),
         }
         if context.sandbox.setup.command:

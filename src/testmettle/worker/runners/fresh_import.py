@@ -21,12 +21,12 @@ class FreshImportRunner(NewProcessRunner):
         self._early: Process | None = None  # It waits before the first conftest.
         self._loaded: frozenset[str] = frozenset()  # The source that it has imported even so.
         self._late: tuple[str, Process | None] = "", None  # It waits before the import of this file.
-        self._comparer = Comparer(context, self._try)
+        self.comparer = Comparer(context, self._try)
         self.refusal = "" if hasattr(os, "fork") else "this system cannot fork"
 
     def run(self, request: TrialRequest, insertion: Insertion) -> Trial:
         if request.compares and request.is_mutated:
-            return self._comparer.compare(request, insertion)
+            return self.comparer.compare(request, insertion)
         return super().run(request, insertion)
 
     def start(self, request: TrialRequest, insertion: Insertion, order: Sequence[int], seen: Observation) -> Started:
@@ -58,9 +58,9 @@ class FreshImportRunner(NewProcessRunner):
     def _collection_for(self, request: TrialRequest, order: Sequence[int]) -> protocol.Collect:
         collect = self.collection_for(request, order)
         if request.compares:
-            return replace(collect, graph="only", names=self._comparer.names)
+            return replace(collect, graph="only", names=self.comparer.names)
         if request is WATCHED:
-            return replace(collect, graph="watched", names=self._comparer.names)
+            return replace(collect, graph="watched", names=self.comparer.names)
         # A pass must show what the test leaves, beside all that it could have met in the suite.
         tracks_state = request.tests is not None and request.is_mutated and not request.is_alone
         return replace(collect, tracks_state=tracks_state, imports_all=not (request.is_guess or request.tests is None))
