@@ -85,7 +85,11 @@ class Comparison:
                 return found
         counts = [len(watched.calls) for watched in (self._first, self._second, self._mutated)]
         is_other = counts[0] == counts[1] != counts[2]
-        return self.difference("the number of calls seen", str(counts[0]), str(counts[2])) if is_other else None
+        return (
+            self.difference("the number of returns and yields seen", str(counts[0]), str(counts[2]))
+            if is_other
+            else None
+        )
 
     def _in_call(
         self, call: str, first: Mapping[str, Facts], second: Mapping[str, Facts], mutated: Mapping[str, Facts]

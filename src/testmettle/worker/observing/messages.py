@@ -120,6 +120,7 @@ class Focus:
 class Call:
     text: str
     facts: Mapping[str, Facts]  # Of `returns`, `yields` or `raises`, and of each argument afterwards.
+    is_resumed: bool  # It is a later stretch of a generator or a coroutine.
 
 
 @dataclass

@@ -18,7 +18,7 @@ from typing import Any
 from ..codes import KIND, nested, walk
 from .messages import Focus, Watched
 from .names import Names
-from .scripts import Argument, Script, Step
+from .scripts import PRIVATE, Argument, Script, Step
 from .tracing import has_returned, is_in_focus, parameters_of, real_path
 from .varying import LARGEST_NUMBER
 
@@ -90,6 +90,7 @@ class Recorder:
         self._made: dict[int, tuple[str, object]] = {}  # Each is held, or another could take its identity.
         self._closures: dict[int, tuple[str, FunctionType]] = {}
         self._resumed: set[FrameType] = set()
+        self._lazy: list[_Entered] = []  # The last call, if it gave an iterator: its work is done after it has ended.
         self._spelt = 0
         self._variables: Mapping[int, str] = {}  # The test's, while a probe is spelt.
         self._probes: list[Step] = []
@@ -135,7 +136,7 @@ class Recorder:
                 entered.uses = {found[0] for found in VARIABLE.finditer(entered.step.text if entered.step else "")}
                 entered.uses.update([self._made[id(first)][0]] if id(first) in self._made else ())
         if is_in_focus(code, self._focus):
-            for entered in self._stack:
+            for entered in (*self._lazy, *self._stack):
                 self._take(entered)
 
     def _probe(self, frame: FrameType, caller: FrameType, first: object) -> Step | None:
@@ -147,7 +148,7 @@ class Recorder:
             return None
         finally:
             self._variables = {}
-        return step if step and not (step.is_statement or VARIABLE.search(step.text)) else None
+        return step if step and not (step.is_statement or PRIVATE.search(step.text)) else None
 
     def _leave(self, entered: _Entered, value: object) -> None:
         frame, step = entered.frame, entered.step
@@ -155,6 +156,8 @@ class Recorder:
             self._note_constants(frame)
         if not step or not has_returned(frame):
             return
+        if not self._stack:
+            self._lazy = [entered] if isinstance(value, Iterator) else []
         if entered.makes is not None:
             self._bind(step, entered.makes, type(entered.makes).__name__)
         elif type(value) is FunctionType and value.__closure__ and id(value) not in self._made:

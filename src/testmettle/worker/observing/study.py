@@ -17,7 +17,7 @@ from .comparing import Comparison
 from .instrumenting import Point, TestFile
 from .messages import ROOT, Survivor, Test
 from .picking import covering, nearest_first, to_watch
-from .scripts import Script
+from .scripts import PRIVATE, Script
 from .searching import Search, add_imports, reaching
 from .suites import Insertion, Suite, ask
 from .varying import Varier, interleaved
@@ -140,7 +140,8 @@ class Study:
             candidates += self._probing(survivor, Allowance(seconds, 2 * seconds))
         files = {survivor.subject.path, *(test.file for test in tests), *(one.path for one in candidates)}
         files.update(test.function[0] for test in tests if test.function)
-        cheapest = sorted(dict.fromkeys(candidates), key=lambda one: one.cost)
+        public = [one for one in candidates if not PRIVATE.search(f"{one.opening}\n{one.check}")]
+        cheapest = sorted(dict.fromkeys(public or candidates), key=lambda one: one.cost)
         best = [[one for one in cheapest if one.kind == kind][:MOST_CANDIDATES] for kind in ("assertion", "test")]
         return messages.Seen(observation, [*best[0], *best[1]], sorted(files))
 
@@ -151,7 +152,7 @@ class Study:
         by_nearness = sorted(comparisons, key=lambda one: not (in_test and one.test == in_test.test))
         in_subject = next(filter(None, (one.in_subject() for one in by_nearness)), None)
         reached: Reached = "failure" if failure else "test" if in_test else "subject" if in_subject else "nothing"
-        inputs = dict.fromkeys(one.short(call.text) for one in comparisons for call in one.calls[:INPUTS_SHOWN])
+        inputs = dict.fromkeys(one.short(call.text) for one in comparisons for call in one.calls)
         best = in_test or in_subject
         tests = [self._tests[best.test]] if best else self._covering[survivor.id]
         return Observation(
@@ -159,7 +160,7 @@ class Study:
             survivor.subject.name,
             tests=len(comparisons),
             covering=len(self._covering[survivor.id]),
-            calls=sum(len(one.calls) for one in comparisons),
+            calls=sum(not call.is_resumed for one in comparisons for call in one.calls),
             inputs=tuple(inputs)[:INPUTS_SHOWN],
             unsteady=not all(one.is_steady for one in comparisons),
             in_subject=in_subject,

@@ -59,6 +59,7 @@ class Tracer:
         self._active = Describer(names, packages, is_active=True)
         self._repeats: Counter[int] = Counter()
         self._begun = 0
+        self._suspended: dict[FrameType, tuple[str, dict[str, object]]] = {}  # Generators, as they were called.
         self.on_point: Callable[[int], None] = lambda point: None
         vars(builtins).update({SEE: self._see, AFTER: self._after})
 
@@ -89,10 +90,8 @@ class Tracer:
             return None
         self._begun += 1
         frame.f_trace_lines = False
-        variables = frame.f_locals
-        arguments = {name: variables[name] for name in parameters_of(code) if name in variables}
-        shown = [f"{name}={self._shown(value)}" for name, value in arguments.items() if name not in ("self", "cls")]
-        text = f"{code.co_name}({', '.join(shown)})"
+        is_resumed = frame in self._suspended
+        text, arguments = self._suspended.pop(frame) if is_resumed else self._inputs(frame)
         error = None
 
         def follow(frame: FrameType, event: str, value: Any) -> Any:
@@ -104,15 +103,22 @@ class Tracer:
                     facts = {"returns": self._private(value)}
                 elif code.co_flags & KIND and (value is not None or not error):
                     facts = {"yields": self._private(value)}
+                    self._suspended[frame] = text, dict(arguments)
                 else:
                     facts = {"raises": error or {}}
                 named = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]  # `kwargs` is the call's own.
                 after = {f"`{name}`": self._private(one) for name, one in arguments.items() if name in named}
-                self._watched.calls.append(Call(text, facts | after))
+                self._watched.calls.append(Call(text, facts | after, is_resumed))
                 arguments.clear()
             return follow
 
         return follow
+
+    def _inputs(self, frame: FrameType) -> tuple[str, dict[str, object]]:
+        code, variables = frame.f_code, frame.f_locals
+        arguments = {name: variables[name] for name in parameters_of(code) if name in variables}
+        shown = [f"{name}={self._shown(value)}" for name, value in arguments.items() if name not in ("self", "cls")]
+        return f"{code.co_name}({', '.join(shown)})", arguments
 
     def _shown(self, value: object) -> str:
         text = self._names.spell(value, lambda thing: f"<{type(thing).__name__}>")

@@ -13,6 +13,7 @@ from .scripts import Argument, Script, Step, literal_text
 Item = TypeVar("Item")
 LARGEST_NUMBER, LONGEST_TEXT = 10**12, 80
 MOST_BORROWED = 6  # Of the values that other calls gave an argument of the same name.
+MOST_INNER = 12  # Changes of one item of a container.
 VARIED_STEPS = 3  # The last so many, and those that make objects.
 NO_LITERAL = object()
 RECODING = {"str": "encode", "bytes": "decode"}
@@ -72,12 +73,12 @@ class Varier:
         if kind in (int, float):
             limits = [*self._numbers, *others]
             beside = [limit + step for limit in limits for step in (1, -1)]
-            return list(interleaved([limits, [0, value + 1, value - 1, 1, -1, 2, -value, 2 * value], beside]))
+            return list(interleaved([limits, [0, value + 1, value - 1, 99, 1, -1, 2, -value, 2 * value], beside]))
         if kind in (str, bytes):
             return self._near_text(value)
         if kind is dict:
             items = list(value.items())
-            changed = [value | {key: new} for key, old in items[:3] for new in self._near(old, others)[:3]]
+            changed = [value | {key: new} for key, old in items[:3] for new in self._near(old, others)[:MOST_INNER]]
             return [{}, dict(items[1:]), dict(items[:-1]), value | {"a": 1}, *changed]
         return self._near_sequence(value, others) if kind in (list, tuple) else []
 
@@ -107,7 +108,7 @@ class Varier:
         changed = [
             kind([*value[:place], new, *value[place + 1 :]])
             for place in sorted({0, len(value) - 1} if value else ())
-            for new in self._near(value[place], others)[:4]
+            for new in self._near(value[place], others)[:MOST_INNER]
         ]
         return list(interleaved([edges, sized, changed]))
 

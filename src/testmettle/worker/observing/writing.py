@@ -99,6 +99,7 @@ class Writer:
         return f"with {manager}({kind}){' as caught' if is_named else ''}:\n    {statement}", f"caught.{part}"
 
     def _check(self, change: Changed, root: str) -> str | None:
+        change = _as_order(change)
         expression, value = change.path.replace(ROOT, root), change.original
         if value.startswith(SHOWN_ONLY) or "float('nan')" in value or _are_equal(value, change.mutated):
             return None
@@ -195,6 +196,15 @@ def _telling(first: Replayed, second: Replayed, mutated: Replayed) -> list[tuple
     for root, facts in first.facts.items():
         found += [(root, one) for one in changes(facts, second.facts.get(root, {}), mutated.facts.get(root, {}))]
     return found[:MOST_FACTS]
+
+
+def _as_order(change: Changed) -> Changed:
+    """Compare the keys of dictionaries that differ only in their order."""
+    if change.mutated and _are_equal(change.original, change.mutated) and change.original.startswith("{"):
+        old, new = map(ast.literal_eval, (change.original, change.mutated))
+        if isinstance(old, dict):
+            return Changed(f"list({change.path})", repr(list(old)), repr(list(new)))
+    return change
 
 
 def _are_equal(one: str, other: str | None) -> bool:
