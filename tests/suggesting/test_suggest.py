@@ -49,6 +49,10 @@ def home(folder, count):
     return str(folder) * (count + 1)
 
 
+def key(count):
+    return count + 1, None
+
+
 def erase(path, size):
     if size > 5:
         return Path(path).write_text("erased")
@@ -84,6 +88,10 @@ def test_private(tmp_path):
 def test_year():
     year = shop.year(2)
     assert year
+
+
+def test_key():
+    assert hash(shop.key(1))
 
 
 def test_erase():
@@ -129,7 +137,7 @@ def test_the_diff_applies_and_catches_what_it_claims(suggested, shop):
 
     again = shop.mettle("run", "--json", *suggested.code, env=ENVIRONMENT).json
 
-    assert again["caught"] == again["mutations"] == len(suggested.code) == 4
+    assert again["caught"] == again["mutations"] == len(suggested.code) == 5
     assert suggested.changed_files() == []
     assert suggested.result.stderr.count("pin what the code does today") == 1
 
@@ -156,6 +164,10 @@ def test_an_input_that_cannot_be_written_down_is_varied_inside_its_test(suggeste
 @pytest.mark.parametrize("subject", ["header", "year", "home"])
 def test_secrets_dates_and_temporary_paths_are_not_pinned(suggested, subject):
     assert suggested.without[suggested.ids[subject]]["reason"]
+
+
+def test_a_hash_is_not_pinned(suggested):
+    assert "hash(" not in suggested.code[suggested.ids["key"]]["code"]
 
 
 def test_a_secret_is_neither_printed_nor_stored(suggested):

@@ -89,6 +89,8 @@ class Script:
 def literal_text(value: object) -> str:
     if isinstance(value, str | bytes) and len(value) > LONGEST_RUN and value == value[:1] * len(value):
         return f"{value[:1]!r} * {len(value)}"
+    if type(value) is int and (power := re.fullmatch(r"(-?)1(0{9,})", str(value))):
+        return f"{power[1]}10**{len(power[2])}"
     return repr(value)
 
 

@@ -11,7 +11,8 @@ from typing import Any, TypeVar
 from .scripts import Argument, Script, Step, literal_text
 
 Item = TypeVar("Item")
-LARGEST_NUMBER, LONGEST_TEXT = 10**12, 80
+LARGEST_NUMBER, LONGEST_TEXT = 10**300, 80
+MOST_REPEATS = 10_000  # Of one character, to reach a limit on length.
 MOST_BORROWED = 6  # Of the values that other calls gave an argument of the same name.
 MOST_INNER = 12  # Changes of one item of a container.
 VARIED_STEPS = 3  # The last so many, and those that make objects.
@@ -59,10 +60,31 @@ class Varier:
         near = [] if value is NO_LITERAL else self._near(value, [one for one in others if type(one) is int])
         if value is None and argument.annotation and not re.search(r"\b(Any|object)\b", argument.annotation):
             near = [one for one in near if type(one).__name__ in re.findall(r"\w+", argument.annotation.lower())]
-        for text in dict.fromkeys(interleaved([map(literal_text, near), borrowed])):
-            if text != argument.text:
+        inner = self._inside_call(argument.text) if value is NO_LITERAL else []
+        for text in dict.fromkeys(interleaved([map(literal_text, near), borrowed, inner])):
+            if text != argument.text and len(text) < 2 * LONGEST_TEXT:
                 varied = (*script.varied, _worded(argument, text))
                 yield replace(script.with_argument(place, number, text), varied=varied)
+
+    def _inside_call(self, text: str) -> list[str]:
+        """Vary the literals in something like `slice(0, 3)` or `date(2020, 1, 2)`."""
+        try:
+            call = ast.parse(text, mode="eval").body
+        except SyntaxError:  # Such as an enumeration's member that is named like a keyword.
+            return []
+        if not isinstance(call, ast.Call):
+            return []
+        groups = []
+        for node in (*call.args, *(keyword.value for keyword in call.keywords)):
+            if isinstance(node, ast.Constant) and (usual := node.value) is not None:
+                group = []
+                values: list[Any] = [None, *self._near(usual, ())[:MOST_INNER]]
+                for value in values:
+                    node.value = value
+                    group.append(ast.unparse(call))
+                node.value = usual
+                groups.append(group)
+        return list(interleaved(groups))
 
     def _near(self, value: Any, others: Sequence[int]) -> list[object]:
         kind = type(value)
@@ -72,7 +94,7 @@ class Varier:
             return [0, 1, "", "a", True, [], -1, *self._numbers[:3], *self._texts[:3]]
         if kind in (int, float):
             limits = [*self._numbers, *others]
-            beside = [limit + step for limit in limits for step in (1, -1)]
+            beside = [new for limit in limits for new in (limit + 1, limit - 1, -limit)]
             return list(interleaved([limits, [0, value + 1, value - 1, 99, 1, -1, 2, -value, 2 * value], beside]))
         if kind in (str, bytes):
             return self._near_text(value)
@@ -85,7 +107,7 @@ class Varier:
     def _near_text(self, value: str | bytes) -> list[object]:
         text = value.decode("latin-1") if isinstance(value, bytes) else value
         known = [one.decode("latin-1") if isinstance(one, bytes) else one for one in self._texts]
-        lengths = [one for one in self._numbers if type(one) is int and 0 < one <= LONGEST_TEXT]
+        lengths = [one for one in self._numbers if type(one) is int and 0 < one <= MOST_REPEATS]
         edges = ["", f"{text}\xe9", text[:-1], text[1:], f"{text}a", text.upper(), f" {text} ", text[:1], text * 2]
         numbers = [
             f"{text[: found.start()]}{new}{text[found.end() :]}"
@@ -93,7 +115,7 @@ class Varier:
             for new in (0, int(found[0]) + 1)
         ]
         joined = [new for one in known for new in (one, text + one, one + text, text.replace(one, ""))]
-        sized = [((text or "a") * length)[:length] for length in lengths]
+        sized = [((text if text and length < 12 else text[:1] or "a") * length)[:length] for length in lengths]
         found = list(interleaved([sized, edges, joined, numbers]))
         if isinstance(value, bytes):
             return [text, *(one.encode("latin-1", "replace") for one in found)]

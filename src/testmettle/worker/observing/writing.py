@@ -17,12 +17,14 @@ from .instrumenting import Point, TestFile
 from .messages import ROOT, Replayed, Test
 from .scripts import VARIED_COST, Script, cost_of
 
-LONGEST_CHECK, LONGEST_NAME = 180, 60
+LONGEST_CHECK, LONGEST_NAME = 180, 70
 # In characters of code, as `cost_of` counts.
 ASSERTION_COST, TEST_COST, REPEAT_COST, TEXT_COST, FAR_COST = 60, 220, 60, 25, 80
 DOUBT_COST = 400  # A case of the function that was not watched is likely to fail an assertion.
+WARNING_COST = 150  # What warns is usually deprecated.
 MOST_FACTS = 8  # Of one script.
 INEXACT = re.compile(r"-?\d+\.\d{7,}(e-?\d+)?")
+BY_ADDRESS = re.compile(r"(?<![\w.])(hash|id)\(|__hash__")  # Some builds of Python give `None` a fixed address.
 SINGLETONS = ("None", "True", "False", "NotImplemented")
 
 
@@ -57,7 +59,7 @@ class Writer:
             opening, expression = self._opening(script, first, root, is_whole=bool(change and change.path == ROOT))
             check = self._check(change, expression) if change else ""
             if check is not None and (place := self._place(_name_of(script, first, change))):
-                extra = VARIED_COST * len(script.varied) + FAR_COST * (not is_near)
+                extra = VARIED_COST * len(script.varied) + FAR_COST * (not is_near) + WARNING_COST * bool(first.warns)
                 body = place.indentation + self._unit
                 place = replace(place, shares_opening=opening != f"{script.setup}\n")
                 yield from filter(None, [self._finished(place, body, opening, check, TEST_COST + extra)])
@@ -139,7 +141,7 @@ class Writer:
             code.encode(self._file.file.encoding)
         except (SyntaxError, ValueError):
             return None
-        if ADDRESS.search(code) or not self._is_safe(code):
+        if ADDRESS.search(code) or BY_ADDRESS.search(check) or not self._is_safe(code):
             return None
         imports = {self._imports[name] for name in names & self._imports.keys()}
         if "pytest" in names and not re.search(r"(?m)^import pytest\s*(#|$)", self._file.file.text):
@@ -225,4 +227,5 @@ def _name_of(script: Script, seen: Replayed, change: Changed | None) -> str:
     checked = checked or "".join(re.findall(r"\.(\w+)$", change.path if change else ""))
     words = [called, method, verb, checked, *(["with", script.varied[-1]] if script.varied else ())]
     name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", " ".join(words)).lower()
-    return "_".join(["test", *re.findall(r"[a-z0-9]+", name)])[:LONGEST_NAME].rstrip("_")
+    short = textwrap.shorten(" ".join(["test", *re.findall(r"[a-z0-9]+", name)]), LONGEST_NAME, placeholder="")
+    return short.replace(" ", "_")
