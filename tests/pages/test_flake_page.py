@@ -296,7 +296,7 @@ def test_the_longest_duration_may_be_a_failures(visit, flake_in):
 
     panel = visit(page_of(flake), "test=s::c::t").panel
 
-    assert "Median 1.2 s when it passes. Longest 30.0 s, when it failed." in panel
+    assert "Median 1.2 s when it passes. Longest 30 s, when it failed." in panel
 
 
 def test_a_filtered_kiosk_names_its_filters_and_what_they_hide(visit, team):

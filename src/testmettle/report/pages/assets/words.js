@@ -26,12 +26,13 @@ export function counted(count, noun) {
   return `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-/** @param {number | null} milliseconds */
+/** From a second on, as the terminal has it. @param {number | null} milliseconds */
 export function duration(milliseconds) {
   if (milliseconds === null) return "–";
   if (milliseconds < 1000) return `${Math.round(milliseconds)} ms`;
-  if (milliseconds < 100_000) return `${(milliseconds / 1000).toFixed(1)} s`;
-  return `${figure(Math.round(milliseconds / 60_000))} min`;
+  if (milliseconds < 100_000) return `${(milliseconds / 1000).toFixed(milliseconds < 10_000 ? 1 : 0)} s`;
+  const minutes = Math.round(milliseconds / 60_000);
+  return minutes < 100 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
 /** In UTC, so that two people who look at one view read the same. @param {number | null | undefined} seconds */

@@ -78,7 +78,7 @@ function title(session, address, number, { subject, line, verdict, accepted }) {
   const inSource = changing({ ...without(["sort", "test", ...hidingFilters]), view: "source", file: path });
   return el(
     ".title",
-    el("h2", subject),
+    el("h2", subject.split(/(?<=[.:])/).map((part) => [part, el("wbr")])),
     el("p", el("a", inSource, path, line && `:${line}`), operator && el("span.muted", ` · ${operator}`)),
     el(".badges", badge(VERDICTS[verdict]), accepted && badge(VERDICTS.accepted), change && badge(change)),
   );
@@ -87,8 +87,8 @@ function title(session, address, number, { subject, line, verdict, accepted }) {
 /** @param {Observation} observation */
 function observed({ sentences, suggestion, excuse }) {
   return [
-    section("What the tests saw", sentences.map((sentence) => el("p", withCode(sentence)))),
     suggestion ? suggested(suggestion) : excuse && section("No test is suggested", el("p", withCode(excuse))),
+    section("What the tests saw", sentences.map((sentence) => el("p", withCode(sentence)))),
   ];
 }
 

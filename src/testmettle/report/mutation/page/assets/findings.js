@@ -17,7 +17,7 @@ import { VERDICTS } from "./scores.js";
 
 /** From `build.py`. The first mutation is the most telling. @typedef {{ mutations: number[], lines?: string, explanation?: string, minor?: string }} Finding */
 
-const ROW_HEIGHT = 66;
+const ROW_HEIGHT = 72;
 
 /** @returns {Promise<Finding[]>} */
 export function loadFindings() {
