@@ -1,9 +1,9 @@
 """`mettle test`."""
 
-import pytest
 from harness import PLUGINS
 
 LOUD = "def test_loud():\n    print('\\nERROR no such user')\n    assert {}\n"
+REPORTING = "-p pytest_cov --cov=voting --junitxml=out.xml"
 ODD = """
     import os
 
@@ -29,10 +29,10 @@ def test_it_agrees_with_plain_pytest_and_names_order_dependence(copy_project):
     assert project.changed_files() == []
 
 
-def test_it_explains_each_difference_from_plain_pytest(copy_project):
+def test_it_explains_each_difference_from_plain_pytest_whichever_plugins_are_off(copy_project):
     project = copy_project("untested_limit").write({"tests/test_odd.py": ODD, "node_modules/index.js": ""})
 
-    result = project.mettle("test")
+    result = project.mettle("test", env={"PYTEST_ADDOPTS": "-p no:junitxml"})
 
     assert result.exit_code == 1
     assert "test_needs_what_copies_lack passes in plain pytest in the project's own folder" in result.stdout
@@ -42,11 +42,10 @@ def test_it_explains_each_difference_from_plain_pytest(copy_project):
     assert project.changed_files() == []
 
 
-@pytest.mark.parametrize("addopts", ["-p pytest_cov --cov=voting --junitxml=out.xml", "-p no:junitxml"])
-def test_it_names_only_real_failures_and_leaves_no_reports(copy_project, addopts):
+def test_it_names_only_real_failures_and_leaves_no_reports(copy_project):
     project = copy_project("untested_limit").write({"tests/test_loud.py": LOUD.format(False)})
 
-    result = project.mettle("test", "--", "-s", env={"PYTEST_ADDOPTS": addopts})
+    result = project.mettle("test", "--", "-s", env={"PYTEST_ADDOPTS": REPORTING})
 
     assert result.exit_code == 1
     assert "FAILED tests/test_loud.py::test_loud" in result.stdout

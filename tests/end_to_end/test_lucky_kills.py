@@ -147,7 +147,7 @@ def test_a_flaky_test_that_never_passes_is_left_out(tmp_path):
 
 
 def test_a_failure_that_cannot_be_confirmed_is_inconclusive_and_names_the_test(tmp_path, fated):
-    project = billing(tmp_path, fated("PP", "F"), QUARANTINE)
+    project = billing(tmp_path, fated("P", "F"), QUARANTINE)
 
     result = run(project, "billing:total", "billing:note")
 

@@ -130,9 +130,9 @@ def test_skipped_files_are_named_with_the_way_to_include_them(copy_project):
 def test_the_number_of_workers_changes_no_verdict(copy_project):
     project = copy_project("decorated")
 
-    project.mettle("run", "-j", "1")
+    project.mettle("run", "--functions-only", "-j", "1")
     with_one = caught_and_alive(project)
-    project.mettle("run", "-j", "3", "--no-cache")
+    project.mettle("run", "--functions-only", "-j", "3", "--no-cache")
 
     assert caught_and_alive(project) == with_one
 

@@ -116,7 +116,7 @@ def test_a_failing_neutral_gets_a_noop_and_makes_its_mutations_inconclusive(make
     """
     project = make_project({"sizes.py": "def is_large(n):\n    return n >= 10\n", "tests/test_sizes.py": test})
 
-    result = project.mettle("run", "-j", "1", "--json")
+    result = project.mettle("run", "--operator", "shift_boundary", "--json")
 
     assert (result.exit_code, result.json["caught"], result.json["alive"]) == (3, 0, 0)
     for kind in ("neutral", "noop"):

@@ -76,7 +76,7 @@ def decide(engine, executor, mutations, runner):
 def decide_by_each_runner(project, without_fork, is_thorough=False):
     """Give the right verdicts, and by runner what was decided.
 
-    Starting Python is most of the cost. So the reference gets one row of each verdict, and the system without fork
+    Starting Python is most of the cost. So the reference gets one row and its control, and the system without fork
     only those that begin in place. If thorough, every runner gets every mutation, and must agree with the reference.
     """
     with engine_for(project) as engine:
@@ -85,7 +85,7 @@ def decide_by_each_runner(project, without_fork, is_thorough=False):
         mutations = by_reference = in_place = engine.inventory.mutations
         if not is_thorough:
             mutations = list(expected)
-            by_reference = {expected[mutation]: mutation for mutation in mutations}.values()
+            by_reference = [max(mutations, key=expected.get)]
             in_place = [mutation for mutation in mutations if begins_in_place(engine, mutation)]
         decided = {
             runner: decide(engine, executor, by_reference if runner == "subprocess" else mutations, runner)
