@@ -116,7 +116,7 @@ class Planner:
         runs_at_exit = not self._at_exit.isdisjoint(reach.sites) or ("read", reach.path) in baseline.ending.notes
         is_uninspectable = not self._uninspectable.isdisjoint(reach.names)
         # What such a fixture leaves depends on the tests that ran meanwhile, so it cannot be compared.
-        has_effects = any(fixture.effect for fixture in fixtures)
+        has_effects = any(fixture.effect or any(fixture.noted("leaves")) for fixture in fixtures)
         lives_on = any(is_session_fixture(fixture.key) for fixture in fixtures)
         guessing_literals = self._tests_noting(("tries-literals", "")) if reach.changes_literals else set()
         return Plan(

@@ -147,6 +147,7 @@ def _with_evidence(
         if record.outcome == "failed" or place == trial.killer:
             continue
         differs |= effect != expected or (bool(effect.cells) and not effect.digest) or record.warnings > usual.warnings
+        differs |= bool(record.notes or usual.notes) and {*record.noted("leaves")} != {*usual.noted("leaves")}
         should_call = (
             seen.counts_calls and not (test.starts_programs or test.opens) and not sites.isdisjoint(usual.site_numbers)
         )
@@ -162,6 +163,7 @@ def _with_evidence(
             )
             strays.update(set(record.site_numbers).difference(known.site_numbers if known else ()))
             has_new_effect = record.kind == "fixture" and bool(record.effect) and not (known and known.effect)
+            has_new_effect |= record.kind == "fixture" and _leaves_files(record) and not _leaves_files(known)
             differs, spills = differs or has_new_effect, spills or has_new_effect
     differs |= seen.has_new_cases
     has_new_files = any(not _is_explained(path, written) for path in seen.changed_files)
@@ -173,6 +175,10 @@ def _with_evidence(
         pollutes=request.is_mutated and (spills or has_new_files),
         sites=frozenset(strays - {MUTANT_SITE}) if seen.has_probes else None,
     )
+
+
+def _leaves_files(record: Record | None) -> bool:
+    return record is not None and any(record.noted("leaves"))
 
 
 def _is_explained(path: str, written: set[str]) -> bool:

@@ -32,6 +32,15 @@ MOST_LINKS = 40  # As in Linux.
 DEVICES = ("/dev/null", "/dev/tty", "/dev/pts/", "/dev/ptmx", "/dev/std", "/dev/fd/", "/dev/zero", "/proc/", "\\\\.\\")
 
 
+def exists(path: str, lstat: Callable[[str], object] = os.lstat) -> bool:
+    """Tests may have replaced `os.lstat`, so this keeps its own reference."""
+    try:
+        lstat(path)
+    except (OSError, ValueError):
+        return False
+    return True
+
+
 class Resolver:
     """Tests may have replaced `os.path` or `open` by the time an event comes, so it keeps its own references."""
 
@@ -118,6 +127,7 @@ class Auditor(Resolver):
         if f"{os.sep}__pycache__" in path:
             return
         if any(is_within(path, folder) for folder in self.state["private"]):
+            self.state.setdefault("touched", {}).setdefault(path, exists(path))
             self.changing_inside(event, path)
         else:
             self.changing(event, path)

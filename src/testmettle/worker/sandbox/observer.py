@@ -6,6 +6,7 @@ claim, made, append    a port, a database or a path outside the sandbox is used;
 outside, variable      a file outside the project, or an environment variable, is read; no name stands for all
 environment            all the variables are listed or copied, for this test's own use
 child, program         a Python of the overlay is started; any other program is
+leaves                 so many files were made and left, or deleted for good. Trials note this too
 thread, twin           a thread is started; a module of the project is imported from an installed copy
 """
 

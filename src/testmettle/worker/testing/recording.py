@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from ...model.baseline import Effect, Note, Outcome, Record
 from ..probes import take_counts
+from .leftovers import Touched, count_left, take_touched
 from .state.timeline import Timeline
 from .state.tracking import Change, State
 
@@ -24,6 +25,7 @@ class Account:
     notes: set[Note] = field(default_factory=set)
     changes: list[Change] = field(default_factory=list)
     fixtures: list[str] = field(default_factory=list)
+    touched: Touched = field(default_factory=dict)
     cpu: float = 0.0
     wall: float = 0.0
     warnings: int = 0
@@ -83,6 +85,7 @@ class Recorder:
         hits = take_counts(self.counters)
         account.hits = dict(Counter(account.hits) + Counter(hits)) if account.hits else hits
         account.notes.update(self._take_notes())
+        account.touched = take_touched() | account.touched
         if self.state and (changes := self.state.changes()):
             account.changes += changes
             if self.timeline:
@@ -91,6 +94,8 @@ class Recorder:
 
     def _record(self, account: Account) -> Record:
         sites = sorted(account.hits)
+        if account.touched and (left := count_left(account.touched)):
+            account.notes.add(("leaves", str(left)))
         effect = self.state.effect_of(account.changes) if self.state and account.changes else None
         return Record(
             account.kind,

@@ -170,12 +170,21 @@ class State:
                 pending.extend(self._add(thing, kind, name))
                 if kind is UNINSPECTABLE:
                     self.uninspectable.add(name.rpartition(":")[2].rpartition(".")[2].partition("[")[0])
+                elif kind is LIBRARY_NAMESPACE and type(thing) is ModuleType:
+                    self.uninspectable.update(self._tables_in(self.cells[-1].contents))
             if not issubclass(type(thing), type | ModuleType):
                 pending.extend((f"{name}[{place}]", part) for place, part in enumerate(fixed_parts(thing)))
                 pending.append((f"{name}[class]", type(thing)))
         for page in {cell.page for cell in self.cells[count:]}:
             if page:
                 page.moved()
+
+    def _tables_in(self, library: Contents) -> Iterator[str]:
+        """Name a library's public containers. They are not followed, since it fills them as it imports more."""
+        for name, value in as_pairs(library):
+            is_followed = value is sys.modules or id(value) in self._seen
+            if type(value) in (dict, list, set) and not (is_followed or name.startswith("_")):
+                yield name
 
     def _kinds_of(self, thing: Any) -> list[Kind]:
         if issubclass(type(thing), ModuleType):
