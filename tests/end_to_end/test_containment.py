@@ -180,8 +180,8 @@ def test_a_mutant_that_kills_its_worker_is_never_a_kill(make_project):
                 import os, time
 
                 def rebel(n):
-                    if n > 1:
-                        os.kill(os.getppid(), 9)
+                    if n > 1 and "worker.service" in open(f"/proc/{os.getsid(0)}/cmdline").read():
+                        os.kill(os.getsid(0), 9)
                         time.sleep(5)
                     return n >= 1
             """,
