@@ -15,7 +15,7 @@ import testmettle
 SOURCE = Path(testmettle.__file__).parent
 COMPAT, INTEGRATIONS = SOURCE / "worker" / "compat", SOURCE / "worker" / "integrations"
 # These begin with an underscore, and are documented all the same: by Python, by Pygments and by macOS.
-DOCUMENTED = {"_exit", "_getframe", "_thread", "_fields", "_replace", "_asdict", "_TokenType"}
+DOCUMENTED = {"_exit", "_getframe", "_thread", "_fields", "_replace", "_asdict", "_name_", "_value_", "_TokenType"}
 DOCUMENTED |= {"_dyld_get_image_name", "_dyld_image_count"}
 # This only passes calls on to Windows, which documents them.
 DOCUMENTED |= {"_winapi"}
