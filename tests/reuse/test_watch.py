@@ -6,23 +6,15 @@ import signal
 import subprocess
 import threading
 
+import psutil
 import pytest
 from harness import METTLE, clean_environment
 from verdicts import caught_and_alive
 
 SHOP = "def is_adult(age):\n    return age >= 18\n"
 BULK = "\n\ndef is_bulk(count):\n    return count >= 10\n"
-# Each test process notes the worker that it comes from.
-CONFTEST = """
-import os, pathlib
-try:
-    parent = pathlib.Path(f"/proc/{os.getppid()}/cmdline").read_bytes()
-except OSError:
-    parent = b""
-if b"worker.service" in parent:
-    with open(os.environ["WORKERS_LOG"], "a") as log:
-        print(os.getppid(), file=log)
-"""
+BULK_TEST = "import shop\ndef test_bulk(): assert shop.is_bulk(10)\n"
+CONFTEST = "import os\nwith open(os.environ['PROCESS_LOG'], 'a') as log: print(os.getpid(), file=log)\n"
 FILES = {"shop.py": SHOP, "tests/test_shop.py": "import shop\ndef test_adult(): assert shop.is_adult(30)\n"}
 RUN = "run", "-j1", "--operator", "shift_boundary"
 PATIENCE = 150
@@ -79,14 +71,17 @@ def watch(tmp_path):
 
 def test_each_save_shows_what_it_has_changed_on_the_same_workers(make_project, watch, tmp_path):
     project = make_project(FILES | {"tests/conftest.py": CONFTEST})
-    watching = watch(project, WORKERS_LOG=str(tmp_path / "workers"))
+    watching = watch(project, PROCESS_LOG=str(log := tmp_path / "processes"))
     assert "0 caught, 1 alive" in watching.round()
+    [worker] = psutil.Process(watching.process.pid).children()
+    standing_by = {str(process.pid) for process in worker.children()}
 
     project.write({"notes.txt.swp": "an editor's draft"})
     said = watching.save({"tests/test_limit.py": "import shop\ndef test_limit(): assert shop.is_adult(18)\n"})
     assert "Changed: tests/test_limit.py." in said
     assert "Newly caught: 1" in said
     assert "by tests/test_limit.py::test_limit" in said
+    assert standing_by & set(log.read_text().split())
 
     said = watching.save({"shop.py": SHOP + BULK})
     assert "Newly open: 1" in said
@@ -101,7 +96,12 @@ def test_each_save_shows_what_it_has_changed_on_the_same_workers(make_project, w
     draft.replace(test)
     assert "age > 18" in watching.round().partition("Newly open: 1")[2]
 
-    assert len(set((tmp_path / "workers").read_text().split())) <= 1
+    # The processes that stand by have read the old settings.
+    settings = (project.root / "pyproject.toml").read_text() + 'python_files = ["*_*.py"]\n'
+    said = watching.save({"pyproject.toml": settings, "tests/check_bulk.py": BULK_TEST})
+    assert "by tests/check_bulk.py::test_bulk" in said
+
+    assert psutil.Process(watching.process.pid).children() == [worker]
     assert len(list(project.root.glob(".mutant/results/*.json"))) == 1
 
 

@@ -38,6 +38,8 @@ def end_run(project: Project, outcome: Outcome, as_json: bool) -> ExitCode:
         tell(what_decides(estimate, fail_under))
     remark_on(outcome)
     tell(f"Session: {os.path.relpath(outcome.path)}")
+    if outcome.ending == "interrupted":
+        tell("Interrupted, so these results are incomplete. The same command carries on from here.", "yellow")
     if not as_json:
         _suggest_next(project, review)
     for record in applied_mutations(project.root):
@@ -96,8 +98,6 @@ def remark_on(outcome: Outcome) -> None:
         tell(f"Verified: {counted(outcome.verified, 'verdict')} replayed, and all agree.")
     for remark in outcome.remarks:
         tell(remark)
-    if outcome.ending == "interrupted":
-        tell("Interrupted, so these results are incomplete. The same command carries on from here.", "yellow")
 
 
 def _exit_code(outcome: Outcome, counts: Tally, estimate: Estimate | None, fail_under: float | None) -> ExitCode:

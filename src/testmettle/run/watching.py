@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from testmettle.model.errors import UserError
 from testmettle.pool.keeping import Keeper
-from testmettle.results.files import results_path
+from testmettle.results.files import results_folder
 from testmettle.run.cache.changes import BYSTANDERS
 from testmettle.run.cache.state import load_state
 from testmettle.run.listener import Listener
@@ -40,7 +40,8 @@ class Watcher(Listener):
 
 def watch(project: Project, reopen: Callable[[], Project], options: Options, watcher: Watcher) -> NoReturn:
     """Run until `KeyboardInterrupt`. `reopen` finds the project's settings and source as they are by then."""
-    unwanted = [results_path(project.root, project.settings), *project.settings.left_out(project.root)]
+    # The folder is made now, since workers need new sandboxes whenever one that they leave out appears.
+    unwanted = [results_folder(project.root, project.settings), *project.settings.left_out(project.root)]
     look = partial(stamps_of, project.root, unwanted)
     last: Outcome | None = None
     with closing(Keeper()) as keeper:

@@ -12,6 +12,9 @@ from .processes import Process, Processes
 from .servers import COLLECTING
 from .supervising import Watch
 
+# Code, prose, logs and editors' drafts: a process that has imported none of the project has read none of these.
+UNREAD = (".py", ".md", ".rst", ".log", ".swp", "~")
+
 
 @dataclass(frozen=True)
 class _Ready:
@@ -53,7 +56,7 @@ class Standby:
 
     def take_in(self, changed: Collection[str]) -> None:
         """End the processes if these files of the copy may have had a part in their start, as settings do."""
-        if any(path.suffix != ".py" and ".git" not in path.parts for path in map(PurePath, changed)):
+        if any(not name.endswith(UNREAD) and ".git" not in PurePath(name).parts for name in changed):
             while self._ready:
                 self._ready.popitem()[1].process.end()
 
