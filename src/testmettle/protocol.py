@@ -463,6 +463,7 @@ class Run(Request[Ran]):
     steps: Sequence[RunStep]
     swaps: bytes = b""  # Marshalled: a worker and its processes run the same Python.
     afterwards: Literal["roll back", "keep", "end"] = "end"
+    describes: bool = True  # Give a digest of what each test leaves.
     streams: bool = False  # Send every record as it is made.
     fresh_chance: bool = False
     database: DatabaseUse = "template"

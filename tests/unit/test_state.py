@@ -111,6 +111,7 @@ class Process:
         exec(code, vars(self.shop))
 
     def effect_of(self, code):
+        self.state.catch_up()
         self.run(code)
         changes = self.state.changes()
         self.timeline.note(changes)
@@ -143,7 +144,7 @@ def test_a_rollback_keeps_the_very_objects(start):
     process = start()
     names = process.shop.names
 
-    process.run("names.clear(); names = ['a', 'b']")
+    process.effect_of("names.clear(); names = ['a', 'b']")
     process.timeline.roll_back()
 
     assert process.shop.names is names

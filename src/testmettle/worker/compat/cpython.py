@@ -1,9 +1,8 @@
-"""Shortcuts that rest on how CPython lays out its objects."""
+"""Shortcuts that rest on private names of CPython's library."""
 
 import gc
 import os
 import signal
-import struct
 import sys
 from collections.abc import Callable
 from functools import cache, lru_cache
@@ -13,69 +12,6 @@ from typing import Any
 from . import fall_back
 
 LRU_CACHE: type = type(cache(len))
-POINTER, VERSION_SIZE = struct.calcsize("P"), 8
-# The interpreter specialises code that has run some times, and its shortcuts must keep the number too.
-WARMING_CALLS = 100
-
-
-@cache
-def _memory() -> memoryview | None:
-    """Give a view of all addresses. Only those of objects that are kept alive may be read."""
-    try:
-        import ctypes
-
-        return memoryview((ctypes.c_char * (sys.maxsize - POINTER)).from_address(POINTER)).cast("B")
-    except (ImportError, ValueError, OverflowError, MemoryError):  # Python can be built without ctypes.
-        return None
-
-
-def _view(address: int, size: int) -> memoryview:
-    memory = _memory()
-    assert memory
-    return memory[address - POINTER : address - POINTER + size]
-
-
-def _addresses_by_id(things: list[Any]) -> bytes:
-    return struct.pack(f"{len(things)}P", *map(id, things))
-
-
-def _addresses_from_memory(things: list[Any]) -> bytes:
-    # A list ends with the address of its items, and its capacity.
-    items = int.from_bytes(_view(id(things) + list.__basicsize__ - 2 * POINTER, POINTER), sys.byteorder)
-    return _view(items, POINTER * len(things)).tobytes() if things else b""
-
-
-@cache
-def address_reader() -> Callable[[list[Any]], bytes]:
-    """Give a function that packs the addresses of a list's items. Comparing those runs none of their code."""
-    sample = [object() for _ in range(5)]
-    if _memory() and POINTER == VERSION_SIZE:
-        capacity = int.from_bytes(_view(id(sample) + list.__basicsize__ - POINTER, POINTER), sys.byteorder)
-        is_as_known = list.__basicsize__ + capacity * POINTER == sample.__sizeof__()
-        if is_as_known and _addresses_from_memory(sample) == _addresses_by_id(sample):
-            return _addresses_from_memory
-    fall_back("Python's list", "state is compared more slowly")
-    return _addresses_by_id
-
-
-def version_of(dictionary: dict[Any, Any]) -> memoryview:
-    """Give a live view of the number that changes whenever a dictionary does, where `has_versions` says so."""
-    return _view(id(dictionary) + object.__basicsize__ + POINTER, VERSION_SIZE)
-
-
-@cache
-def has_versions(of_instances: bool) -> bool:
-    """Say whether dictionaries have version numbers. Python 3.13 has none for instances, and 3.14 none at all."""
-    if address_reader() is _addresses_by_id:
-        return False
-    names: dict[str, Any] = {"holder": type("Holder", (), {})(), "value": 0}
-    exec("def change(new):\n global value\n value = holder.value = new", names)
-    version = version_of(vars(names["holder"]) if of_instances else names)
-    seen = set()
-    for _ in range(WARMING_CALLS):
-        names["change"](object())
-        seen.add(version.tobytes())
-    return len(seen) == WARMING_CALLS
 
 
 def signal_handler_reader() -> Callable[[int], Any]:

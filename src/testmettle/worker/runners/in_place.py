@@ -98,7 +98,9 @@ class InPlaceRunner:
         context.sandbox.watch("guard", has_probes=True)
         context.sandbox.reset(process.files)
         seen.order, seen.steps = [step.test for step in steps], self._run_steps(steps, request)
-        run = protocol.Run(seen.steps, swaps, "roll back", fresh_chance=request.judges_flaky)
+        run = protocol.Run(
+            seen.steps, swaps, "roll back", describes=not request.is_guess, fresh_chance=request.judges_flaky
+        )
         watch = context.watch(seen.order, is_hasty=request.is_hasty, may_abort=True)
         ran = context.observe(process, run, watch, seen)
         is_whole = isinstance(ran, protocol.Ran)
@@ -145,7 +147,9 @@ class InPlaceRunner:
             for test, case in zip(writers, cases, strict=True)
         ]
         with context.sole_use(writers):
-            ran = process.ask(protocol.Run(steps, afterwards="keep"), context.watch(writers, may_interrupt=False))
+            ran = process.ask(
+                protocol.Run(steps, afterwards="keep", describes=False), context.watch(writers, may_interrupt=False)
+            )
         is_whole = isinstance(ran, protocol.Ran) and sum(record.kind == "test" for record in ran.records) == len(steps)
         if not is_whole or (steps and ran.records[-1].outcome == "failed" and not steps[-1].is_tolerated):
             self.refusal = "the tests that change state do not pass by themselves"

@@ -112,6 +112,7 @@ class NewProcessRunner(ABC):
         run = protocol.Run(
             seen.steps,
             started.swaps,
+            describes=not request.is_guess and request.is_mutated,
             streams=request.tolerates_all
             or any(step.is_tolerated for step in seen.steps),  # They must outlast a crash.
             fresh_chance=request.judges_flaky,

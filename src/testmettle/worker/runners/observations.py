@@ -146,7 +146,8 @@ def _with_evidence(
         spills |= not effect.cells <= expected.cells
         if record.outcome == "failed" or place == trial.killer:
             continue
-        differs |= effect != expected or (bool(effect.cells) and not effect.digest) or record.warnings > usual.warnings
+        is_as_expected = effect == expected and bool(effect.digest or not effect.cells)
+        differs |= not (is_as_expected or request.is_guess) or record.warnings > usual.warnings
         differs |= bool(record.notes or usual.notes) and {*record.noted("leaves")} != {*usual.noted("leaves")}
         should_call = (
             seen.counts_calls and not (test.starts_programs or test.opens) and not sites.isdisjoint(usual.site_numbers)

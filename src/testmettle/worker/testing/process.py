@@ -188,7 +188,7 @@ class TestProcess:
             self._live.look_for_more()
         if refusal := self._live.refusal(swaps):
             return protocol.Ran(refusal=refusal)
-        timeline = recorder.timeline
+        timeline, recorder.describes = recorder.timeline, request.describes
         if timeline:
             timeline.begin()
         linecache.cache.pop(request.edited, None)

@@ -4,7 +4,7 @@ import time
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ...model.baseline import Effect, Note, Outcome, Record
@@ -36,6 +36,7 @@ class Recorder:
         self.counters = counters
         self.state: State | None = None
         self.timeline: Timeline | None = None
+        self.describes = True  # Else an effect only says which objects have changed.
         self.finished: list[Record] = []  # Of fixtures.
         self._take_notes = take_notes
         self._open = [Account("outside", startup)]
@@ -48,6 +49,7 @@ class Recorder:
 
     def begin(self, kind: Literal["test", "outside"], key: str) -> None:
         """Open an account. Nothing of the project's has run since the last one was closed."""
+        self._catch_up()
         self._open = [Account(kind, key, fixtures=list(self._alive))]
         self._since = _cpu_clock(), _wall_clock()
 
@@ -58,17 +60,19 @@ class Recorder:
             if any(change.cell.name.startswith(f"<{key}>") for change in account.changes):
                 self.finished.append(Record("fixture", key, effect=Effect()))
         self._open = [Account("outside", "")]
-        return replace(self._record(account), outcome=outcome, message=message)
+        return self._record(account, outcome, message)
 
     def enter_fixture(self, key: str) -> None:
         """Charge what follows, which is its set-up or its teardown, to a wide fixture."""
         self._book()
+        self._catch_up()
         self._open.append(Account("fixture", key))
 
     def leave_fixture(self, key: str, is_alive: bool, value: object = None) -> None:
         if self.current.key != key:  # Its set-up failed.
             return
         self._book()
+        self._catch_up()
         self.finished.append(self._record(self._open.pop()))
         if is_alive:
             self._alive.append(key)
@@ -77,6 +81,11 @@ class Recorder:
                 self.state.track([(f"<{key}>", value)])
         elif key in self._alive:
             self._alive.remove(key)
+
+    def _catch_up(self) -> None:
+        """This waits until more is to run, since a rollback often makes it needless."""
+        if self.state:
+            self.state.catch_up()
 
     def _book(self) -> None:
         account = self.current
@@ -92,14 +101,17 @@ class Recorder:
                 self.timeline.note(changes)
         self._since = _cpu_clock(), _wall_clock()
 
-    def _record(self, account: Account) -> Record:
+    def _record(self, account: Account, outcome: Outcome = "passed", message: str = "") -> Record:
         sites = sorted(account.hits)
         if account.touched and (left := count_left(account.touched)):
             account.notes.add(("leaves", str(left)))
-        effect = self.state.effect_of(account.changes) if self.state and account.changes else None
+        has_digest = self.describes and outcome != "failed"
+        effect = self.state.effect_of(account.changes, has_digest) if self.state and account.changes else None
         return Record(
             account.kind,
             account.key,
+            outcome,
+            message,
             cpu=account.cpu,
             wall=account.wall,
             sites=array("I", sites).tobytes(),

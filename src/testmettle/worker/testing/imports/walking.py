@@ -18,6 +18,7 @@ from types import (
     CellType,
     CodeType,
     FunctionType,
+    GeneratorType,
     GetSetDescriptorType,
     MemberDescriptorType,
     MethodDescriptorType,
@@ -228,6 +229,11 @@ def _scalar(thing: Any, base: Any) -> tuple[bool, object]:
         return True, getattr(thing, "__name__", None) if base.__module__ == "typing" else None
     if issubclass(base, int):
         return True, hex(int.__index__(thing))
+    if base is GeneratorType:  # No probe shows that a generator expression runs.
+        frame, code = thing.gi_frame, thing.gi_code
+        return code.co_name != "<genexpr>" or not tag_of(code), frame and frame.f_lineno - code.co_firstlineno
+    if hasattr(base, "__length_hint__") and base.__module__ == "builtins":
+        return True, base.__length_hint__(thing)
     if is_small_buffer(thing):
         return True, BUFFER.read(thing)
     if base in SHOWN_BY_REPR or (is_fixed(base) and not gc.get_referents(thing)) or issubclass(base, str | float):

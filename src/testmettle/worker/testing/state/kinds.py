@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from contextvars import ContextVar, Token
 from dataclasses import dataclass
+from functools import cache
 from logging import Logger
 from pathlib import PurePath
 from struct import Struct
@@ -69,6 +70,7 @@ class Kind:
     read: Callable[[Any], Contents]
     write: Callable[[Any, Contents], None] | None = None
     is_mapping: bool = False  # Its contents are keys and values, alternately.
+    has_slots: bool = False
     is_unordered: bool = False
     is_polled: bool = False  # The garbage collector cannot see it change, so it is read after each test.
     is_shallow: bool = False  # It belongs to a library, so what it holds is not followed.
@@ -85,8 +87,11 @@ def as_pairs(contents: Contents) -> Iterable[tuple[Any, Any]]:
 def _mapping(base: Any) -> Kind:
     def write(mapping: Any, contents: Contents) -> None:
         base.clear(mapping)
-        for key, value in as_pairs(contents):
-            base.__setitem__(mapping, key, value)
+        if base is dict:
+            dict.update(mapping, as_pairs(contents))
+        else:  # Its `update` would call a subclass's code.
+            for key, value in as_pairs(contents):
+                base.__setitem__(mapping, key, value)
 
     return Kind(lambda mapping: _flat(base.items(mapping)), write, is_mapping=True)
 
@@ -114,9 +119,13 @@ def namespace_of(owner: Any) -> dict[str, Any]:
     return {}
 
 
-def _namespace(is_shown: Callable[[str, Any], bool], is_shallow: bool) -> Kind:
+def _namespace(is_shown: Callable[[str], bool] | None, is_shallow: bool) -> Kind:
     def shown(owner: Any) -> dict[str, Any]:
-        return {name: value for name, value in namespace_of(owner).items() if is_shown(name, value)}
+        namespace = namespace_of(owner)
+        if not is_shown:
+            return namespace.copy()
+        entries = itertools.compress(list(namespace.items()), map(is_shown, list(namespace)))
+        return {name: value for name, value in entries if type(value) is not ModuleType or not _is_bound(name, value)}
 
     def write(owner: Any, contents: Contents) -> None:
         wanted, present = dict(as_pairs(contents)), shown(owner)
@@ -131,17 +140,22 @@ def _namespace(is_shown: Callable[[str, Any], bool], is_shallow: bool) -> Kind:
     return Kind(lambda owner: _flat(shown(owner).items()), write, is_mapping=True, is_shallow=is_shallow)
 
 
-def _is_own_name(name: str, value: Any) -> bool:
+def _is_bound(name: str, module: ModuleType) -> bool:
     """Importing a submodule binds it in its package. That is not undone, since the import is not."""
-    is_submodule = type(value) is ModuleType and str(vars(value).get("__name__")).endswith(f".{name}")
-    return name not in BOOKKEEPING and not is_submodule
+    return str(vars(module).get("__name__")).endswith(f".{name}")
 
 
-def _is_public_name(name: str, value: Any) -> bool:
+@cache
+def _is_own_name(name: str) -> bool:
+    return name not in BOOKKEEPING
+
+
+@cache
+def _is_public_name(name: str) -> bool:
     """A library's private names are mostly caches, which it fills as it is first used."""
     is_private = str(name).startswith("_") and not str(name).endswith("__")
     is_probe = str(name).startswith("__mettle_")  # A fork may give these builtins other memory to count in.
-    return not (is_private or is_probe) and name not in TRANSIENT and _is_own_name(name, value)
+    return not (is_private or is_probe) and name not in TRANSIENT and _is_own_name(name)
 
 
 def _read_variable(cell: CellType) -> Contents:
@@ -170,7 +184,7 @@ def _slots(descriptors: dict[str, Any]) -> Kind:
     def read(instance: Any) -> Contents:
         return _flat((name, value(descriptor, instance)) for name, descriptor in descriptors.items())
 
-    return Kind(read, write, is_mapping=True)
+    return Kind(read, write, is_mapping=True, has_slots=True)
 
 
 def _position(stream: Any) -> Contents:
@@ -201,7 +215,7 @@ def held_by(thing: Any) -> Contents:
 
 OWN_NAMESPACE = _namespace(_is_own_name, is_shallow=False)
 LIBRARY_NAMESPACE = _namespace(_is_public_name, is_shallow=True)
-ATTRIBUTES = _namespace(lambda name, value: True, is_shallow=False)
+ATTRIBUTES = _namespace(None, is_shallow=False)
 HELD = Kind(held_by)
 UNINSPECTABLE = Kind(held_by)
 LRU_CACHE = Kind(cpython.lru_entries, cpython.refill_lru)

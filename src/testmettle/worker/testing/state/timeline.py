@@ -26,12 +26,12 @@ class Timeline:
 
     def keep(self) -> None:
         """Make the recent changes the next part of the past. What cannot be undone is there to stay."""
+        self._state.catch_up()
         self._past.append([change for change in self._recent if change.cell.kind.write])
         self._applied, self._recent = len(self._past), []
 
     def roll_back(self) -> bool:
-        """Undo the recent changes. Says whether all of them could be undone."""
-        self.note(self._state.changes())
+        """Undo the recent changes, which have all been noted. Says whether all of them could be undone."""
         oldest = {change.cell: change.old for change in reversed(self._recent)}
         self._recent = []
         new = set(self._state.cells[self._mark[0] :])

@@ -5,9 +5,9 @@ import os
 import sys
 import zlib
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, compress, count
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -56,6 +56,7 @@ class State:
         self._pages: list[Page] = []
         self._open_pages: dict[type[Page], Page] = {}
         self._polled: list[Cell] = []
+        self._unfollowed: list[Change] = []
         self._seen: dict[int, Any] = {id(GLOBAL_RANDOM): GLOBAL_RANDOM}
         self._own_modules: set[object] = set()
         self._names: dict[int, str] = {}
@@ -66,6 +67,7 @@ class State:
         self._follow((f"<{name}>", getattr(sys, name)) for name in ("path", "meta_path", "argv"))
         self._follow((f"<{name}>", sys.modules[name]) for name in ("sys", "builtins"))
         self.changes()
+        self.catch_up()
 
     def track(self, roots: Iterable[tuple[str, Any]]) -> None:
         self._follow(roots)
@@ -79,17 +81,22 @@ class State:
         return Describer(self._layout, self._is_internal, self._names, lambda one: OWN_NAMESPACE in self._kinds_of(one))
 
     def changes(self) -> list[Change]:
-        """Find what has changed since the last call, and track what has come into reach."""
+        """Find what has changed since the last call. Call `catch_up` or `forget` before more of the project runs."""
         found = []
         # A switch holds plain values, so it can be compared in C.
         polled = [cell for cell in self._polled if not cell.kind.is_shallow or _read(cell) != cell.contents]
         for cell in chain(polled, *[page.moved() for page in self._pages]):
             if not _is_same(contents := _read(cell), cell.contents):
                 found.append(Change(cell, cell.contents, contents))
-                cell.contents = contents
-        for change in found:
-            self._follow(_children(change.cell))
+                self._unfollowed.append(found[-1])
+            cell.contents = contents  # Even if they are equal, so that no address that is watched can be used again.
         return found
+
+    def catch_up(self) -> None:
+        """Track what the latest changes have brought into reach."""
+        changes, self._unfollowed = self._unfollowed, []
+        for change in changes:
+            self._follow(_children(change.cell, known=self._seen))
 
     def write(self, wanted: Iterable[tuple[Cell, Contents]]) -> bool:
         """Give cells these contents. Says whether all of them took them."""
@@ -117,13 +124,14 @@ class State:
     def forget(self, mark: tuple[int, int, int, int]) -> None:
         """Stop tracking what has come into reach since a mark."""
         cells, pages, polled, seen = mark
+        self._unfollowed = []
         if len(self._seen) > seen:
             del self.cells[cells:], self._polled[polled:], self._pages[pages:]
             self._open_pages = {}
             while len(self._seen) > seen:
                 self._seen.popitem()
 
-    def effect_of(self, changes: Iterable[Change]) -> Effect | None:
+    def effect_of(self, changes: Iterable[Change], has_digest: bool = True) -> Effect | None:
         """Sum up changes in a form that can be compared with another process's."""
         net: dict[Cell, tuple[Contents, Contents]] = {}
         for change in changes:
@@ -132,10 +140,10 @@ class State:
         if not changed:
             return None
         describer = self.describer()
-        words = [f"{cell.name}={_describe_change(describer, cell, *net[cell])}" for cell in changed]
+        words = [f"{cell.name}={_describe_change(describer, cell, *net[cell])}" for cell in changed if has_digest]
         return Effect(
             cells=frozenset(zlib.crc32(cell.name.encode(errors="replace")) for cell in changed),
-            digest="" if describer.is_vague else digest_of("\n".join(words)),
+            digest="" if describer.is_vague or not has_digest else digest_of("\n".join(words)),
             is_lasting=any(cell.kind.write is None for cell in changed),
         )
 
@@ -155,7 +163,7 @@ class State:
     def _follow(self, roots: Iterable[tuple[str, Any]]) -> None:
         """Track these objects and all that they reach. Nearest first, so that names are short and steady."""
         pending = deque(roots)
-        count = len(self.cells)
+        known_cells = len(self.cells)
         while pending:
             name, thing = pending.popleft()
             if type(thing) in PLAIN or id(thing) in self._seen:
@@ -175,7 +183,7 @@ class State:
             if not issubclass(type(thing), type | ModuleType):
                 pending.extend((f"{name}[{place}]", part) for place, part in enumerate(fixed_parts(thing)))
                 pending.append((f"{name}[class]", type(thing)))
-        for page in {cell.page for cell in self.cells[count:]}:
+        for page in {cell.page for cell in self.cells[known_cells:]}:
             if page:
                 page.moved()
 
@@ -211,7 +219,7 @@ class State:
                 self._pages.append(page)
             page.add(cell)
             cell.page = page
-        return _children(cell)
+        return _children(cell, known=self._seen)
 
 
 def _read(cell: Cell) -> Contents:
@@ -223,8 +231,8 @@ def _read(cell: Cell) -> Contents:
                 raise
 
 
-def _children(cell: Cell) -> Iterator[tuple[str, Any]]:
-    """Give what a cell holds, each with a name."""
+def _children(cell: Cell, known: Container[int]) -> Iterator[tuple[str, Any]]:
+    """Give what a cell holds, each with a name. What is plain or known already may be left out."""
     if cell.kind.is_shallow:
         return
     if not cell.kind.is_mapping:
@@ -233,7 +241,7 @@ def _children(cell: Cell) -> Iterator[tuple[str, Any]]:
         return
     has_attributes = not issubclass(type(cell.thing), dict) or cell.kind is ATTRIBUTES
     for place, (key, value) in enumerate(as_pairs(cell.contents)):
-        if type(value) in PLAIN and type(key) in PLAIN:
+        if type(key) in PLAIN and (id(value) in known or type(value) in PLAIN):
             continue
         if not cell.name:
             yield f"{key}:", value
@@ -280,10 +288,13 @@ def _describe_change(describer: Describer, cell: Cell, old: Contents, new: Conte
     """Describe only the entries that differ, since a module or a cache may hold thousands."""
     if not cell.kind.is_mapping:
         return describer.contents(cell.kind, new)
-    before = {_key(key): value for key, value in as_pairs(old)}
-    after = {_key(key) for key in new[::2]}
-    gone = [key for key in old[::2] if _key(key) not in after]
-    differing = [pair for pair in as_pairs(new) if not _is_same_part(before.get(_key(pair[0]), UNSET), pair[1])]
+    # Most changes only add entries, or touch a few, and those are found in C.
+    start = 2 * (next(compress(count(), map(operator.is_not, old, new)), min(len(old), len(new))) // 2)
+    before = dict(zip(map(_key, old[start::2]), old[start + 1 :: 2], strict=True))
+    after = set(map(_key, new[start::2]))
+    gone = [key for key in old[start::2] if _key(key) not in after]
+    pairs = as_pairs(new[start:])
+    differing = [pair for pair in pairs if not _is_same_part(before.get(_key(pair[0]), UNSET), pair[1])]
     if not (gone or differing):
         return describer.value(new[::2])  # Only the order has changed.
     return describer.value((tuple(gone), tuple(differing)))
