@@ -446,6 +446,7 @@ class RunStep:
     state: int | None = None  # First put back the state that so many of the kept tests leave.
     closes_fixtures: bool = False
     is_tolerated: bool = False
+    is_watched: bool = True  # What it leaves matters.
 
 
 @dataclass(frozen=True)

@@ -23,10 +23,10 @@ from testmettle.run.cache.snapshot import digest_of
 from testmettle.run.engine import SEEN_FLAKY, Engine
 from testmettle.run.executing import Executor
 from testmettle.run.listener import Disagreement, Outlook
-from testmettle.run.scheduling import estimate, module_to_start_with, repeats_of, waiting_first
+from testmettle.run.scheduling import affordable, estimate, module_to_start_with, repeats_of, waiting_first
 
 ALIVE = (Verdict.SURVIVED, Verdict.UNREACHED)
-# So many of the verdicts that were reached in place are reached again in a fork. It adds about 3% to a run.
+# So many of the verdicts that were reached in place are reached again in a fork, as far as time allows.
 SAMPLE_SHARE, SMALLEST_SAMPLE = 0.01, 4
 NAMED_FLAKY_TESTS = 5
 
@@ -181,8 +181,9 @@ class Judging:
     def check_reuse(self) -> None:
         """Try some verdicts of the in-place runner again, in forks. If one differs, all of them are."""
         in_place = [self._mutations[name] for name, decided in self._fresh.items() if decided.runner == "in place"]
-        size = min(len(in_place), max(SMALLEST_SAMPLE, math.ceil(SAMPLE_SHARE * len(in_place))))
-        tasks = [self._task(mutation, may_run_in_place=False) for mutation in random.sample(in_place, size)]
+        drawn = random.sample(in_place, min(len(in_place), SMALLEST_SAMPLE + math.ceil(SAMPLE_SHARE * len(in_place))))
+        spent = sum(decided.result.runtime for decided in self._fresh.values())
+        tasks = affordable([self._second_look(mutation) for mutation in drawn], self._baseline, spent)
         again = [decided.result for decided in self._executor.decide(tasks) if decided.result.kind == "evil"]
         for result in again:
             first = self._results[result.identification]
@@ -198,6 +199,12 @@ class Judging:
                 self._may_run_in_place = False
                 self._decide(in_place)
                 return
+
+    def _second_look(self, mutation: Mutation) -> protocol.Task:
+        """A kill stands if its killer fails in a fork too."""
+        task = self._task(mutation, may_run_in_place=False)
+        is_caught = self._results[mutation.identification].verdict.is_caught
+        return replace(task, plan=task.plan.narrowed([task.hint])) if is_caught and task.hint is not None else task
 
     def vet_killers(self) -> None:
         """Look for flaky tests that nobody knew of among the killers, and judge again what those have killed."""

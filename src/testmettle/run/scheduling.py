@@ -15,6 +15,8 @@ REPEATS = 16
 LEAST_VETTING_SECONDS, VETTING_SHARE = 1.0, 0.04
 # About as long as someone who is trying mettle out will wait.
 SHORT_RUN_SECONDS = 60
+# So may the second look at verdicts that were reached in place.
+LEAST_CHECKING_SECONDS, CHECKING_SHARE = 1.0, 0.03
 
 
 def estimate(plan: Plan, baseline: Baseline) -> float:
@@ -48,6 +50,17 @@ def waiting_first(tasks: Sequence[protocol.Task], baseline: Baseline) -> tuple[l
         by_subject[task.mutation.subject] = max(by_subject[task.mutation.subject], shares.get(id(task.plan), 0))
     ordered = sorted(tasks, key=lambda task: -by_subject[task.mutation.subject])
     return ordered, sum(by_subject[task.mutation.subject] > 0 for task in tasks)
+
+
+def affordable(tasks: Sequence[protocol.Task], baseline: Baseline, trial_seconds: float) -> list[protocol.Task]:
+    """Choose the tasks that there is time to try again in forks: at least one, and the cheapest first."""
+
+    def cost(task: protocol.Task) -> float:
+        tests = baseline.with_prerequisites(task.plan.tests)
+        return 2 * (OVERHEAD["fork"][0] + sum(baseline.tests[test].record.wall for test in tests))  # With a control.
+
+    seconds, ordered = max(LEAST_CHECKING_SECONDS, CHECKING_SHARE * trial_seconds), sorted(tasks, key=cost)
+    return ordered[: max(1, bisect_right(list(accumulate(map(cost, ordered))), seconds))]
 
 
 def repeats_of(killers: Collection[int], baseline: Baseline, trial_seconds: float) -> dict[int, int]:

@@ -58,7 +58,7 @@ class NewProcessRunner(ABC):
                 usual, record = self.baseline.tests[test].record, records.get(test)
                 if not record or record.outcome != usual.outcome:
                     self._is_fit[test] = False
-                elif record.sites == usual.sites or len(seen.steps[seen.order.index(test)].items) > 1:
+                elif set(record.site_numbers).issuperset(usual.site_numbers):
                     self._is_fit[test] = True
                 elif test in earlier:  # Threads and clocks can vary what it runs, wherever it runs.
                     self._is_fit[test] = record.sites != earlier[test].sites
@@ -104,15 +104,16 @@ class NewProcessRunner(ABC):
             seen.order = order = [test for test in order if items.of(test)]
             parts = [(self.baseline.tests[test].case.key, items.of(test)) for test in order]
             seen.has_new_cases = insertion.runs_at_import and items.has_others(order)
+        watched = set(request.tests or () if request.is_mutated else ())
         seen.steps = [
-            protocol.RunStep(*part, is_tolerated=context.tolerated(request, place))
+            protocol.RunStep(*part, is_tolerated=context.tolerated(request, place), is_watched=place in watched)
             for part, place in zip(parts, seen.order, strict=True)
         ]
         path = insertion.mutant.subject.path if insertion.mutant else ""
         run = protocol.Run(
             seen.steps,
             started.swaps,
-            describes=not request.is_guess and request.is_mutated,
+            describes=not request.is_guess,
             streams=request.tolerates_all
             or any(step.is_tolerated for step in seen.steps),  # They must outlast a crash.
             fresh_chance=request.judges_flaky,

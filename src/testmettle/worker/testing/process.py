@@ -234,7 +234,7 @@ class TestProcess:
         chance.fix(None if request.fresh_chance else step.key)
         if self.notes:
             self.notes.before_test()
-        self.recorder.begin("test", step.key)
+        self.recorder.begin("test", step.key, step.is_watched)
         outcomes = []
         for item, after in zip(step.items, [*step.items[1:], following], strict=True):
             outcomes.append(suite.run(item, after, step.is_tolerated))

@@ -39,6 +39,7 @@ class Recorder:
         self.describes = True  # Else an effect only says which objects have changed.
         self.finished: list[Record] = []  # Of fixtures.
         self._take_notes = take_notes
+        self._is_watched = True
         self._open = [Account("outside", startup)]
         self._alive: list[str] = []
         self._since = _cpu_clock(), _wall_clock()
@@ -47,8 +48,11 @@ class Recorder:
     def current(self) -> Account:
         return self._open[-1]
 
-    def begin(self, kind: Literal["test", "outside"], key: str) -> None:
+    def begin(self, kind: Literal["test", "outside"], key: str, is_watched: bool = True) -> None:
         """Open an account. Nothing of the project's has run since the last one was closed."""
+        if self.state and is_watched and not self._is_watched:
+            self.state.changes()
+        self._is_watched = is_watched
         self._catch_up()
         self._open = [Account(kind, key, fixtures=list(self._alive))]
         self._since = _cpu_clock(), _wall_clock()
@@ -95,7 +99,7 @@ class Recorder:
         account.hits = dict(Counter(account.hits) + Counter(hits)) if account.hits else hits
         account.notes.update(self._take_notes())
         account.touched = take_touched() | account.touched
-        if self.state and (changes := self.state.changes()):
+        if self.state and self._is_watched and (changes := self.state.changes()):
             account.changes += changes
             if self.timeline:
                 self.timeline.note(changes)

@@ -155,6 +155,8 @@ class Walk:
         if issubclass(kind, ModuleType) and id(namespace_of(thing)) in self._modules and not self._is_own(thing):
             self._libraries.append(thing)
             return f"module {namespace_of(thing).get('__name__')}"
+        if kind is cpython.LRU_CACHE and vars(thing).get("__module__") == "typing":
+            return "a cache of types"
         if issubclass(kind, Logger):  # A switch has its settings.
             return f"logger {thing.name}"
         return f"a {kind.__name__}" if self._is_internal(thing) else ""
@@ -215,6 +217,8 @@ def _describe_instance(thing: Any) -> tuple[int, object, Iterable[Any]]:
         held += sorted(base.__iter__(thing), key=_rank)
     elif issubclass(base, weakref.ref):
         held.append(weakref.ref.__call__(thing))
+    elif base is cpython.LRU_CACHE and cpython.can_refill(thing):
+        held += cpython.lru_entries(thing)
     elif base is not re.Pattern:
         held += [one for one in gc.get_referents(thing) if one is not kind and one is not attributes]
     is_clear, scalar = _scalar(thing, base)
