@@ -1,6 +1,8 @@
 """Estimates what trials will cost, and chooses their order and how often a killer is repeated. Pure."""
 
+from bisect import bisect_right
 from collections.abc import Collection, Mapping, Sequence
+from itertools import accumulate
 
 from testmettle import protocol
 from testmettle.model.baseline import Baseline
