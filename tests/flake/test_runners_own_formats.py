@@ -119,6 +119,11 @@ def test_a_tests_own_data_does_not_change_the_format(flake):
     assert flake.read(report, name="a.json") == (4, 2, 1, 1, 1)
 
 
+def test_colours_and_a_duration_that_cannot_be_read_lose_no_test(flake):
+    assert flake.read(edited("node-cart.tap", "not ok 2 - ", "\x1b[31mnot\xa0ok\x1b[0m 2 - "), name="a.tap")[2] == 1
+    assert flake.read(edited("mocha-cart.json", '"duration":0', '"duration":"n/a"'), name="a.json") == (4, 2, 1, 1, 1)
+
+
 def test_testng_7_marks_a_retry_and_a_skip_after_a_failed_dependency_stays_one(flake):
     report = edited("testng-cart.xml", "org.testng.SkipException", "java.lang.Throwable")
     report = report.replace(
@@ -144,6 +149,7 @@ def test_testng_7_marks_a_retry_and_a_skip_after_a_failed_dependency_stays_one(f
         ("nunit2-cart.xml", '"Adds" executed="True" result="Success"', '"Adds" result="Error"', "outside any test"),
         ("nunit2-cart.xml", "Ignored", "Cancelled", "interrupted"),
         ("node-cart.tap", "not ok 2", "ok 2", "outside any test"),
+        ("node-cart.tap", "1..4", "1..5", "interrupted"),
         ("tape-cart.tap", "1..3", "", "interrupted"),
         ("perl-cart.tap", "1..3", "1..4", "interrupted"),
         ("perl-cart.tap", "1..3", "Bail out! no database\n1..3", "interrupted"),

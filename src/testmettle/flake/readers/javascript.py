@@ -22,5 +22,6 @@ def message_of(error: str) -> str:
     return failure_message(_FIRST_FRAME.split(error[:TEXT_KEPT], 1)[0])
 
 
-def duration_of(taken: float | None) -> int:
-    return milliseconds(None if taken is None else taken / 1000)
+def duration_of(taken: float | str | None) -> int:
+    """Read milliseconds."""
+    return milliseconds(taken / 1000 if isinstance(taken, float) else f"{taken}ms")

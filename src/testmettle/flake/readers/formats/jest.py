@@ -21,7 +21,7 @@ class _Test(msgspec.Struct, rename="camel"):
     title: str
     status: str
     ancestor_titles: list[str] | None = None
-    duration: float | None = None
+    duration: float | str | None = None
     failure_messages: list[str | None] | None = None
     invocations: int | None = None  # Only Jest has this and the next.
     retry_reasons: list[Any] | None = None

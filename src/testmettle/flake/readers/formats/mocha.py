@@ -28,7 +28,7 @@ class _Test(msgspec.Struct, rename="camel"):
     title: str
     full_title: str
     file: str | None = None
-    duration: float | None = None
+    duration: float | str | None = None
     current_retry: int | None = None
     err: _Error | None = None
 

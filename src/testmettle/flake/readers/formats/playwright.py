@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from testmettle.flake.model import FAILED, PASSED, SKIPPED
+from testmettle.flake.model import FAILED, PASSED, SKIPPED, UNTIMED
 from testmettle.flake.readers.cases import Case, Summary, known_outcome
 from testmettle.flake.readers.catalogue import TextFormat
 from testmettle.flake.readers.javascript import duration_of, file_names, message_of
@@ -24,7 +24,7 @@ class _Error(msgspec.Struct):
 
 class _Result(msgspec.Struct):
     status: str = "interrupted"  # One that never ended has none.
-    duration: float | None = None
+    duration: float | str | None = None
     error: _Error | None = None
 
 
@@ -48,7 +48,7 @@ class _Suite(msgspec.Struct):
 
 class _Stats(msgspec.Struct, rename="camel"):
     start_time: str | None = None
-    duration: float | None = None
+    duration: float | str | None = None
 
 
 def _is_playwrights(head: str) -> bool:
@@ -62,8 +62,8 @@ def _read(chunks: Iterator[str], summary: Summary) -> Iterator[Case]:
         yield from _cases(file, file_names(file.title)[0], [], summary)
     summary.has_failure_outside_tests = bool(members.get("errors"))
     stats = shaped(members.get("stats") or {}, _Stats, "its stats")
-    if start := instant(stats.start_time):
-        summary.cover(start, stats.duration and plausible(start + stats.duration / 1000))
+    start, taken = instant(stats.start_time), duration_of(stats.duration)
+    summary.cover(start, plausible(start + taken / 1000) if start and taken != UNTIMED else None)
 
 
 def _cases(suite: _Suite, file: str, titles: list[str], summary: Summary) -> Iterator[Case]:

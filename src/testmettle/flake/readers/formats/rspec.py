@@ -27,7 +27,7 @@ class _Example(msgspec.Struct):
     status: str
     file_path: str = ""
     id: str = ""
-    run_time: float | None = None
+    run_time: float | str | None = None
     exception: _Exception | None = None
 
 

@@ -16,7 +16,8 @@ _INDENT = 4  # Of a subtest.
 _LINE_END = re.compile(r"[\r\n]")
 _START = re.compile(r"(?:#[^\r\n]*[\r\n]\s*)*(?:1\.\.\d+\s*(?:[#\r]|$)|(?:not )?ok(?: \d| - |\s*$))", re.MULTILINE)
 _VERSION = re.compile(r"^TAP version \d+(?:\s|$)", re.MULTILINE)  # npm prints its own lines before it.
-_POINT = re.compile(r"(not )?ok(?: +(\d+))?(?: +-)?(?: +(.*))?")
+_POINT = re.compile(r"(not\s+)?ok(?:\s+(\d+))?(?:\s+-)?(?:\s+(.*))?")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _PLAN = re.compile(r"1\.\.(\d{1,18})\s*(?:#.*)?")
 _DIRECTIVE = re.compile(r"(?:^|\s)#\s*(?:(skip\S*|todo\b)|time=([\d.]+m?s)$)", re.IGNORECASE)
 _ESCAPE = re.compile(r"\\([\\#])")
@@ -109,6 +110,8 @@ class _Reader:
         name = description[: directive.start()] if directive else description
         name = spelled_out(_ESCAPE.sub(r"\1", name.strip())) or str(level.points)
         inner = [case for deeper in self._levels[depth + 1 :] for case in deeper.cases]
+        if any(deeper.planned not in (None, deeper.points) for deeper in self._levels[depth + 1 :]):
+            self._summary.status = "interrupted"
         del self._levels[depth + 1 :]
         if directive and directive[1]:
             outcome = SKIPPED
@@ -155,6 +158,7 @@ def _unquoted(value: str) -> str:
 
 
 def _is_tap(head: str) -> bool:
+    head = _COLOUR.sub("", head)
     return not head.startswith(("{", "[", "<")) and bool(_START.match(head) or _VERSION.search(head))
 
 
@@ -162,7 +166,7 @@ def _read(chunks: Iterator[str], summary: Summary) -> Iterator[list[Case]]:
     reader = _Reader(summary)
     rest = ""
     for chunk in chain(chunks, ["\n"]):
-        *lines, rest = _LINE_END.split(rest + chunk)
+        *lines, rest = _LINE_END.split(_COLOUR.sub("", rest + chunk))
         if len(rest) > LONGEST_VALUE:
             raise TooLong("a line", LONGEST_VALUE)
         for line in lines:
