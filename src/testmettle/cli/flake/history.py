@@ -55,7 +55,7 @@ def command(context: click.Context) -> None:
 def ingest(files: tuple[str, ...], db: str | None, as_json: bool, **facts: Any) -> None:
     """Add test reports to the history.
 
-    Takes files, folders and globs of JUnit XML, TRX, NUnit 3, CTRF, `go test -json` and flake-history bundles. What
+    Takes files, folders and globs of JUnit XML, most runners' own reports, and flake-history bundles. What
     the flags leave unsaid comes from the CI's variables, else from git.
     """
     from testmettle.flake import ingest

@@ -1,6 +1,8 @@
 """Masks the secrets in a report's cases, before anything else sees them."""
 
 from functools import cache
+from itertools import chain
+from operator import attrgetter
 
 from testmettle.flake.model import digest
 from testmettle.flake.readers.cases import Case
@@ -15,9 +17,7 @@ def mask_cases(cases: list[Case], secrets: Secrets) -> None:
         if case.message:
             case.message = mask(case.message)
     # Names seldom hold a secret, and one look at all of them is many times quicker than a look at each.
-    names = "\n".join(
-        {name for one in cases for name in (one.suite, one.listed_suite, one.classname, one.name, one.file)}
-    )
+    names = "\n".join(chain.from_iterable(set(map(attrgetter(field), cases)) for field in _NAMES))
     if secrets.mask(names) == names:
         return
     for case in cases:

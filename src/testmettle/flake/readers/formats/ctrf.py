@@ -133,6 +133,8 @@ def _cases(test: _Test) -> list[Case]:
 
 def _attempts(test: _Test) -> list[_Attempt]:
     """List a test's attempts. `retryAttempts` may or may not include the last, and some producers only count."""
+    if not (test.retry_attempts or test.retries or test.flaky):
+        return [test]
     if _outcome(test) == SKIPPED:  # The runner's last word, whatever it tried before.
         return [test]
     if listed := test.retry_attempts:
