@@ -1,12 +1,15 @@
 """mettle and mutmut side by side, with the same number of workers, set-up included.
 
-    python benchmarks/mutation_speed.py [PROJECT ...] [--python PY] [--jobs N] [--without mutmut|default|one-worker]
+    python benchmarks/mutation_speed.py [PROJECT ...] [--sample N] [--without mutmut|default] [--folder DIR]
 
-Downloads the projects and the tools into a temporary folder. Run it on an idle machine: it takes about 25 minutes.
+Downloads the projects and the tools. Run it on an idle machine. On two cores it takes some hours, most of them
+mutmut's; with `--sample 150`, under one.
 """
 
 import argparse
 import json
+import random
+import re
 import subprocess
 import sys
 import tempfile
@@ -14,114 +17,114 @@ from collections import Counter
 from statistics import geometric_mean
 
 from meter import measure
-from projects import ENVIRONMENT, FOUR, Workbench, last_journal, mutmut_statuses
+from projects import ENVIRONMENT, FILES, SEVEN, Workbench, last_journal, mutmut_records, mutmut_statuses
 
-# Run as a script in the project, so that it needs no installing.
-TIMER = """
-import collections, json, sys, pytest
-seconds = collections.Counter()
-class Timer:
-    def pytest_runtest_logreport(self, report):
-        seconds[report.nodeid] += report.duration
-pytest.main(["--no-cov"], [Timer()])
-print("\\n" + json.dumps(seconds))
-"""
+CAUGHT = ("killed", "timed out", "crashed")
 
 
-def show(label, tried, reading):
-    print(
-        f"  {label:22} {tried:5} mutants {reading.wall:6.1f} s {tried / reading.wall:6.1f}/s "
-        f"{1000 * reading.cpu / tried:5.0f} CPU ms each {reading.peak >> 20:5} MB",
-        flush=True,
-    )
-    return tried / reading.wall
+def show(label, tried, wall, details):
+    print(f"  {label:15} {tried:5} mutants {wall:7.1f} s {tried / wall:6.1f}/s  {details}", flush=True)
+    return tried / wall
 
 
-def with_mutmut(bench, name, jobs):
+def costs(reading, tried):
+    return f"{1000 * reading.cpu / tried:.0f} CPU ms each, {reading.peak >> 20} MB"
+
+
+def prepared(bench, name, label):
+    """Give a copy in which plain pytest has run, as it has for a user, and the seconds that a run then takes."""
+    project = bench.copy(name, label)
+    command = [bench.scripts / "python", "-m", "pytest", "-q", "--no-cov"]
+    subprocess.run(command, cwd=project, env=ENVIRONMENT, capture_output=True, check=True)
+    return project, measure(command, project).wall
+
+
+def with_mutmut(bench, name, options):
     project = bench.copy(name, "mutmut")
-    reading = measure(bench.mutmut(project, jobs), project)
+    command = bench.mutmut(project, options.jobs)
+    if options.sample:
+        return with_sample_of_mutmut(command, project, options)
+    reading = measure(command, project)
     if not (tried := len(mutmut_statuses(project))):
         sys.exit(reading.output[-3000:])
-    return show("mutmut", tried, reading)
+    return show("mutmut", tried, reading.wall, costs(reading, tried))
+
+
+def with_sample_of_mutmut(command, project, options):
+    """Time its whole set-up and a random sample of its mutants. What it does between mutants is left out."""
+    first = measure([*command, "no-such-mutant"], project)  # It makes the mutants, learns their tests, and stops.
+    if not (stats := project / "mutants" / "mutmut-stats.json").exists():
+        sys.exit(first.output[-3000:])
+    tests = json.loads(stats.read_bytes())["tests_by_mangled_function_name"]
+    names = sorted(name for record in mutmut_records(project) for name in record["exit_code_by_key"])
+    reached = [name for name in names if tests.get(name.partition("__mutmut_")[0].replace("__init__.", ""))]
+    sample = random.Random(0).sample(reached, min(options.sample, len(reached)))
+    second = measure([*command, *sample], project)
+    if not (rate := re.search(r"([\d.]+) mutations/second", second.output)):
+        sys.exit(second.output[-3000:])
+    set_up = first.wall + second.wall - len(sample) / float(rate[1])
+    seconds = [seconds for record in mutmut_records(project) for seconds in record["durations_by_key"].values()]
+    each = sum(seconds) / len(seconds)
+    details = f"from a set-up of {set_up:.0f} s, and {len(seconds)} mutants at {1000 * each:.0f} ms each"
+    return show("mutmut", len(reached), set_up + each * len(reached) / options.jobs, details)
 
 
 def with_mettle(bench, name, label, *arguments):
-    project = bench.copy(name, label.replace(" ", "-"))
-    reading = measure(bench.mettle("run", *arguments), project)
+    project, plain = prepared(bench, name, label.replace(" ", "-"))
+    reading = measure(bench.mettle("run", *FILES.get(name, ()), *arguments), project)
     if reading.status not in (0, 1):
         sys.exit(reading.output[-3000:])
     journal = last_journal(project)
-    evil = (line for line in journal if line.get("result", {}).get("kind") == "evil")
+    evil = [line for line in journal if line.get("result", {}).get("kind") == "evil"]
     lines = {(line["result"]["subject"], line["result"]["code"]): line for line in evil}
-    tried = [line for line in lines.values() if line["result"]["trial"]]
-    rate = show(label, len(tried), reading)
-    explain(reading, journal[-1]["account"], floor(bench, project, journal, tried) / len(tried))
+    tried = sum(bool(line["result"]["trial"]) for line in lines.values())
+    rate = show(label, tried, reading.wall, costs(reading, tried))
+    account = journal[-1]["account"]
+    first_verdict = account["trials_from"] - reading.began + evil[0]["result"]["runtime"]
+    print(
+        f"      first verdict after {first_verdict:.1f} s, or {first_verdict / plain:.1f} plain runs of {plain:.1f} s"
+    )
+    seconds, trials = Counter(), Counter()
+    for cost in account["trials"]:
+        seconds["{runner} {purpose}".format(**cost)] += cost["seconds"]
+        trials["{runner} {purpose}".format(**cost)] += cost["trials"]
+    print("     ", ", ".join(f"{kind} {total:.1f} s/{trials[kind]}" for kind, total in seconds.most_common(8)))
     return rate, {name: line["verdict"] for name, line in lines.items()}
 
 
-def floor(bench, project, journal, tried):
-    """The seconds that plain pytest gives for each killer, and for the tests that reach each survivor."""
-    command = [bench.scripts / "python", "-c", TIMER]
-    timed = subprocess.run(command, cwd=project, env=ENVIRONMENT, capture_output=True, text=True, check=True)
-    by_id = json.loads(timed.stdout.splitlines()[-1])
-    seconds = [by_id.get(test, 0) for test in journal[1]["tests"]]
-    reaches = {line["reach"]: line["places"] for line in journal if "places" in line}
-    total = 0
-    for line in tried:
-        if line["verdict"] == "survived":
-            total += sum(seconds[place] for place in reaches.get(line.get("reach"), range(len(seconds))))
-        elif (killer := line["result"]["trial"]["culprit"]) is not None:
-            total += seconds[killer]
-    return total
-
-
-def explain(reading, account, floor_seconds):
-    start, end = account["trials_from"], account["trials_until"]
-    print(
-        f"      floor {1000 * floor_seconds:.0f} ms each; set-up and survey {start - reading.began:.1f} s, "
-        f"trials {end - start:.1f} s with the cores {reading.busy(start, end):.0%} busy, "
-        f"ending {reading.began + reading.wall - end:.1f} s; main process {reading.main_peak >> 20} MB"
+def compare(bench, name, options):
+    """Give mettle's rates as multiples of mutmut's."""
+    print(name, flush=True)
+    rates = {}
+    rates["--functions-only"], verdicts = with_mettle(
+        bench, name, "functions only", "-j", options.jobs, "--functions-only"
     )
-    dearest = sorted(account["trials"], key=lambda kind: -kind["seconds"])[:8]
-    print("     ", ", ".join("{route} {purpose} {seconds:.1f} s/{trials}".format(**kind) for kind in dearest))
-
-
-def compare(one, other):
-    """How many mutations are caught in one of two runs only."""
-    caught = ("killed", "timed out", "crashed")
-    return sum((verdict in caught) != (other[name] in caught) for name, verdict in one.items())
+    if "default" not in options.without:
+        rates["default set"], others = with_mettle(bench, name, "default set", "-j", options.jobs)
+        differing = sum((verdict in CAUGHT) != (others[key] in CAUGHT) for key, verdict in verdicts.items())
+        print(f"      {dict(Counter(others.values()))}; {differing} verdicts differ between the two runs", flush=True)
+    if "mutmut" in options.without:
+        return {}
+    theirs = with_mutmut(bench, name, options)
+    return {kind: ours / theirs for kind, ours in rates.items()}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("projects", nargs="*", default=FOUR)
+    parser.add_argument("projects", nargs="*", default=SEVEN)
     parser.add_argument("--python", default=sys.executable)
     parser.add_argument("--jobs", type=int, default=2)
-    parser.add_argument("--without", action="append", default=[], choices=["mutmut", "default", "one-worker"])
+    parser.add_argument("--sample", type=int, help="estimate mutmut's time from so many of its mutants")
+    parser.add_argument("--without", action="append", default=[], choices=["mutmut", "default"])
+    parser.add_argument("--folder", help="keep the projects and their sessions here")
     options = parser.parse_args()
-    ratios = {"--functions-only": [], "default set": []}
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Workbench(scratch, options.python)
-        for name in options.projects:
-            print(name, flush=True)
-            rate, verdicts = with_mettle(bench, name, "functions only", "-j", options.jobs, "--functions-only")
-            rates = {"--functions-only": rate}
-            if "one-worker" not in options.without:
-                alone, its_verdicts = with_mettle(bench, name, "with one worker", "-j", 1, "--functions-only")
-                print(f"      gain {rate / alone:.2f}; {compare(verdicts, its_verdicts)} verdicts differ")
-            if "default" not in options.without:
-                rates["default set"], its_verdicts = with_mettle(bench, name, "default set", "-j", options.jobs)
-                print(
-                    f"      {dict(Counter(its_verdicts.values()))}; {compare(verdicts, its_verdicts)} verdicts differ"
-                )
-            if "mutmut" not in options.without:
-                theirs = with_mutmut(bench, name, options.jobs)
-                for kind, ours in rates.items():
-                    ratios[kind].append(ours / theirs)
-    for kind, found in ratios.items():
-        if found:
-            each = ", ".join(f"{name} {ratio:.1f}" for name, ratio in zip(options.projects, found, strict=True))
-            print(f"{kind}: {geometric_mean(found):.1f} times mutmut's rate as a geometric mean ({each})")
+        bench = Workbench(options.folder or scratch, options.python)
+        ratios = {name: compare(bench, name, options) for name in options.projects}
+    for kind in ratios[options.projects[0]]:
+        mean = geometric_mean(found[kind] for found in ratios.values())
+        each = ", ".join(f"{name} {found[kind]:.1f}" for name, found in ratios.items())
+        print(f"{kind}: {mean:.1f} times mutmut's rate as a geometric mean ({each})")
 
 
 if __name__ == "__main__":

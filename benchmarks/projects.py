@@ -15,9 +15,19 @@ VERSIONS = {
     "cachetools": "8.0.5",
     "itsdangerous": "2.2.0",
     "toolz": "1.2.0",
+    "marshmallow": "4.4.0",
+    "jinja2": "3.1.6",
+    "click": "8.5.1",
     "markdown-it-py": "4.4.0",
 }
 FOUR = ("semver", "cachetools", "itsdangerous", "toolz")
+SEVEN = (*FOUR, "marshmallow", "jinja2", "click")
+# Both tools mutate only these files of the largest projects.
+FILES = {
+    "jinja2": ["src/jinja2/filters.py", "src/jinja2/lexer.py"],
+    "click": ["src/click/types.py", "src/click/parser.py"],
+}
+TEST_NEEDS = ("pytest", "pytest-cov", "freezegun", "simplejson", "tzdata", "trio")
 EXTRAS = {"markdown-it-py": "[testing,linkify]"}
 # mettle gets no settings. These are the ones without which mutmut does not start.
 MUTMUT_SETTINGS = {
@@ -36,7 +46,21 @@ also_copy = ["tlz/", "toolz.egg-info/"]
 do_not_mutate = ["*/tests/*"]
 pytest_add_cli_args = ["-k", "not test_curried_namespace and not test_curried_operator"]
 """,
+    "marshmallow": """
+[tool.mutmut]
+process_isolation = "forkserver"
+pytest_add_cli_args = ["--deselect", "tests/test_registry.py"]
+""",
+    **{name: f'\n[tool.mutmut]\nsource_paths = ["src/"]\nonly_mutate = {files}\n' for name, files in FILES.items()},
 }
+# mutmut uses click itself, and the tests would get that copy of it and not the mutated one.
+WITHOUT_CLICK = """
+import sys
+from mutmut.__main__ import cli
+for name in [name for name in sys.modules if name.partition(".")[0] == "click"]:
+    del sys.modules[name]
+cli()
+"""
 MUTMUT_UNTRIED = (None, 5, 33, 34)  # Not checked, no tests collected, no tests reach it, skipped.
 MUTMUT_SURVIVED = 0
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
@@ -48,7 +72,7 @@ class Workbench:
     def __init__(self, folder, python=sys.executable, *packages):
         self.folder, self.scripts = Path(folder), Path(folder, "env", "bin")
         quietly(python, "-m", "venv", self.scripts.parent)
-        self.install("pytest", "pytest-cov", "freezegun", MUTMUT, *packages, REPOSITORY)
+        self.install(*TEST_NEEDS, MUTMUT, *packages, REPOSITORY)
 
     def install(self, *arguments):
         quietly(self.scripts / "python", "-m", "pip", "install", *arguments)
@@ -73,12 +97,19 @@ class Workbench:
         """The command, once the project has the settings that mutmut needs."""
         with (project / "pyproject.toml").open("a") as settings:
             settings.write(MUTMUT_SETTINGS.get(project.name, ""))
-        return [str(self.scripts / "mutmut"), "run", "--max-children", str(jobs)]
+        command = (
+            [self.scripts / "python", "-c", WITHOUT_CLICK] if project.name == "click" else [self.scripts / "mutmut"]
+        )
+        return [*map(str, command), "run", "--max-children", str(jobs)]
+
+
+def mutmut_records(project):
+    return [json.loads(path.read_bytes()) for path in (project / "mutants").rglob("*.meta")]
 
 
 def mutmut_statuses(project):
     """The exit status of each mutant whose tests ran."""
-    records = (json.loads(path.read_bytes()) for path in (project / "mutants").rglob("*.meta"))
+    records = mutmut_records(project)
     statuses = (pair for record in records for pair in record["exit_code_by_key"].items())
     return {name: status for name, status in statuses if status not in MUTMUT_UNTRIED}
 

@@ -30,6 +30,12 @@ class Ranking:
         self._by_subject[mutation.subject][killer] += 1
         self._by_file[mutation.subject.path][killer] += 1
 
+    def favourite(self, mutation: Mutation) -> int | None:
+        """Give a test that has killed mutations much like this one. A table's other rows say little about a row."""
+        subject = mutation.subject
+        kills = self._by_line[subject.path, mutation.line] or (subject.is_function and self._by_subject[subject])
+        return kills.most_common(1)[0][0] if kills else None
+
     def likeliest(self, mutation: Mutation, tests: tuple[int, ...], hint: int | None) -> list[int]:
         """Put tests in the order to try them. `hint` killed the mutation in an earlier run."""
         subject = mutation.subject

@@ -39,6 +39,7 @@ class Search:
     flaky: Sequence[tuple[int, TestId]] = ()  # All of the suite's.
     coins: int = 0  # Random bits, which order the two runs of each pair.
     finds_all_killers: bool = False
+    favourite: int | None = None  # A test that is so likely to kill it that it is worth a fresh import of its own.
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,11 @@ class _Ladder:
         hint = yield from self._hint(ranked[:GUESSES_BEFORE_IMPORT])
         if hint is not None and (catch := (yield from self._try_hint(hint))):
             return catch
+        favourite = self._search.favourite
+        if hint is None and favourite is not None and not plan.tests and favourite not in self._flaky:
+            ranked = [test for test in ranked if test != favourite]
+            if catch := (yield from self._guess_by_import([favourite])):
+                return catch
         if plan.after_import and not self._search.finds_all_killers:
             request = TrialRequest("fresh import", (), compares=True)
             trial = yield request

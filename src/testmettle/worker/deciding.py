@@ -129,6 +129,7 @@ class Decider:
             flaky=flaky,
             coins=int.from_bytes(os.urandom(COIN_BYTES), "little") if flaky else 0,
             finds_all_killers=finds_all_killers,
+            favourite=self._ranking.favourite(task.mutation) if task.hint is None else task.hint,
         )
 
     def _send_controls(self, subject: Subject, task: protocol.Task) -> None:

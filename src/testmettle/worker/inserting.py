@@ -85,11 +85,13 @@ class Mutant:
             code = _with_children(code, map(self._tagged, children, models))
         return with_tag(code, self._tags.get(id(model), ""))
 
+    @cached_property
     def file_bytes(self) -> bytes:
         return with_subject(self._file, self.subject, self.source)
 
-    def module_code(self, text: bytes) -> CodeType | None:
-        """Give the mutated module, whose other functions keep their probes. `text` is its source.
+    @cached_property
+    def module_code(self) -> CodeType | None:
+        """The mutated module, whose other functions keep their probes.
 
         None if it has no probes, or if only a real import can tell what its warnings come to.
         """
@@ -100,7 +102,7 @@ class Mutant:
             return _grafted(self._probed, {id(self._live[id(pair[0])]): self._tagged(pair[1], pair[1])})
         with warnings.catch_warnings(record=True) as warned:
             warnings.simplefilter("always")
-            code = compile(text, self.subject.path, "exec", dont_inherit=True)
+            code = compile(self.file_bytes, self.subject.path, "exec", dont_inherit=True)
         first, last = self.subject.first_line, self.subject.last_line
         outermost = list(_outermost_functions(self._probed))
         models = [

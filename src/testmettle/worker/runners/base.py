@@ -126,8 +126,7 @@ class Context:
         return None if swaps is None else marshal.dumps(swaps)
 
     def save_mutant(self, mutant: Mutant, has_probes: bool) -> None:
-        text = mutant.file_bytes()
-        self.sandbox.edit(mutant.subject.path, text, mutant.module_code(text) if has_probes else None)
+        self.sandbox.edit(mutant.subject.path, mutant.file_bytes, mutant.module_code if has_probes else None)
 
     def observe(self, process: Process, request: protocol.Request[Any], watch: Watch, seen: Observation) -> Any:
         """Send a request, and add all that comes of it to the observation. Gives the answer."""
