@@ -8,6 +8,7 @@ mutmut's; with `--sample 150`, under one.
 
 import argparse
 import json
+import os
 import random
 import re
 import subprocess
@@ -51,7 +52,7 @@ def with_mutmut(bench, name, options):
 
 
 def with_sample_of_mutmut(command, project, options):
-    """Time its whole set-up and a random sample of its mutants. What it does between mutants is left out."""
+    """Time its whole set-up and a random sample of its mutants."""
     first = measure([*command, "no-such-mutant"], project)  # It makes the mutants, learns their tests, and stops.
     if not (stats := project / "mutants" / "mutmut-stats.json").exists():
         sys.exit(first.output[-3000:])
@@ -62,10 +63,11 @@ def with_sample_of_mutmut(command, project, options):
     second = measure([*command, *sample], project)
     if not (rate := re.search(r"([\d.]+) mutations/second", second.output)):
         sys.exit(second.output[-3000:])
-    set_up = first.wall + second.wall - len(sample) / float(rate[1])
-    seconds = [seconds for record in mutmut_records(project) for seconds in record["durations_by_key"].values()]
-    each = sum(seconds) / len(seconds)
-    details = f"from a set-up of {set_up:.0f} s, and {len(seconds)} mutants at {1000 * each:.0f} ms each"
+    trials, end = len(sample) / float(rate[1]), second.began + second.wall
+    set_up = first.wall + second.wall - trials
+    # A small sample leaves a core idle at its end, so only CPU time counts. That favours mutmut.
+    each = trials * second.busy(end - trials, end) * os.cpu_count() / len(sample)
+    details = f"from a set-up of {set_up:.0f} s, and {len(sample)} mutants at {1000 * each:.0f} CPU ms each"
     return show("mutmut", len(reached), set_up + each * len(reached) / options.jobs, details)
 
 

@@ -49,17 +49,18 @@ pytest_add_cli_args = ["-k", "not test_curried_namespace and not test_curried_op
     "marshmallow": """
 [tool.mutmut]
 process_isolation = "forkserver"
-pytest_add_cli_args = ["--deselect", "tests/test_registry.py"]
+pytest_add_cli_args = ["--deselect", "tests/test_registry.py", "-k", "not test_invalid_datetime_deserialization"]
 """,
     **{name: f'\n[tool.mutmut]\nsource_paths = ["src/"]\nonly_mutate = {files}\n' for name, files in FILES.items()},
 }
 # mutmut uses click itself, and the tests would get that copy of it and not the mutated one.
 WITHOUT_CLICK = """
 import sys
-from mutmut.__main__ import cli
+from mutmut.__main__ import _run
 for name in [name for name in sys.modules if name.partition(".")[0] == "click"]:
     del sys.modules[name]
-cli()
+_, _, _, jobs, *mutants = sys.argv
+_run(mutants, int(jobs))
 """
 MUTMUT_UNTRIED = (None, 5, 33, 34)  # Not checked, no tests collected, no tests reach it, skipped.
 MUTMUT_SURVIVED = 0

@@ -21,7 +21,7 @@ def test_the_run_says_why_it_could_not_fork(copy_project):
 
     result = project.mettle("run", "--operator", "shift_boundary")
 
-    assert "Some trials were slower, because threads are running" in result.stderr
+    assert "Some mutations took longer, because threads are running" in result.stderr
     assert verdict_of(project, "pool.py", ">= 8", "> 8") == "killed"
 
 

@@ -47,12 +47,14 @@ SHOP = """
         return n * n
 
     square(2)
+    cube = functools.cache(lambda n: n**3)
 
     def picture():
         return repr([
             count, names, prices, seen, queue, ordered, nested, dice.getstate(), Till.rate, vars(till),
             getattr(slim, "size", None), call.__closure__[0].cell_contents, remember.__defaults__, vars(remember),
-            square.cache_info().currsize, "extra" in globals(), hasattr(Till, "extra"), string.digits,
+            square.cache_info().currsize, cube.cache_info().currsize,
+            "extra" in globals(), hasattr(Till, "extra"), string.digits,
             os.getcwd(), os.environ.get("SHOP"), logging.root.manager.disable, logging.getLogger("shop").level,
         ])
 """
@@ -77,6 +79,7 @@ UNDONE = [
     "remember(1)",
     "remember.flag = True",
     "square(3)",
+    "cube(3)",
     "square.cache_clear()",
     "string.digits = '01'",
     "os.chdir('..')",

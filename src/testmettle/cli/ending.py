@@ -7,7 +7,6 @@ from testmettle.cli.output import ExitCode, say, say_json, tell, warn
 from testmettle.model.wording import counted, one_line
 from testmettle.report.mutation.estimates import what_decides
 from testmettle.report.mutation.matrix import matrix_json, matrix_lines
-from testmettle.report.mutation.runs import route_counts
 from testmettle.report.mutation.session_data import counts_data
 from testmettle.report.mutation.sessions import BLANK, Line, findings, percent, place, summary
 from testmettle.results.apply import applied_mutations
@@ -89,7 +88,7 @@ def _as_json(outcome: Outcome, review: Review) -> dict[str, object]:
 def remark_on(outcome: Outcome) -> None:
     if outcome.detours:
         reasons = "; ".join(f"{reason} ({count:,})" for reason, count in outcome.detours.most_common())
-        tell(f"Routes taken: {route_counts(dict(outcome.routes.items()))}. Some trials were slower, because {reasons}.")
+        tell(f"Some mutations took longer, because {reasons}.")
     for one in outcome.disagreements:
         tell(f"Disagreement: {one.mutation} was {one.verdict.value}, and is {one.reference.value} on replay.", "red")
     if outcome.disagreements:

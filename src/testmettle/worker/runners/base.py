@@ -139,6 +139,8 @@ class Context:
     def trial(self, route: Route, request: TrialRequest, insertion: Insertion, seen: Observation) -> Trial:
         """Finish an observation, and say what it shows."""
         seen.log = self.sandbox.take_log()
+        if not seen.is_finished:  # What it counted would be charged to the next test.
+            self.sandbox.clear_counters()
         self.wanted_outside = {path for failing in seen.failing.values() for path in failing.outside}
         sites = insertion.sites if request.is_mutated else frozenset()
         trial = trial_from(self.baseline, request, sites, seen, Trial(route, self.sandbox.setup.number))

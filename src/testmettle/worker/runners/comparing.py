@@ -49,7 +49,7 @@ class Comparer:
         """Run the mutated imports. The trial has its readers, unless it fails or they cannot be told."""
         usual, hits = self._usual, self._startup_hits
         if not usual or any(usual.hits.get(site) != hits.get(site) for site in insertion.sites):
-            return Trial("cold", refusal="the mutated code runs while the tests are made")
+            return Trial("cold", refusal="their code runs while the tests are collected")
         trial = self._run(request, insertion, seen := Observation())
         if not (state := _state_of(trial, seen)):
             return trial

@@ -61,7 +61,7 @@ class InPlaceRunner:
         return self._baseline.tests[test].may_run_in_place and not is_excluded
 
     def _prove(self, tests: Sequence[int]) -> None:
-        """Find out which of these tests are repeatable: they pass twice, and then with the baseline's counts."""
+        """Find out which of these tests are repeatable: twice over, they pass with the baseline's counts."""
         if not tests or not self._ready():
             return
         tests = sorted(tests)
@@ -82,12 +82,12 @@ class InPlaceRunner:
 
     def _judge_repeats(self, test: int, first: Record, second: Record) -> None:
         usual = self._baseline.tests[test].record
-        # More code may run, since its module and its package are set up for it alone.
         if self._items.is_exact(test):
             missing = usual.hits.items() - second.hits.items()
         else:  # It ran with the other cases that cannot be identified.
-            missing = {hit for hit in usual.hits.items() if hit[0] not in second.hits or first.hits != second.hits}
-        if missing or not first.outcome == second.outcome == usual.outcome:
+            missing = {hit for hit in usual.hits.items() if hit[0] not in second.hits}
+        # More code may run each time, since its module and its package are set up for it alone.
+        if missing or first.hits != second.hits or not first.outcome == second.outcome == usual.outcome:
             debug.log("not repeatable", [usual.key, second.outcome, sorted(missing)])
             self._unfit.add(test)
             self._hidden[test] = set(usual.site_numbers).difference(second.site_numbers)

@@ -36,15 +36,25 @@ class NewProcessRunner(ABC):
         """Get a process ready to run these tests, with the mutation inserted if the request has one."""
 
     def run(self, request: TrialRequest, insertion: Insertion) -> Trial:
-        needs_no_proof = request.judges_flaky or request.is_guess or not request.is_mutated
-        if request.tests is None or not self.has_probes or needs_no_proof:
-            return self._try(request, insertion, Observation(has_probes=self.has_probes))
-        # A failure gets a control of its own. But a pass only counts if the test started as it does in the suite.
-        seen = Observation()
+        seen = Observation(has_probes=self.has_probes)
         trial = self._try(request, insertion, seen)
+        if not request.tests or not self.has_probes or request.judges_flaky or request.is_alone:
+            return trial
+        # A test only counts if it starts as it does in the suite. For a killer, that shows in its control.
+        if not request.is_mutated:
+            killer, records = request.tests[-1], dict(zip(seen.order, seen.tests, strict=False))
+            is_doubted = trial.is_clean and killer in records and not self._is_as_usual(killer, records[killer])
+            return replace(trial, left_out=(killer,)) if is_doubted and self._unfit([killer], insertion) else trial
+        if request.is_guess:
+            return trial
         unfit = self._unfit(trial.cleared, insertion)
         cleared = tuple(test for test in trial.cleared if test not in unfit)
         return replace(trial, cleared=cleared, left_out=tuple(sorted({*trial.left_out, *unfit})))
+
+    def _is_as_usual(self, test: int, record: Record) -> bool:
+        """Setting up a test's package or importing its modules may run again what the baseline ran at its start."""
+        usual, sites = set(self.baseline.tests[test].record.site_numbers), set(record.site_numbers)
+        return usual <= sites and not (sites - usual).difference(self.baseline.startup.site_numbers)
 
     def _unfit(self, tests: Sequence[int], insertion: Insertion) -> set[int]:
         """Find the tests that run other code here, unmutated, than in the baseline, and do so twice alike."""
@@ -58,7 +68,7 @@ class NewProcessRunner(ABC):
                 usual, record = self.baseline.tests[test].record, records.get(test)
                 if not record or record.outcome != usual.outcome:
                     self._is_fit[test] = False
-                elif set(record.site_numbers).issuperset(usual.site_numbers):
+                elif self._is_as_usual(test, record) or len(seen.steps[seen.order.index(test)].items) > 1:
                     self._is_fit[test] = True
                 elif test in earlier:  # Threads and clocks can vary what it runs, wherever it runs.
                     self._is_fit[test] = record.sites != earlier[test].sites

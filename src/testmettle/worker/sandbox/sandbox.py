@@ -88,9 +88,12 @@ class Sandbox:
 
     def clear_observations(self) -> None:
         self.layout.notes.write_bytes(b"")
+        self.clear_counters()
+        self.take_log()
+
+    def clear_counters(self) -> None:
         with self.layout.counters.open("r+b") as counters:  # Windows cannot cut a file that a process has mapped.
             counters.write(bytes(self.layout.counters.stat().st_size))
-        self.take_log()
 
     def watch(self, audit: Literal["observe", "guard"] | None, has_probes: bool) -> None:
         """Choose what goes into the interpreters that start from now on."""

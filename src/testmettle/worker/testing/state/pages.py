@@ -12,7 +12,7 @@ from itertools import accumulate, chain, pairwise
 from types import CellType, FunctionType
 from typing import Any
 
-from ...compat import memory
+from ...compat import cpython, memory
 from .kinds import ATTRIBUTES, LIBRARY_NAMESPACE, OWN_NAMESPACE, Contents, Kind, namespace_of
 
 # Checking a page has a fixed cost, and one that has changed is gone through in Python. These sizes balance the two.
@@ -97,6 +97,10 @@ class ReferentPage(Page):
         watched = [_storage_of(cell)]
         if cell.kind is ATTRIBUTES and type(cell.thing) is not FunctionType:
             watched.append(cell.thing)  # Python 3.13 may keep its attributes in the instance.
+        elif type(cell.thing) is cpython.LRU_CACHE:  # One without a limit keeps its entries in a dictionary.
+            stores = [held for held in gc.get_referents(cell.thing) if type(held) is dict]
+            watched += stores
+            self._keys += map(dict.keys, stores)
         elif cell.kind not in NAMESPACES and issubclass(type(cell.thing), dict):
             self._keys.append(dict.keys(cell.thing))  # The collector passes over keys that are strings.
         self._watched += *watched, DIVIDER
