@@ -312,3 +312,29 @@ def test_a_survivor_at_import_is_tried_again_only_for_a_test_that_reads_what_it_
     assert added.json["reused"] == first["mutations"]
     assert verdict_of(project, *row) == "killed"
     assert verdict_of(project, "shop.py", ": 100,", ": 101,") == "survived"
+
+
+def test_a_prerequisite_keeps_its_kills_although_it_runs_more_lines_without_the_tests_before_it(make_project):
+    source = """
+        import sys
+
+        def is_adult(age):
+            if "colorsys" not in sys.modules:
+                import colorsys
+            return age >= 18
+
+        def is_bulk(count):
+            return count >= 10
+    """
+    tests = """
+        import os, shop
+        def test_first(): import colorsys
+        def test_adult(): os.environ["SHOP_IS_OPEN"] = "yes"; assert shop.is_adult(18)
+        def test_bulk(): assert shop.is_bulk(10)
+    """
+    project = make_project({"shop.py": source, "tests/test_shop.py": tests})
+    run(project)
+
+    result = run(project.write({"shop.py": source.replace("10", "9")}))
+
+    assert (result.json["reused"], result.json["alive"]) == (1, 1)

@@ -18,6 +18,7 @@ class Update:
         self._change = comparison.change
         baseline = baseline_from(old)
         self._writers = {baseline.tests[place].case.key for place in baseline.writers}
+        self._due: set[str] = set()
         self.reason = ""  # Why any test may be affected, if that turns out to be so.
 
     def recording(self) -> Recording:
@@ -48,7 +49,8 @@ class Update:
             return None
         stale = self._change.touched | old.unfinished
         due = [place for place, key in enumerate(keys) if key in stale or key not in old.tests]
-        return {*(keys[place] for place in due), *self._writers.intersection(keys[: max(due, default=0)])}
+        self._due = {keys[place] for place in due}
+        return {*self._due, *self._writers.intersection(keys[: max(due, default=0)])}
 
     def as_far_as(self, run: SuiteRun) -> Recording:
         """Give all that is known, where this run was cut short."""
@@ -59,6 +61,9 @@ class Update:
         old, fresh = self._old, run.recording()
         tests = {case.key: old.tests[case.key] for case in fresh.cases if case.key in old.tests}
         for key, record in fresh.tests.items():
+            # A mere prerequisite may run other lines here than in the suite, as when it is first to import something.
+            if key in tests and key not in self._due and _ends_alike(tests[key], record):
+                continue
             # Fixtures that earlier tests set up were alive during it in the whole suite, though not in this run.
             alive = dict.fromkeys([*(tests[key].fixtures if key in tests else ()), *record.fixtures])
             tests[key] = replace(record, fixtures=tuple(alive))
@@ -105,6 +110,10 @@ class Update:
                 is_comparable = key not in sharing and bool(record.effect and record.effect.digest)
                 has_other_state |= not is_same or (key in touched and not is_comparable)
         return is_incomplete
+
+
+def _ends_alike(before: Record, after: Record) -> bool:
+    return (before.outcome, before.effect) == (after.outcome, after.effect)
 
 
 def _differs(before: Record, after: Record) -> bool:
