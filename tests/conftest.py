@@ -9,11 +9,17 @@ TESTS = Path(__file__).parent
 
 
 def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="Run only the tests that need no project or file.")
     parser.addoption("--thorough", action="store_true", help="Compare the runners on every mutation of each trap.")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "each_pytest: CI also runs this on the oldest pytest, pytest 8 and the newest")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("quick"):
+        items[:] = [item for item in items if {"tmp_path_factory", "shared"}.isdisjoint(item.fixturenames)]
 
 
 @pytest.fixture
