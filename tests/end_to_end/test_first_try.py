@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 import sys
 from types import SimpleNamespace
 
@@ -11,6 +12,7 @@ from verdicts import verdict_of
 
 from testmettle.model.errors import UserError
 from testmettle.pool.original import copy_original
+from testmettle.worker.sandbox.copies import Copy
 
 FEE = {
     "shop.py": "def fee(n):\n    return n * 3\n",
@@ -92,6 +94,23 @@ def test_another_python_does_not_reach_what_it_never_opens(make_project):
     project.mettle(*ONE_MUTATION)
 
     assert verdict_of(project, "unused.py", "n + 1", "n - 1") == "unreached"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no such files")
+def test_a_pipe_and_a_socket_that_a_test_has_left_do_not_stop_a_restore(tmp_path, monkeypatch):
+    (tmp_path / "original").mkdir()
+    copy = Copy(tmp_path / "copy", tmp_path / "original")
+    monkeypatch.chdir(copy.folder)
+    os.mkfifo("pipe")
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind("socket")
+    kept = copy.keep_changes(tmp_path / "kept")
+
+    copy.restore(copy.pristine)
+    assert not os.path.exists("pipe")
+    copy.restore(kept)
+
+    assert (copy.folder / "pipe").is_fifo() and (copy.folder / "socket").is_socket()
 
 
 def with_large_data(make_project, test):

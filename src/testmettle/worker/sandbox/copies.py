@@ -26,7 +26,7 @@ class Copy:
         self.pristine = _contents_of(original)
         self._contents: Contents = {}
         self._stamps: dict[str, Stamp] = {}
-        self._unreadable: set[str] = set()  # Such as the temporary files in which a live pytest captures output.
+        self._uncopyable: set[str] = set()  # They are left alone: sockets, and Windows' open temporary files.
         self._notifier = Notifier()
         self._is_doubted = False
         self._edited, self._mtime = "", int(time.time())
@@ -74,6 +74,7 @@ class Copy:
 
     def keep_changes(self, store: Path) -> Contents:
         """Make what is there now something that the copy can be restored to."""
+        self._uncopyable.update(name for name, stamp in self._scan().items() if stat.S_ISSOCK(stamp[0]))
         found = self._scan()
         changed = {name for name in found if name not in self._contents or found[name] != self._stamps[name]}
         if changed or len(found) != len(self._contents):
@@ -89,7 +90,7 @@ class Copy:
                     del found[name]
                 except IN_USE:
                     del found[name]
-                    self._unreadable.add(name)
+                    self._uncopyable.add(name)
             self._contents, self._stamps = {name: kept.get(name) or self._contents[name] for name in found}, found
         return self._contents
 
@@ -115,7 +116,7 @@ class Copy:
 
     def _scan(self) -> dict[str, Stamp]:
         found = _scan(self.folder)
-        for name in self._unreadable:
+        for name in self._uncopyable:
             found.pop(name, None)
         return found
 
@@ -168,6 +169,9 @@ def _copy_entry(origin: str, path: str) -> None:
         # Writing into what is there could reach, through a link, a file that is not ours.
         remove(path)
         shutil.copy2(origin, path, follow_symlinks=False)
+    elif stat.S_ISFIFO(mode):
+        remove(path)
+        os.mkfifo(path, stat.S_IMODE(mode))
 
 
 def remove(path: str | Path) -> None:
