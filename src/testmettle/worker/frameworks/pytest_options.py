@@ -33,6 +33,7 @@ OPTIONS = {
     "mettle_record": False,
     "mettle_gate": False,
     "mettle_expect": None,
+    "benchmark_max_time": "0",  # pytest-benchmark then makes only its fewest rounds.
     "color": "no",
     "maxfail": 0,
 }
