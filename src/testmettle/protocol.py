@@ -313,8 +313,9 @@ class Check(Request[Trial]):
 class Cost:
     runner: RunnerName
     purpose: str
-    trials: int
-    seconds: float
+    trials: int = 0
+    seconds: float = 0.0
+    test_seconds: float = 0.0  # The CPU time of the tests themselves.
 
 
 @dataclass(frozen=True)

@@ -60,6 +60,7 @@ class Context:
     repeatable: set[int] = field(default_factory=set)
     unconfined: set[int | None] = field(default_factory=set)  # They write outside through other programs.
     wanted_outside: set[str] = field(default_factory=set)  # The new paths that the last failing test tried to write.
+    test_seconds: float = 0.0  # The CPU time of all trials' tests so far.
 
     @cached_property
     def startup_allowance(self) -> Allowance:
@@ -133,7 +134,9 @@ class Context:
         started = time.monotonic()
         answer = process.ask(request, watch)
         seen.runtime += time.monotonic() - started
+        known = len(seen.records)
         seen.add(watch, answer, process.status)
+        self.test_seconds += sum(record.cpu for record in seen.records[known:] if record.kind != "outside")
         return answer
 
     def trial(self, route: Route, request: TrialRequest, insertion: Insertion, seen: Observation) -> Trial:

@@ -1,7 +1,6 @@
 """Gives each trial to its runner, and sees to it that no runner judges a subject before it has proved itself."""
 
 import time
-from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
@@ -55,7 +54,7 @@ class Runners:
         self.neutrals: dict[tuple[Subject, RunnerName], Trial] = {}
         self._controls: dict[Any, Trial] = {}
         self._examined: set[int] = set()
-        self._costs: defaultdict[tuple[RunnerName, str], list[float]] = defaultdict(lambda: [0, 0.0])
+        self._costs: dict[tuple[RunnerName, str], protocol.Cost] = {}
 
     def run(self, request: TrialRequest, insertion: Insertion) -> Trial:
         """Raises `Reconsider`."""
@@ -152,16 +151,20 @@ class Runners:
     def _once(self, request: TrialRequest, insertion: Insertion, purpose: str = "") -> Trial:
         """A harness error is tried again before it is believed."""
         for _ in range(2):
-            started = time.monotonic()
+            started, tested = time.monotonic(), self._context.test_seconds
             trial = self._runners[request.runner].run(request, insertion)
-            cost = self._costs[request.runner, purpose or _purpose(request, trial)]
-            cost[:] = cost[0] + 1, cost[1] + time.monotonic() - started
+            kind = request.runner, purpose or _purpose(request, trial)
+            cost = self._costs.get(kind) or protocol.Cost(*kind)
+            seconds, in_tests = time.monotonic() - started, self._context.test_seconds - tested
+            self._costs[kind] = protocol.Cost(
+                *kind, cost.trials + 1, cost.seconds + seconds, cost.test_seconds + in_tests
+            )
             if not trial.error:
                 break
         return trial
 
     def account(self) -> list[protocol.Cost]:
-        return [protocol.Cost(*kind, int(trials), seconds) for kind, (trials, seconds) in self._costs.items()]
+        return list(self._costs.values())
 
 
 def _purpose(request: TrialRequest, trial: Trial) -> str:
