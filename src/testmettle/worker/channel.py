@@ -1,11 +1,15 @@
 """Carries the protocol's messages over a pair of pipes."""
 
+import importlib
 import io
 import os
 import pickle
 import queue
+import select
 import threading
+import weakref
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 PACKAGE = __name__.partition(".")[0]
@@ -21,10 +25,15 @@ _read, _write, _getpid = os.read, os.write, os.getpid
 class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         """Find our classes, whose package has another name in a worker, and nothing else."""
-        package, _, inner = module.partition(".")
-        if package not in ("testmettle", "_mettle"):
-            raise pickle.UnpicklingError(f"{module}.{name} is no part of the protocol")
-        return super().find_class(f"{PACKAGE}.{inner}", name)
+        return _our_class(module, name)
+
+
+@cache
+def _our_class(module: str, name: str) -> Any:
+    package, _, inner = module.partition(".")
+    if package not in ("testmettle", "_mettle"):
+        raise pickle.UnpicklingError(f"{module}.{name} is no part of the protocol")
+    return getattr(importlib.import_module(f"{PACKAGE}.{inner}"), name)
 
 
 class Channel:
@@ -77,12 +86,27 @@ class Channel:
         return b"".join(parts)
 
 
-class Inbox:
-    """Receives on a thread of its own, since Windows cannot wait for a pipe with a time limit."""
+class ForkInbox:
+    """Receives from a fork. Most messages come from one, and a thread between would add a fifth to their cost."""
 
-    def __init__(self, channel: Channel, awaits_greeting: bool) -> None:
+    def __init__(self, channel: Channel) -> None:
+        self._channel, self._poll = channel, select.poll()
+        self._poll.register(channel.reading, select.POLLIN)
+        weakref.finalize(self, os.close, channel.reading)
+
+    def receive(self, seconds: float) -> Any:
+        """Raises `queue.Empty` when the time is up, and `EOFError` when the other process is gone."""
+        if not self._poll.poll(1000 * seconds):
+            raise queue.Empty
+        return self._channel.receive()
+
+
+class Inbox:
+    """Receives from a new interpreter, on a thread, since Windows cannot wait for a pipe with a time limit."""
+
+    def __init__(self, channel: Channel) -> None:
         self._messages: queue.SimpleQueue[tuple[Any] | None] = queue.SimpleQueue()
-        threading.Thread(target=self._listen, args=(channel, awaits_greeting), daemon=True).start()
+        threading.Thread(target=self._listen, args=(channel,), daemon=True).start()
 
     def receive(self, seconds: float | None) -> Any:
         """Raises `queue.Empty` when the time is up, and `EOFError` when the other process is gone."""
@@ -91,11 +115,10 @@ class Inbox:
             raise EOFError
         return message[0]
 
-    def _listen(self, channel: Channel, awaits_greeting: bool) -> None:
+    def _listen(self, channel: Channel) -> None:
         try:
             with suppress(EOFError, OSError):
-                if awaits_greeting:
-                    channel.skip_to_greeting()
+                channel.skip_to_greeting()
                 while True:
                     self._messages.put((channel.receive(),))
         finally:

@@ -155,10 +155,9 @@ class Runners:
             trial = self._runners[request.runner].run(request, insertion)
             kind = request.runner, purpose or _purpose(request, trial)
             cost = self._costs.get(kind) or protocol.Cost(*kind)
-            seconds, in_tests = time.monotonic() - started, self._context.test_seconds - tested
-            self._costs[kind] = protocol.Cost(
-                *kind, cost.trials + 1, cost.seconds + seconds, cost.test_seconds + in_tests
-            )
+            seconds = cost.seconds + time.monotonic() - started
+            in_tests = cost.test_seconds + self._context.test_seconds - tested
+            self._costs[kind] = protocol.Cost(*kind, cost.trials + 1, seconds, in_tests)
             if not trial.error:
                 break
         return trial

@@ -18,7 +18,7 @@ from ...model.errors import UserError
 from ...model.trials import HarnessError
 from .. import debug
 from ..board import Board, Interrupt
-from ..channel import Channel, Inbox
+from ..channel import Channel, ForkInbox, Inbox
 from ..sandbox import linux
 from ..sandbox.groups import end_group, start_group
 from ..sandbox.sandbox import Files, Sandbox
@@ -42,7 +42,7 @@ class Process:
     def __init__(self, owner: "Processes", channel: Channel, board: Board, pid: int, parent: Any) -> None:
         """`parent` is the `Popen` that started it, or the process that forked it."""
         self.pid, self.board, self._owner, self._channel, self._parent = pid, board, owner, channel, parent
-        self._inbox = Inbox(channel, awaits_greeting=isinstance(parent, subprocess.Popen))
+        self._inbox = ForkInbox(channel) if self.is_forked else Inbox(channel)
         self._asking = threading.Lock()
         self.files: Files = owner.sandbox.pristine  # What it expects to find.
         self.status: int | None = None  # Once it has ended. Death by signal N is 128 + N.
