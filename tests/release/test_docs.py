@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import sys
+import textwrap
 from pathlib import Path
 
 import click
@@ -100,8 +101,16 @@ def test_links_lead_somewhere(page):
     assert list(filter(is_broken, links(page))) == []
 
 
-def test_the_readme_leads_to_every_page():
-    assert set(PAGES) - {Path(link).name for link in links("README.md")} == {"README.md"}
+def test_the_readme_leads_to_the_index_and_that_to_every_page():
+    assert "docs/index.md" in links("README.md")
+    assert set(PAGES) - {Path(link).name for link in links("index.md")} == {"README.md", "index.md"}
+
+
+@pytest.mark.parametrize("page", [page for page, path in PAGES.items() if path.parent.name == "guide"])
+def test_a_guide_has_no_word_of_the_engines(page):
+    prose = " ".join(token.content for token in tokens(page) if token.type == "text")
+
+    assert re.findall(r"\b(?:survey|scout|route|coordinator|fork server|trial|suspect)s?\b", prose, re.IGNORECASE) == []
 
 
 def test_the_pages_that_errors_name_exist():
@@ -114,6 +123,12 @@ def test_the_readmes_finding_is_real(first_steps):
     [finding] = [token.content for token in tokens("README.md") if token.info == "diff"]
 
     assert finding in first_steps.first_run.stdout
+
+
+def test_the_readmes_suggested_test_is_real(shipping):
+    [test] = [token.content for token in tokens("README.md") if token.info == "python"]
+
+    assert textwrap.indent(test, "+") in shipping.mettle("suggest", "22a28905").stdout
 
 
 def test_one_file_adds_an_output_format(shipping, tmp_path):
