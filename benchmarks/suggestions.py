@@ -51,7 +51,7 @@ def measure(project, folder, python, jobs, arguments):
     suggesting = timed([METTLE, "suggest", "--json", *flags], copy)
     (folder / f"{project.name}-suggested.json").write_text(suggesting["output"])
     suggested = json.loads(suggesting["output"])
-    subprocess.run(["git", "apply"], cwd=copy, input=suggested["diff"].encode(), check=True)
+    subprocess.run(["git", "apply", "--allow-empty"], cwd=copy, input=suggested["diff"].encode(), check=True)
     plain = [timed([python, "-m", "pytest", "-q"], copy, PYTHONHASHSEED=str(seed)) for seed in range(PLAIN_RUNS)]
     again = json.loads(timed([METTLE, "run", "--json", *flags, *survivors], copy)["output"])
     assert again["mutations"] == len(survivors)

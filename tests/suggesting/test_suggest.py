@@ -255,9 +255,10 @@ def test_a_unittest_file_keeps_its_style_and_bytes_with_a_mutation_that_runs_at_
     assert project.run(sys.executable, "-m", "pytest", "-q").exit_code == 0
 
 
-def test_what_fails_the_proof_is_left_out(make_project):
-    """Both watched runs have this zone, and the proof's last run has another."""
-    source = "import os\n\ndef zone(count):\n    return [os.environ['TZ']] * (count + 1)\n"
+@pytest.mark.parametrize("value", ["os.environ['TZ']", "int(os.environ['PYTHONHASHSEED']) % 8 == 0"])
+def test_what_fails_the_proof_is_left_out(make_project, value):
+    """Each value is the same in both watched runs."""
+    source = f"import os\n\ndef zone(count):\n    return [{value}] * (count + 1)\n"
     tests = "from zones import zone\n\ndef test_zone():\n    found = zone(1)\n    assert found is not None\n"
     project = make_project({"pyproject.toml": SETTINGS, "zones.py": source, "tests/test_zones.py": tests})
     project.mettle("run", env={"TZ": "UTC"})

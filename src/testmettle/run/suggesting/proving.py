@@ -12,6 +12,8 @@ from testmettle.worker.observing.messages import Challenge, Ending, RunEdited, S
 
 # The zone is 5 h 45 min from UTC, where few machines are.
 CONDITIONS = {"PYTHONHASHSEED": "1001"}, {"PYTHONHASHSEED": "1002", "TZ": "XXX-5:45"}
+# The order of a set of two strings is the same under every other seed, so a few seeds let it through.
+MORE_SEEDS = range(1003, 1009)
 CHOICES = 4  # So often, what fails is replaced by the next best. After that it is only left out.
 
 
@@ -21,6 +23,7 @@ class Proof:
     ) -> None:
         self._workers, self._survivors, self._read = workers, survivors, read
         self._kills: dict[tuple[tuple[Candidate, ...], str], bool] = {}
+        self._own_tests: list[str] = []  # The cases of the functions that the last patch extends or adds.
         self._failing_anyway: dict[tuple[str, int], set[str]] = {}
 
     def patch(self, candidates: Sequence[Candidate]) -> Patch:
@@ -29,7 +32,7 @@ class Proof:
         while (patch := Patch(blocks, self._read)).placed:
             failing = self._failing(patch, 0)
             missed = set() if failing else self._missed(patch)
-            failing = failing or (set() if missed else self._failing(patch, 1))
+            failing = failing or (set() if missed else self._failing(patch, 1) or self._seed_bound(patch))
             if not (failing or missed):
                 break
             if tries < CHOICES:
@@ -41,11 +44,23 @@ class Proof:
 
     def _failing(self, patch: Patch, condition: int) -> set[Block]:
         endings = self._workers[0].ask(RunEdited(list(patch.files), patch.files, CONDITIONS[condition]))
+        functions = {one.function for one in patch.placed}
+        self._own_tests = [one.test.id for one in endings if one.test.function in functions]
         passed = {ending.test.function for ending in endings if ending.outcome == "passed"}
         failed = [ending for ending in endings if ending.outcome == "failed"]
         blamed = {one for ending in failed for one in self._blamed(patch, ending, condition)}
         has_run = passed | {ending.test.function for ending in failed if blamed}
         return {one.block for one in patch.placed if one in blamed or one.function not in has_run}
+
+    def _seed_bound(self, patch: Patch) -> set[Block]:
+        """Run just the patch's own tests under further hash seeds."""
+        requests = [
+            RunEdited(list(patch.files), patch.files, {"PYTHONHASHSEED": str(seed)}, self._own_tests)
+            for seed in MORE_SEEDS
+        ]
+        runs = share_out(self._workers, requests, lambda worker, request: worker.ask(request))
+        failed = [ending for endings in runs for ending in endings if ending.outcome == "failed"]
+        return {one.block for one in patch.placed for ending in failed if _is_in(ending, one)}
 
     def _blamed(self, patch: Patch, ending: Ending, condition: int) -> list[Placed]:
         """Find what made a test fail: the line that raised, or else all that may have changed its state."""

@@ -78,6 +78,7 @@ class RunEdited(Observing[list[Ending]]):
     paths: Sequence[str]
     edited: Mapping[str, bytes]
     variables: Mapping[str, str]
+    only: Sequence[TestId] | None = None
 
 
 @dataclass(frozen=True)

@@ -45,12 +45,13 @@ class Observer:
             case messages.Observe():
                 self._tools = self._tools or self._make_tools()
                 return Study(self._tools, request).run()
-            case messages.RunEdited(paths, edited, variables):
-                suite = self._edit(edited, variables)
+            case messages.RunEdited(paths, edited, variables, only):
+                suite = self._edit(edited, variables, None if only is None else files_of(only))
                 tests = [test for test in suite.tests.values() if _files_of(test).intersection(paths)]
-                return self._run(suite, tests, None)
+                return self._run(suite, [test for test in tests if only is None or test.id in only], None)
             case messages.Challenge(edited, survivor, function):
-                suite = self._edited if self._edited and self._edited.edited == edited else self._edit(edited, {})
+                last = self._edited
+                suite = last if last and last.edited == edited and last.is_whole else self._edit(edited, {}, None)
                 return self._run(suite, [test for test in suite.tests.values() if test.function == function], survivor)
         raise TypeError(f"a worker takes no {type(request).__name__}")
 
@@ -65,10 +66,10 @@ class Observer:
     ) -> Suite:
         return Suite(self._processes, self._job, f"observing-{next(self._numbers)}", files, variables, edited)
 
-    def _edit(self, edited: Mapping[str, bytes], variables: Mapping[str, str]) -> Suite:
+    def _edit(self, edited: Mapping[str, bytes], variables: Mapping[str, str], files: frozenset[str] | None) -> Suite:
         for suite in filter(None, [*(self._tools.suites if self._tools else ()), self._edited]):
             suite.close()
-        self._tools, self._edited = None, self._suite(None, variables, edited)
+        self._tools, self._edited = None, self._suite(files, variables, edited)
         return self._edited
 
     def _run(

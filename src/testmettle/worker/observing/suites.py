@@ -45,6 +45,7 @@ class Suite:
         edited: Mapping[str, bytes] = {},
     ) -> None:
         self._processes, self._job, self._variables, self.edited = processes, job, variables, edited
+        self.is_whole = files is None
         self._sandbox: Sandbox = processes.sandbox
         sandbox = self._sandbox
         sandbox.reset(sandbox.pristine)
