@@ -105,7 +105,7 @@ class Suite:
 
     def search(self, **details):
         flaky = [(test, f"t{test}") for test in sorted(self.flaky)]
-        return replace(Search(self.plan, self.plan.tests or self.plan.hints, flaky), **details)
+        return replace(Search(self.plan, self.plan.tests, flaky, suite=self.plan.hints), **details)
 
     def decide(self, run=None, **details):
         search, trials = self.search(**details), []

@@ -15,7 +15,9 @@ WRITES = {"notes": [("wrote", "out/a.txt")]}
 DECIDES = [("decides-status", "")]
 USUAL = Plan("in place", (1, 2), reached_by=(1, 2))
 WHOLE = replace(USUAL, needs_whole_suite=True)
-AT_IMPORT = Plan("fresh import", (1, 2), needs_whole_suite=True, runs_at_import=True, database="check")
+AT_IMPORT = Plan(
+    "fresh import", (1, 2), hints=tuple(range(8)), needs_whole_suite=True, runs_at_import=True, database="check"
+)
 
 
 def planner_for(tests=(), **facts):
@@ -43,7 +45,7 @@ PLANS = {
     "its file is read at import": ({"startup": READS}, AT_IMPORT),
     "it runs only at import": (
         {"startup": RUNS, "tests": {1: {}, 2: {}}},
-        replace(AT_IMPORT, tests=(), hints=tuple(range(8)), after_import=Plan("in place", reached_by=())),
+        replace(AT_IMPORT, tests=(), after_import=Plan("in place", reached_by=())),
     ),
     "it runs at the end": (ending(**RUNS), WHOLE),
     "its file is read at the end": (ending(**READS), WHOLE),

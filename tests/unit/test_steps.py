@@ -56,13 +56,14 @@ def random_suite(chance):
 
 def test_a_mutation_is_caught_if_and_only_if_the_whole_suite_catches_it():
     wrong, survivors = [], 0
-    for seed in range(1500):
+    for seed in (*range(1500), 11170):
         chance = random.Random(seed)
         suite = random_suite(chance)
         survives = suite.run(TrialRequest("subprocess", None)).passed
         survivors += survives
 
-        verdict = suite.decide(ranked=chance.sample(suite.plan.tests, len(suite.plan.tests)))
+        ranked = chance.sample(suite.plan.tests, len(suite.plan.tests))
+        verdict = suite.decide(ranked=ranked, favourite=chance.choice([None, *range(8)]))
 
         if verdict == "inconclusive" or (verdict == "survived") != survives:
             wrong.append(seed)

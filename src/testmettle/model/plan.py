@@ -30,7 +30,7 @@ class Plan:
     runner: RunnerName
     tests: tuple[int, ...] = ()  # All of these must pass. In the suite's order.
     opaque: tuple[int, ...] = ()  # So must these, under the user's own command.
-    hints: tuple[int, ...] = ()  # Tests that may notice, where none runs the mutated code.
+    hints: tuple[int, ...] = ()  # Tests that may notice, though they do not run the mutated code.
     needs_whole_suite: bool = False
     runs_at_import: bool = False
     reached_by: tuple[int, ...] | None = None  # None if any test may see its effect.
@@ -97,7 +97,7 @@ class Planner:
             "fresh import",
             tests,
             plan.opaque,
-            hints=() if tests else self._everything,
+            hints=self._everything,
             needs_whole_suite=True,
             runs_at_import=True,
             database="migrate" if plan.database == "migrate" else "check",

@@ -39,6 +39,7 @@ class Search:
     flaky: Sequence[tuple[int, TestId]] = ()  # All of the suite's.
     coins: int = 0  # Random bits, which order the two runs of each pair.
     finds_all_killers: bool = False
+    suite: Sequence[int] = ()  # All tests, likeliest first. Only for code that runs at import.
     favourite: int | None = None  # A test that is so likely to kill it that it is worth a fresh import of its own.
 
 
@@ -119,10 +120,9 @@ class _Ladder:
         if hint is not None and (catch := (yield from self._try_hint(hint))):
             return catch
         favourite = self._search.favourite
-        if hint is None and favourite is not None and not plan.tests and favourite not in self._flaky:
-            ranked = [test for test in ranked if test != favourite]
-            if catch := (yield from self._guess_by_import([favourite])):
-                return catch
+        is_worth_an_import = hint is None and favourite not in (*self._flaky, *self._guessed)
+        if favourite is not None and is_worth_an_import and (catch := (yield from self._guess_by_import([favourite]))):
+            return catch
         if plan.after_import and not self._search.finds_all_killers:
             request = TrialRequest("fresh import", (), compares=True)
             trial = yield request
@@ -130,20 +130,20 @@ class _Ladder:
                 return catch
             self._narrow(plan.after_import, trial)
             if not self._plan.runs_at_import:
-                return (yield from self._try_guesses()) if plan.tests else None
+                return (yield from self._try_guesses())
         if hint is None and (hint := (yield from self._hint(ranked[GUESSES_BEFORE_IMPORT:]))) is not None:
             return (yield from self._try_hint(hint))
-        if plan.tests:
-            return None
-        chosen = ranked if self._needs_whole_suite else [test for test in ranked if test in self._plan.tests]
-        if not self._needs_whole_suite and len(chosen) <= GUESSES_BEFORE_IMPORT:
-            return None
-        return (yield from self._guess_by_import(chosen[:FIRST_GUESSES]))
+        untried = [test for test in self._search.suite if test not in self._guessed and test not in self._flaky]
+        if not self._needs_whole_suite:
+            chosen = set(self._plan.tests)
+            untried = [test for test in untried if test in chosen] if len(chosen) > GUESSES_BEFORE_IMPORT else []
+        return (yield from self._guess_by_import(untried[:FIRST_GUESSES]))
 
     def _hint(self, tests: Sequence[int]) -> Steps[int | None]:
-        if not (tests and self._search.plan.tests):
+        if not tests:
             return None
         trial = yield TrialRequest("in place", tuple(tests), is_hasty=True, is_guess=True)
+        self._guessed.update(trial.cleared)
         self._must_keep_order |= trial.pollutes and self._has_earlier_tests(trial.killer)
         return None if self._must_keep_order else trial.killer
 
@@ -200,7 +200,8 @@ class _Ladder:
 
     def _has_earlier_tests(self, killer: int | None) -> bool:
         """Say whether the mutant could have polluted, before this test, so that it passes after all."""
-        return killer is None or any(test < killer and test not in self._cleared for test in self._plan.tests)
+        earlier = (test for test in self._plan.tests if killer is None or test < killer)
+        return killer is None or any(self._may_be_mended or test not in self._cleared for test in earlier)
 
     def _try_chosen_tests(self) -> Steps[Judgement | None]:
         """Run all the plan's tests that are left, in the suite's order and with their full limits."""

@@ -125,7 +125,8 @@ class Decider:
         flaky = [(test, tests[test].case.id) for test in self._context.flaky]
         return Search(
             task.plan,
-            ranked=self._ranking.likeliest(task.mutation, task.plan.tests or task.plan.hints, task.hint),
+            ranked=self._ranking.likeliest(task.mutation, task.plan.tests, task.hint),
+            suite=self._ranking.likeliest(task.mutation, task.plan.hints, task.hint),
             flaky=flaky,
             coins=int.from_bytes(os.urandom(COIN_BYTES), "little") if flaky else 0,
             finds_all_killers=finds_all_killers,
