@@ -144,5 +144,5 @@ def test_with_every_private_name_changed_verdicts_are_right_and_the_run_says_wha
         "Pytest's record of output",
         "Pytest's rewriting of asserts",
         "Pluggy's list of hooks",
-        "Python's list",
+        "Python's memory",
     }
