@@ -56,6 +56,8 @@ EXAMPLES: dict[str, list[tuple[str, str]]] = {
     "flake quarantine add": [('mettle flake quarantine add tests/test_cart.py::test_total --reason "a race"', "")],
     "flake quarantine remove": [("mettle flake quarantine remove tests/test_cart.py::test_total", "")],
     "flake quarantine list": [("mettle flake quarantine list", "")],
+    "flake quarantine propose": [("mettle flake quarantine propose", "")],
+    "flake repeat": [("mettle flake repeat report.xml --times 20 -- pytest --junitxml=report.xml", "")],
     "flake gate": [
         ("mettle flake gate reports -- pytest --junitxml=reports/junit.xml", "run the tests"),
         ("mettle flake gate reports --exit-code 1", "or say how they ended"),
