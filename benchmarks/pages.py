@@ -66,7 +66,8 @@ def mutation(folder, share, rounds):
         "path": ("[name=path]", "_"),
         "new": (".chip[value=new]", None),
     }
-    views = {"overview": filters, "source": filters, "mutations": filters, "tests": {"name": ("[name=q]", "cart")}}
+    views = dict.fromkeys(("overview", "findings", "source", "mutations"), filters)
+    views["tests"] = {"name": ("[name=q]", "cart")}
     size = round(50_000 * share)
     compare(f"{size:,} mutations", page(size), page(size // 100), views, rounds)
 
