@@ -56,7 +56,7 @@ def random_suite(chance):
 
 def test_a_mutation_is_caught_if_and_only_if_the_whole_suite_catches_it():
     wrong, survivors = [], 0
-    for seed in (*range(1500), 11170):
+    for seed in (*range(1500), 11170, 24579):
         chance = random.Random(seed)
         suite = random_suite(chance)
         survives = suite.run(TrialRequest("subprocess", None)).passed

@@ -48,6 +48,15 @@ class Ranking:
         proven[:0] = [hint] if hint is not None and hint in tests else []
         return list(dict.fromkeys([*proven, *self._guesses[tests]]))
 
+    def likeliest_readers(self, mutation: Mutation, tests: tuple[int, ...], hint: int | None) -> list[int]:
+        """Order tests that do not run the mutation. One that is named after the edited line, as after a row, leads."""
+        ranked = self.likeliest(mutation, tests, hint)
+        lines = mutation.subject.source.split("\n")[mutation.line - mutation.subject.first_line :]
+        words = _words(lines[0] if lines else "") - _words(mutation.subject.module)
+        keys = {test: self._tests[test].case.key for test in ranked}
+        names = {test: self._words(key.rpartition("#")[0].rpartition("::")[2]) for test, key in keys.items()}
+        return sorted(ranked, key=lambda test: -len(words & names[test]) / (len(names[test]) or 1))
+
     def _guess(self, subject: Subject, tests: Sequence[int]) -> list[int]:
         """Prefer a test that is named after the subject, reaches little else, and is quick."""
         name, place = _words(subject.name.rpartition(".")[2]), _words(f"{subject.module} {subject.name}")

@@ -14,6 +14,8 @@ FIRST_GUESSES = 3
 # A fresh import costs as much as a hundred tests in place, so more are tried before it, and so few
 # are not worth an import of their own.
 GUESSES_BEFORE_IMPORT = 30
+# Looking at what each test leaves doubles its cost, and the whole suite needs none of that.
+WHOLE_SUITE_SHARE = 0.5
 # Each test that is cut short has cost its short limit. After this many, the rest will likely hang too.
 MOST_PUT_OFF = 3
 # If a test ignores the mutation, a coin decides which run of a pair gets a lone failure. So each pair in which only
@@ -169,6 +171,9 @@ class _Ladder:
         if trial.readers is None:
             return
         readers = set(trial.readers).difference(ordinary.opaque)
+        needs_import = {*ordinary.tests, *readers} if trial.imports_differ else readers
+        if len(needs_import) > max(GUESSES_BEFORE_IMPORT, WHOLE_SUITE_SHARE * len(self._plan.hints)):
+            return
         self._last_pass, self._needs_whole_suite = trial, False
         if trial.imports_differ or not readers.isdisjoint(self._flaky):
             self._plan = self._plan.narrowed({*ordinary.tests, *ordinary.opaque, *readers})
@@ -184,7 +189,9 @@ class _Ladder:
                 return None
             self._guessed.update(set(remaining) - set(trial.left_out))
             self._note(trial, clears=not is_guess)
-            self._must_keep_order = trial.pollutes and self._has_earlier_tests(trial.killer)
+            # What a prerequisite leaves is not looked at.
+            may_pollute = trial.pollutes or trial.killer not in (None, *remaining)
+            self._must_keep_order = may_pollute and self._has_earlier_tests(trial.killer)
             if trial.is_clean or self._must_keep_order:
                 return None
             if trial.is_slow and trial.killer in remaining:

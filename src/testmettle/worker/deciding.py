@@ -126,7 +126,7 @@ class Decider:
         return Search(
             task.plan,
             ranked=self._ranking.likeliest(task.mutation, task.plan.tests, task.hint),
-            suite=self._ranking.likeliest(task.mutation, task.plan.hints, task.hint),
+            suite=self._ranking.likeliest_readers(task.mutation, task.plan.hints, task.hint),
             flaky=flaky,
             coins=int.from_bytes(os.urandom(COIN_BYTES), "little") if flaky else 0,
             finds_all_killers=finds_all_killers,
