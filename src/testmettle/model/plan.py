@@ -11,6 +11,8 @@ from .trials import COMMAND_TEST, RunnerName
 
 DatabaseUse = Literal["template", "check", "migrate"]
 """Whether a trial may clone the baseline's test database, must check that it still fits, or must make its own."""
+LIBRARY_STATE = "<a library's own state>"
+"""Among a subject's names if it changes that, which cannot be inspected."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class Planner:
         self._at_import = frozenset(baseline.startup.site_numbers)
         self._everything = tuple(test for test in range(len(baseline.tests)) if test not in baseline.opaque)
         self._at_exit = frozenset(baseline.ending.site_numbers)
-        self._uninspectable = baseline.noted("uninspectable")
+        self._uninspectable = baseline.noted("uninspectable") | {LIBRARY_STATE}
         self._ending_decides = bool(baseline.noted("decides-status"))
 
     def plan(self, reach: Reach) -> Plan:

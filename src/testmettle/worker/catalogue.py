@@ -14,7 +14,7 @@ from pathlib import Path
 from types import CodeType
 
 from .. import protocol
-from ..model.plan import Reach
+from ..model.plan import LIBRARY_STATE, Reach
 from ..model.subjects import Mutation, Subject
 from ..mutation.compiling import Unit
 from ..mutation.generate import mutations_in
@@ -24,6 +24,7 @@ from ..mutation.source import decode, parse
 from ..mutation.subjects import subjects_in
 from .codes import walk
 from .inserting import Mutant
+from .library_state import lines_changing_libraries
 from .plugins import Plugins, installed_plugins
 from .probes import compile_with_probes
 from .sandbox.loading import bytecode_name
@@ -37,6 +38,7 @@ LITERAL = re.compile(r"""[\d'"]""")
 class Module:
     def __init__(self, folder: Path, path: str, name: str) -> None:
         self.file = decode(path, name, (folder / path).read_bytes())
+        self._package = name.partition(".")[0]
         self._originals: dict[Subject, tuple[Unit, CodeType]] = {}
         self._last_names: tuple[Subject | None, frozenset[str]] = None, frozenset()
 
@@ -57,6 +59,10 @@ class Module:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             return frozenset(compile(self.tree, self.file.path, "exec", dont_inherit=True).co_names)
+
+    @cached_property
+    def _lines_changing_libraries(self) -> set[int]:
+        return lines_changing_libraries(self.tree, self._package)
 
     def original(self, subject: Subject) -> tuple[Unit, CodeType]:
         if subject not in self._originals:
@@ -119,10 +125,10 @@ class Module:
     def _names_in(self, subject: Subject) -> frozenset[str]:
         if self._last_names[0] is not subject:
             codes = walk(self.original(subject)[1])
-            self._last_names = (
-                subject,
-                frozenset(name for code in codes for name in (*code.co_names, *code.co_freevars)),
-            )
+            names = {name for code in codes for name in (*code.co_names, *code.co_freevars)}
+            if any(subject.first_line <= line <= subject.last_line for line in self._lines_changing_libraries):
+                names.add(LIBRARY_STATE)
+            self._last_names = subject, frozenset(names)
         return self._last_names[1]
 
 
