@@ -14,7 +14,7 @@ COMPARED = frozenset({"os", "shutil", "logging", "warnings", "random", "gc", "lo
 
 def lines_changing_libraries(tree: ast.Module, package: str) -> set[int]:
     """`package` is the top of the module's own name."""
-    libraries = {}
+    libraries: dict[str, str] = {}  # By the name that each import binds.
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             libraries |= {alias.asname or _top(alias.name): _top(alias.name) for alias in node.names}
