@@ -53,7 +53,7 @@ PROJECTS = {
     "async-timeout": Project("5.0.1", "asyncio, `--cov`", f"{PYTEST} --no-cov", "pytest-asyncio pytest-cov"),
     "blinker": Project("1.9.0", "asyncio, weak references", PYTEST, "pytest-asyncio==0.23.8"),
     "utm": Project("0.9.0", "numpy", PYTEST, "pytest numpy"),
-    "pymap3d": Project("3.2.0", "numpy, tests inside the package", PYTEST, "pytest<9 numpy"),
+    "pymap3d": Project("3.2.0", "numpy, tests inside the package", PYTEST, "pytest<9 numpy python-dateutil"),
     "openapi-pydantic": Project("0.6.0", "pydantic", PYTEST, "pytest openapi-spec-validator<=0.8.3"),
     "markupsafe": Project("3.0.4", "C extension", PYTEST, "pytest"),
     "humanize": Project("4.17.0", "pytest-benchmark, warnings as errors", PYTEST, ".[tests]"),
