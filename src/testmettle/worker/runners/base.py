@@ -80,7 +80,8 @@ class Context:
                 unknown = self._full(*[startup.wall + self.baseline.seconds] * 2)
                 return short, self.startup_allowance if step == NO_STEP else unknown
             test = self.baseline.tests[place]
-            full = self._full(test.cpu, test.wall)
+            # The baseline's CPU time leaves out the test's children, and the limit counts them.
+            full = self._full(max(test.cpu, test.wall) if test.starts_programs else test.cpu, test.wall)
             # A test that is cut short does not clear up, which only does no harm inside the sandbox.
             short = Allowance(SHORT_CPU + SHORT_TIMES * test.cpu, SHORT_WALL + SHORT_TIMES * test.wall)
             return full if test.is_exclusive else short, full
