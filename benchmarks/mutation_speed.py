@@ -15,8 +15,10 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from pathlib import Path
 from statistics import geometric_mean
 
+from chart import chart
 from meter import measure
 from projects import ENVIRONMENT, FILES, SEVEN, Workbench, last_journal, mutmut_records, mutmut_statuses
 
@@ -119,10 +121,13 @@ def main():
     parser.add_argument("--sample", type=int, help="estimate mutmut's time from so many of its mutants")
     parser.add_argument("--without", action="append", default=[], choices=["mutmut", "default"])
     parser.add_argument("--folder", help="keep the projects and their sessions here")
+    parser.add_argument("--chart", type=Path, help="draw the ratios in this SVG file")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         bench = Workbench(options.folder or scratch, options.python)
         ratios = {name: compare(bench, name, options) for name in options.projects}
+    if options.chart:
+        options.chart.write_text(chart(ratios))
     for kind in ratios[options.projects[0]]:
         mean = geometric_mean(found[kind] for found in ratios.values())
         each = ", ".join(f"{name} {found[kind]:.1f}" for name, found in ratios.items())
