@@ -1,6 +1,7 @@
 """Probes count each site's runs. They live in bytecode, so the source stays as it is."""
 
 import ast
+import mmap
 import warnings
 from array import array
 from collections import Counter, defaultdict
@@ -17,6 +18,8 @@ COUNTER_SIZE = 8
 # Most counters are 0 after a test, so they are searched a page at a time, and then a block at a time.
 PAGE, BLOCK = 4096, 256
 EMPTY_PAGE, EMPTY_BLOCK = bytes(PAGE), bytes(BLOCK)
+# Reading this many takes a tenth of a quick test's time.
+MOST_IN_A_LIST = 8192
 MUTANT_SITE = 0
 """The counter of the calls of mutated code. The project's sites are numbered from 1."""
 
@@ -97,9 +100,20 @@ def empty_counters(sites: int) -> bytes:
     return EMPTY_PAGE * (sites * COUNTER_SIZE // PAGE + 1)
 
 
+def private_counters(shared: Any) -> Any:
+    """Give counters that no other process sees. A list is quicker to count in, and slower to read."""
+    sites = len(shared) // COUNTER_SIZE
+    return [0] * sites if sites <= MOST_IN_A_LIST else mmap.mmap(-1, len(shared))
+
+
 def take_counts(memory: Any) -> dict[int, int]:
     """Read the counters that are not 0, and clear them."""
-    counts: dict[int, int] = {}
+    if type(memory) is list:
+        counts = {site: memory[site] for site in compress(range(len(memory)), memory)}
+        for site in counts:
+            memory[site] = 0
+        return counts
+    counts = {}
     for page in range(0, len(memory), PAGE):
         if memory[page : page + PAGE] != EMPTY_PAGE:
             for start in range(page, page + PAGE, BLOCK):

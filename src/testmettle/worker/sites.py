@@ -1,4 +1,4 @@
-"""Sites: the statements and conditional expressions whose runs a survey counts. Pure."""
+"""Sites: the statements and conditional expressions whose runs the baseline counts. Pure."""
 
 import ast
 from bisect import bisect_right

@@ -44,6 +44,17 @@ def silence_reporters(config: Any) -> None:
                 hook._remove_plugin(implementation.plugin)
 
 
+def spare_signatures() -> None:
+    """Keep pytest from inspecting a `lambda: request` several times for each test. A pytest that does not is fine."""
+    fixtures: Any = sys.modules.get("_pytest.fixtures")
+    if usual := getattr(fixtures, "getfuncargnames", None):
+
+        def argument_names(function: Any, **options: Any) -> Any:
+            return () if options.get("name") == "request" else usual(function, **options)
+
+        fixtures.getfuncargnames = argument_names
+
+
 def spare_from_rewriting(project: Path, sources: Iterable[str]) -> None:
     """Keep pytest from rewriting source that has no `assert`, as it would all of a package that is a plugin.
 

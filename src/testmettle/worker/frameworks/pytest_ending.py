@@ -7,7 +7,7 @@ from typing import Any
 import pytest
 
 HOOKS = ("pytest_sessionfinish", "pytest_terminal_summary", "pytest_unconfigure", "pytest_runtestloop")
-# Pytest's own limit on warnings is not here: a mutant that adds a warning is tried against the whole suite.
+# Pytest's own limit on warnings is not here. Under it, only a mutant that adds a warning needs the whole suite.
 # The rest only act on options that mettle turns off.
 HARMLESS = ("_pytest.", "_mettle.", "testmettle.", "xdist.", "pytest_cov.", "pytest_html.", "_hypothesis")
 # These plugins leave the status alone unless the user has set this option.
@@ -23,6 +23,13 @@ def may_decide_status(config: pytest.Config) -> bool:
     harmless = (*HARMLESS, *idle)
     suspected = [hook for hook in hooks if not str(getattr(hook, "__module__", "")).startswith(harmless)]
     return any(not DECIDING.isdisjoint(_names_used(hook, DEPTH)) for hook in suspected)
+
+
+def limits_warnings(config: pytest.Config) -> bool:
+    """Say whether too many warnings fail the run, which pytest can do from version 9.1 on."""
+    if not hasattr(config.option, "max_warnings"):
+        return False
+    return config.option.max_warnings is not None or config.getini("max_warnings") not in (None, "")
 
 
 def _names_used(function: Any, depth: int) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Drives pytest for a test process. Pytest's own hooks and fixtures decide each outcome."""
 
 import copy
+import functools
 import gc
 import sys
 from collections.abc import Iterator
@@ -22,7 +23,7 @@ from ..testing.cases import without_secrets
 from ..testing.masking import secrets_so_far
 from ..testing.process import SESSION, TestProcess
 from . import pytest_hunt
-from .pytest_ending import may_decide_status
+from .pytest_ending import limits_warnings, may_decide_status
 from .pytest_options import SandboxOptions, Wrapper, is_internal, outcome_of, parameters_of
 
 # While tests are collected nearly all new objects are there to stay, so looking for garbage is wasted.
@@ -49,6 +50,7 @@ class PytestSuite(SandboxOptions):
         self._fresh: dict[int, list[tuple[dict[str, Any], dict[str, Any]]]] = {}
         self._fixtures: dict[Any, str] = {}
         self._wanted_names: set[str] | None = None
+        self._counts_warnings = True
         self._put_off: list[pytest.File] = []  # They are imported, and their tests are yet to be made.
         self._hunt_arguments: list[str] = []
         self._outcome: Outcome = "passed"
@@ -73,7 +75,8 @@ class PytestSuite(SandboxOptions):
         yield from super().pytest_cmdline_main(config)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_collection(self) -> Wrapper:
+    def pytest_collection(self, session: pytest.Session) -> Wrapper:
+        self._counts_warnings = limits_warnings(session.config)
         usual = gc.get_threshold()
         gc.set_threshold(SELDOM)
         with caching_bytecode(self.layout.project):
@@ -159,6 +162,9 @@ class PytestSuite(SandboxOptions):
         if self._is_hunt:
             self._hunt_arguments += pytest_hunt.stop_retrying(session)
         freezegun.hasten()
+        pytest_internals.spare_signatures()
+        # All conftests are loaded by now, and pytest asks a dozen times for each test which of them apply.
+        session.gethookproxy = functools.cache(session.gethookproxy)  # type: ignore[method-assign,assignment]
         if may_decide_status(session.config):
             self._recorder.current.notes.add(("decides-status", ""))
         if not self._process.wanted.ends_normally:
@@ -214,6 +220,7 @@ class PytestSuite(SandboxOptions):
             self._fresh[item] = [(space, copy.copy(space)) for space in spaces]
             if not (self._is_baseline or _has_listeners(node)):  # Rendering a traceback costs more than most tests.
                 node.repr_failure = _last_line
+                vars(node).setdefault("location", (node.nodeid.partition("::")[0], None, node.name))
             return
         for space, contents in self._fresh[item]:
             space.clear()
@@ -243,7 +250,7 @@ class PytestSuite(SandboxOptions):
         yield
 
     def pytest_warning_recorded(self) -> None:
-        self._recorder.current.warnings += 1
+        self._recorder.current.warnings += self._counts_warnings
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Wrapper:

@@ -1,4 +1,4 @@
-"""Notices, in a survey, connections that database drivers make from C, where no audit event shows them."""
+"""Notices, in the baseline, connections that database drivers make from C, where no audit event shows them."""
 
 import functools
 import hashlib

@@ -36,7 +36,9 @@ class FreshImportRunner(NewProcessRunner):
         path = insertion.mutant.subject.path if insertion.mutant else ""
         # The framework's ending would undo, for all trials, what the late server's beginning has set up.
         may_be_late = request.tests is not None and ("read", path) not in self.baseline.startup.notes
-        process = self._fork(path, may_be_late, confinement)
+        has_children = any(self.baseline.tests[test].starts_programs for test in order)
+        is_shared = has_children or any(self.baseline.startup.noted("child", "program"))
+        process = self._fork(path, may_be_late, confinement, is_shared)
         if not process:
             context.sandbox.reset(context.sandbox.pristine)
         if insertion.mutant and request.is_mutated:
@@ -65,7 +67,9 @@ class FreshImportRunner(NewProcessRunner):
         tracks_state = request.tests is not None and request.is_mutated and not request.is_alone
         return replace(collect, tracks_state=tracks_state, imports_all=not (request.is_guess or request.tests is None))
 
-    def _fork(self, path: str, may_be_late: bool, confinement: protocol.Confinement) -> Process | None:
+    def _fork(
+        self, path: str, may_be_late: bool, confinement: protocol.Confinement, shares_counters: bool
+    ) -> Process | None:
         """Give None where only a new interpreter will do."""
         context = self.context
         for _ in range(2):  # The last trial may have killed a server.
@@ -73,7 +77,7 @@ class FreshImportRunner(NewProcessRunner):
                 return None
             server = (self._late_server(early, path) if may_be_late and path else None) or early
             context.sandbox.reset(server.files)
-            child = context.processes.fork(server, confinement, shares_counters=True)
+            child = context.processes.fork(server, confinement, shares_counters)
             if isinstance(child, Process):
                 return child
             server.end()
@@ -93,6 +97,7 @@ class FreshImportRunner(NewProcessRunner):
             if isinstance(paused := self._early.ask(job, context.watch((), may_interrupt=False)), protocol.Paused):
                 self._loaded = paused.loaded
                 context.processes.settle(self._early, "early")
+                context.sandbox.clear_counters()
             else:
                 self.refusal = "pytest does not start in a second process"
         return None if self.refusal else self._early
@@ -114,6 +119,7 @@ class FreshImportRunner(NewProcessRunner):
             context.sandbox.doubt_files()
             if isinstance(paused, protocol.Paused) and path not in paused.loaded:
                 context.processes.settle(server, "late")
+                context.sandbox.clear_counters()
                 self._late = path, server
             else:
                 server.end()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ... import protocol
-from ...model.baseline import Effect, Record, Step, is_session_fixture
+from ...model.baseline import Baseline, Effect, Record, Step, is_session_fixture
 from ...model.trials import Trial, TrialRequest
 from .. import debug
 from .base import Context, Insertion, Items
@@ -15,6 +15,18 @@ from .servers import CollectedServer
 
 # Pytest and its plugins keep a little for each test that they run. This many take about 100 MB.
 LIFE_IN_TESTS = 100_000
+# What a fork costs, with the pages that it must copy and its first test's set-up.
+FORK_SECONDS = 0.03
+
+
+def cheaper_in_forks(baseline: Baseline) -> set[int]:
+    """Find the tests that take longer than a fork and their prerequisites. In place, a kill runs its test thrice."""
+    found, before = set(), FORK_SECONDS
+    for place, test in enumerate(baseline.tests):
+        if test.record.cpu > before + (test.cpu - test.record.cpu):
+            found.add(place)
+        before += test.cpu if test.is_writer else 0
+    return found
 
 
 class InPlaceRunner:
@@ -23,6 +35,7 @@ class InPlaceRunner:
         self._process: Process | None = None
         self._tests_run = 0
         self._unfit: set[int] = set()
+        self._slow = set() if server.refusal else cheaper_in_forks(context.baseline)
         self._effects: dict[
             int, Effect | None
         ] = {}  # Of repeatable tests that leave another state than the baseline's.
@@ -58,7 +71,7 @@ class InPlaceRunner:
 
     def _may_be_fit(self, test: int) -> bool:
         is_excluded = test in self._unfit or test in self._context.unconfined
-        return self._baseline.tests[test].may_run_in_place and not is_excluded
+        return self._baseline.tests[test].may_run_in_place and not (is_excluded or test in self._slow)
 
     def _prove(self, tests: Sequence[int]) -> None:
         """Find out which of these tests are repeatable: twice over, they pass with the baseline's counts."""
@@ -141,7 +154,7 @@ class InPlaceRunner:
             return self._process
         context, writers = self._context, self._baseline.preparing
         confinement = context.confinement(writers, Insertion())
-        child = self._server.fork(confinement, shares_counters=True)
+        child = self._server.fork(confinement, shares_counters=False)
         process = child if isinstance(child, Process) else self._server.spawn(confinement, "in place")
         if not process:
             self.refusal = "the tests cannot be collected in a second process"

@@ -12,6 +12,7 @@ CHANGES = 0x2 | 0x4 | 0x8 | 0x40 | 0x80 | 0x100 | 0x200 | 0x400 | 0x800
 OPENED, OVERFLOWED, IS_FOLDER, NOT_UNLINKED = 0x20, 0x4000, 0x40000000, 0x04000000
 EVENT = struct.Struct("iIII")
 _read = os.read  # Tests replace it.
+BYTECODE = "__pycache__"
 
 
 class Notifier:
@@ -60,7 +61,7 @@ class OpenedFiles:
     def __init__(self, root: str) -> None:
         self._root, self._notifier = root, Notifier(CHANGES | OPENED)
         for folder, inner, _ in os.walk(root):
-            inner[:] = [name for name in inner if name not in ("__pycache__", ".git")]
+            inner[:] = [name for name in inner if name != ".git"]
             self._notifier.watch(folder)
 
     def take(self) -> dict[str, bool] | None:
@@ -69,7 +70,12 @@ class OpenedFiles:
         for path, mask in self._notifier.events():
             if mask & OVERFLOWED:
                 return None
-            if not mask & IS_FOLDER:
-                name = path[len(self._root) + 1 :]
+            folder, file = os.path.split(name := path[len(self._root) + 1 :])
+            if mask & IS_FOLDER:
+                if file == BYTECODE and mask & CHANGES:
+                    self._notifier.watch(path)
+            elif os.path.basename(folder) == BYTECODE:  # A Python that finds bytecode does not open the source.
+                found.setdefault(os.path.join(os.path.dirname(folder), f"{file.partition('.')[0]}.py"), False)
+            else:
                 found[name] = found.get(name, False) or bool(mask & CHANGES)
         return found if self._notifier.is_working else None

@@ -22,7 +22,7 @@ def bytecode_name(first_site: int, source: os.stat_result) -> str:
 
 def count_into(memory: Any, name: str) -> None:
     """Make the probes, which use the builtin of this name, count into this memory."""
-    counts = memoryview(memory).cast("Q")
+    counts = memory if type(memory) is list else memoryview(memory).cast("Q")
 
     def hit(site: int) -> None:
         counts[site] += 1

@@ -3,7 +3,6 @@
 import atexit
 import linecache
 import marshal
-import mmap
 import os
 import sys
 import traceback
@@ -21,6 +20,7 @@ from ..board import NO_STEP, Board
 from ..channel import Channel, moved_high
 from ..codes import walk
 from ..integrations.django import Databases
+from ..probes import private_counters
 from ..sandbox import linux, startup
 from ..sandbox.layout import Layout
 from ..sandbox.limits import confine
@@ -175,7 +175,7 @@ class TestProcess:
         self._interrupts.board = Board(request.board)
         self._ours |= forking.descriptors() - before  # Its memory map keeps one.
         if not request.shares_counters:  # It may go on waiting while other trials run.
-            self.recorder.counters = mmap.mmap(-1, len(self.recorder.counters))
+            self.recorder.counters = private_counters(self.recorder.counters)
             count_into(self.recorder.counters, self.job.setup.probe_name)
         confine(request.confinement)
 

@@ -31,6 +31,7 @@ class Cell:
     contents: Contents
     name: str  # The first path by which it was found, such as `shop.cart:Cart.items`.
     page: "Page | None" = None
+    entries: Contents | None = None  # All of its dictionary's, if it was touched and left as it was.
 
 
 class Page(ABC):
@@ -115,6 +116,14 @@ class ReferentPage(Page):
             return ()
         self._held = held
         return self.cells
+
+
+def is_back_as_it_was(cell: Cell) -> bool:
+    """Tell, in C, that a dictionary which is touched again and again has the very entries that it had last time."""
+    if type(storage := _storage_of(cell)) is not dict:
+        return False
+    before, cell.entries = cell.entries, (*storage, *storage.values())
+    return before is not None and len(before) == len(cell.entries) and all(map(operator.is_, before, cell.entries))
 
 
 def page_kind(cell: Cell) -> type[Page]:

@@ -32,7 +32,7 @@ from .kinds import (
     kinds_of,
     namespace_of,
 )
-from .pages import Cell, Page, page_kind
+from .pages import Cell, Page, is_back_as_it_was, page_kind
 from .switches import switches
 
 # The test framework sets these up for each test, and takes them down again.
@@ -61,11 +61,15 @@ class State:
         self._own_modules: set[object] = set()
         self._names: dict[int, str] = {}
         modules = Kind(self._read_modules, is_mapping=True)
-        self._follow(self._add(sys.modules, modules, ""))
+        # The framework touches the environment and `sys` around each test, so they share a page with little else.
         for name, thing, kind in switches():
-            self._follow(self._add(thing, kind, f"<{name}>"))
+            self._add(thing, kind, f"<{name}>")
+        self._follow([("<sys>", sys)])
+        held = [child for cell in self.cells for child in _children(cell, known=())]
+        self.mark()
+        self._follow(self._add(sys.modules, modules, ""))
+        self._follow([*held, ("<builtins>", sys.modules["builtins"])])
         self._follow((f"<{name}>", getattr(sys, name)) for name in ("path", "meta_path", "argv"))
-        self._follow((f"<{name}>", sys.modules[name]) for name in ("sys", "builtins"))
         self.changes()
         self.catch_up()
 
@@ -86,7 +90,10 @@ class State:
         # A switch holds plain values, so it can be compared in C.
         polled = [cell for cell in self._polled if not cell.kind.is_shallow or _read(cell) != cell.contents]
         for cell in chain(polled, *[page.moved() for page in self._pages]):
+            if cell.page and cell.kind.is_mapping and is_back_as_it_was(cell):
+                continue
             if not _is_same(contents := _read(cell), cell.contents):
+                cell.entries = None
                 found.append(Change(cell, cell.contents, contents))
                 self._unfollowed.append(found[-1])
             cell.contents = contents  # Even if they are equal, so that no address that is watched can be used again.
@@ -109,7 +116,7 @@ class State:
                     cell.kind.write(cell.thing, contents)
             except Exception:  # A key's `__hash__` may fail, or a folder be gone. Reading it again will show.
                 pass
-            cell.contents = _read(cell)
+            cell.contents, cell.entries = _read(cell), None
             is_done &= _is_equivalent(cell, contents)
             pages.add(cell.page)
         for page in filter(None, pages):
