@@ -136,6 +136,8 @@ class _Ladder:
         if hint is None and (hint := (yield from self._hint(ranked[GUESSES_BEFORE_IMPORT:]))) is not None:
             return (yield from self._try_hint(hint))
         untried = [test for test in self._search.suite if test not in self._guessed and test not in self._flaky]
+        if self._needs_whole_suite and plan.tests:  # The likeliest have passed in place.
+            return None
         if not self._needs_whole_suite:
             chosen = set(self._plan.tests)
             untried = [test for test in untried if test in chosen] if len(chosen) > GUESSES_BEFORE_IMPORT else []

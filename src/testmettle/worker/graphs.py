@@ -169,7 +169,8 @@ class Readers:
         return kind == CLASS and place >= 0 and str(parts[2 * place]).startswith("__")
 
     def _of_entry(self, number: int, place: int) -> int:
-        return self._read(number, place) | self._read(number, ALL) | self._unseen_users(number)
+        in_order = self._read(number, ABSENT) if place == ALL and self._graph[number][0] != TABLE else 0
+        return self._read(number, place) | self._read(number, ALL) | in_order | self._unseen_users(number)
 
     def _getting_hold_of(self, numbers: Collection[int]) -> int:
         """Follow objects up to the nearest slots that are watched."""

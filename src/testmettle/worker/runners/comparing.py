@@ -2,7 +2,7 @@
 
 import marshal
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,7 +10,20 @@ from ... import protocol
 from ...model.baseline import ENDING, Baseline
 from ...model.trials import Difference, Trial, TrialRequest
 from .. import debug
-from ..graphs import ANYTHING, KEPT, Graph, Readers, Slot, differences, paths_to, slots_in, vague_slots
+from ..graphs import (
+    ABSENT,
+    ALL,
+    ANYTHING,
+    KEPT,
+    TABLE,
+    Graph,
+    Readers,
+    Slot,
+    differences,
+    paths_to,
+    slots_in,
+    vague_slots,
+)
 from ..slot_names import SlotNames
 from .base import Context, Insertion, function_of
 from .observations import Observation
@@ -97,7 +110,7 @@ class Comparer:
         unsteady = differences(graph, marshal.loads(self._usual.state.graph)) | vague_slots(graph)
         _log("unsteady", graph, unsteady)
         everyone = (2 << len(self._baseline.tests)) - 1
-        return Watched(graph, Readers(graph, reads_from(self._baseline, state, seen), everyone), unsteady)
+        return Watched(graph, Readers(graph, reads_from(self._baseline, graph, state, seen), everyone), unsteady)
 
 
 def _log(what: str, graph: Graph, slots: set[Slot]) -> None:
@@ -110,7 +123,7 @@ def _state_of(trial: Trial, seen: Observation) -> protocol.ImportState | None:
     return state if state and state.graph else None
 
 
-def reads_from(baseline: Baseline, state: protocol.ImportState, seen: Observation) -> dict[Slot, int]:
+def reads_from(baseline: Baseline, graph: Graph, state: protocol.ImportState, seen: Observation) -> dict[Slot, int]:
     """Give the tests that read each slot, as bits. The bit above theirs is for what happens outside any test."""
     count = len(baseline.tests)
     all_tests, outside = (1 << count) - 1, 1 << count
@@ -122,14 +135,17 @@ def reads_from(baseline: Baseline, state: protocol.ImportState, seen: Observatio
             reads[slot] |= from_then_on if slot[1] == KEPT else tests
 
     by_file, by_function, by_fixture = (defaultdict[str, int](int) for _ in range(3))
+    by_name = defaultdict[str, defaultdict[object, int]](lambda: defaultdict(int))
     ran = {record.key for record in seen.tests}
     for place, test in enumerate(baseline.tests):
         by_file[test.case.file] |= 1 << place
+        by_name[test.case.file][function_of(test.case.key).rpartition("::")[2]] |= 1 << place
         by_function[function_of(test.case.key)] |= 0 if test.case.key in ran else 1 << place
         for key in test.record.fixtures:
             by_fixture[key] |= 1 << place
     for file, text in state.reads.items():
-        charge([text], by_file[file] if file else outside)
+        for slot, name in _with_names(graph, slots_in(text)):  # What a test function holds only goes into its cases.
+            reads[slot] |= by_name[file].get(name, by_file[file]) if file else outside
     followed = 0
     for record in seen.records:
         if record.kind == "test":
@@ -144,3 +160,16 @@ def reads_from(baseline: Baseline, state: protocol.ImportState, seen: Observatio
         charge(record.noted("slots"), tests)
     reads[ANYTHING] |= all_tests & ~followed
     return dict(reads)
+
+
+def _with_names(graph: Graph, slots: Iterable[Slot]) -> Iterator[tuple[Slot, object]]:
+    """Give each slot of a namespace with its name. Going through one reads each name, and notices new ones."""
+    for number, place in slots:
+        kind, _, parts = graph[number]
+        if kind == TABLE or place == ABSENT:
+            yield (number, place), None
+        elif place == ALL:
+            yield (number, ABSENT), None
+            yield from (((number, at), name) for at, name in enumerate(parts[::2]))
+        else:
+            yield (number, place), parts[2 * place]

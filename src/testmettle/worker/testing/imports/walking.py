@@ -10,6 +10,7 @@ import zlib
 from collections import OrderedDict, deque
 from collections.abc import Callable, Collection, Iterable
 from contextvars import ContextVar
+from datetime import tzinfo
 from itertools import chain
 from logging import Logger
 from struct import Struct
@@ -240,7 +241,11 @@ def _scalar(thing: Any, base: Any) -> tuple[bool, object]:
         return True, base.__length_hint__(thing)
     if is_small_buffer(thing):
         return True, BUFFER.read(thing)
-    if base in SHOWN_BY_REPR or (is_fixed(base) and not gc.get_referents(thing)) or issubclass(base, str | float):
+    if (
+        base in SHOWN_BY_REPR
+        or (is_fixed(base) and not gc.get_referents(thing))
+        or issubclass(base, str | float | tzinfo)
+    ):
         return True, ADDRESS.sub("", base.__repr__(thing))
     if is_fixed(base):
         return True, None

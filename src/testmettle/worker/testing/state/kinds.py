@@ -46,6 +46,7 @@ MOST_REMEMBERED = 2000
 BOOKKEEPING = frozenset(
     {"__builtins__", "__loader__", "__spec__", "__warningregistry__", "__slotnames__", "_abc_impl", "__annotations__"}
     | {"__dict__", "__weakref__", "__annotations_cache__"}
+    | {"tearDown_exceptions"}  # And unittest keeps this on each class that has run.
 )
 # Pytest sets these in `sys` around each test, and after a failure.
 TRANSIENT = frozenset({"stdin", "stdout", "stderr", "last_type", "last_value", "last_traceback", "last_exc"})
