@@ -391,6 +391,10 @@ class Job(Request[Paused]):
     saves_template: bool = False  # Of the test database.
 
 
+Pattern = tuple[str | bytes, int]
+"""A regular expression, with its flags."""
+
+
 @dataclass(frozen=True)
 class Forked:
     pid: int = 0
@@ -406,6 +410,7 @@ class Fork(Request[Forked]):
     board: str
     confinement: Confinement
     shares_counters: bool
+    patterns: Sequence[Pattern] = ()  # To compile first.
 
 
 @dataclass(frozen=True)
@@ -486,6 +491,13 @@ class Variables(Event):
     """The environment once the tests are imported. The worker masks its secrets too, and passes it to nobody."""
 
     values: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Compiled(Event):
+    """The regular expressions that a process has compiled since it last said."""
+
+    patterns: Sequence[Pattern]
 
 
 @dataclass(frozen=True)

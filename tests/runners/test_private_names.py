@@ -141,6 +141,7 @@ def test_with_every_private_name_changed_verdicts_are_right_and_the_run_says_wha
     assert {edit: verdict_of(project, *edit) for edit in VERDICTS} == VERDICTS
     assert set(re.findall(r"^(.*) is not as mettle knows it, so \w.*\.$", result.stderr, re.MULTILINE)) == {
         "Pytest's teardown",
+        "Pytest's request for fixtures",
         "Pytest's record of output",
         "Pytest's rewriting of asserts",
         "Pluggy's list of hooks",

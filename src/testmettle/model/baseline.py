@@ -78,6 +78,7 @@ class Test:
     wall: float
     is_writer: bool = False  # It changes something that a later test can see, so it is a prerequisite of those.
     opens_session_fixture: bool = False
+    may_start_prepared: bool = True  # What its prerequisites leave can be put back, and need not be made again.
     may_run_in_place: bool = True
     starts_programs: bool = False
     opens: frozenset[str] = frozenset()  # The source files that it imports or reads.
@@ -164,6 +165,9 @@ class Baseline:
     def with_prerequisites(self, tests: Collection[int]) -> list[int]:
         """Add the tests that must run before these in a new process, and put all in the suite's order."""
         return sorted({*tests, *self._writers_between(0, max(tests, default=0))})
+
+    def seconds_of_prerequisites(self, tests: Collection[int]) -> float:
+        return sum(self.tests[test].record.wall for test in self._writers_between(0, max(tests, default=0)))
 
     def steps(self, tests: Iterable[int]) -> list[Step]:
         """Say how to run these tests in place, in the order given, so that each starts as it does in the suite."""

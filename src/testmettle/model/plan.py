@@ -72,7 +72,7 @@ class Planner:
         self._at_import = frozenset(baseline.startup.site_numbers)
         self._everything = tuple(test for test in range(len(baseline.tests)) if test not in baseline.opaque)
         self._at_exit = frozenset(baseline.ending.site_numbers)
-        self._uninspectable = baseline.noted("uninspectable") | {LIBRARY_STATE}
+        self._uninspectable = [{LIBRARY_STATE}, *({*path.split(".")} for path in baseline.noted("uninspectable"))]
         self._ending_decides = bool(baseline.noted("decides-status"))
 
     def plan(self, reach: Reach) -> Plan:
@@ -116,7 +116,7 @@ class Planner:
         readers = self._tests_noting(("read", reach.path))
         tests = tuple(sorted(self._with_followers(covering | readers) - baseline.opaque))
         runs_at_exit = not self._at_exit.isdisjoint(reach.sites) or ("read", reach.path) in baseline.ending.notes
-        is_uninspectable = not self._uninspectable.isdisjoint(reach.names)
+        is_uninspectable = any(names <= reach.names for names in self._uninspectable)
         # What such a fixture leaves depends on the tests that ran meanwhile, so it cannot be compared.
         has_effects = any(fixture.effect or any(fixture.noted("leaves")) for fixture in fixtures)
         lives_on = any(is_session_fixture(fixture.key) for fixture in fixtures)

@@ -14,8 +14,12 @@ FIRST_GUESSES = 3
 # A fresh import costs as much as a hundred tests in place, so more are tried before it, and so few
 # are not worth an import of their own.
 GUESSES_BEFORE_IMPORT = 30
+# Most mutants that get past those survive, and their tests must then run again after the import.
+HINTING_SHARE = 0.15
 # Looking at what each test leaves doubles its cost, and the whole suite needs none of that.
 WHOLE_SUITE_SHARE = 0.5
+# Fewer than this take less time than the whole suite's start.
+MANY_TESTS = 300
 # Each test that is cut short has cost its short limit. After this many, the rest will likely hang too.
 MOST_PUT_OFF = 3
 # If a test ignores the mutation, a coin decides which run of a pair gets a lone failure. So each pair in which only
@@ -39,6 +43,7 @@ class Search:
     plan: Plan
     ranked: Sequence[int] = ()  # The tests that may kill the mutation, likeliest first.
     flaky: Sequence[tuple[int, TestId]] = ()  # All of the suite's.
+    suite_size: int = 0
     coins: int = 0  # Random bits, which order the two runs of each pair.
     finds_all_killers: bool = False
     suite: Sequence[int] = ()  # All tests, likeliest first. Only for code that runs at import.
@@ -111,7 +116,8 @@ class _Ladder:
             if catch := catch or (yield from self._in_haste("in place", ranked)):
                 return catch
         untried = [test for test in ranked if test not in self._guessed]
-        if plan.runner == "subprocess" or self._may_be_mended or len(untried) <= FIRST_GUESSES:
+        is_likely_alive = len(self._cleared) > len(untried)
+        if plan.runner == "subprocess" or self._may_be_mended or is_likely_alive or len(untried) <= FIRST_GUESSES:
             return None
         return (yield from self._in_haste("fork", untried[:FIRST_GUESSES]))
 
@@ -133,7 +139,8 @@ class _Ladder:
             self._narrow(plan.after_import, trial)
             if not self._plan.runs_at_import:
                 return (yield from self._try_guesses())
-        if hint is None and (hint := (yield from self._hint(ranked[GUESSES_BEFORE_IMPORT:]))) is not None:
+        is_worth_hinting = hint is None and len(ranked) <= HINTING_SHARE * len(plan.hints)
+        if is_worth_hinting and (hint := (yield from self._hint(ranked[GUESSES_BEFORE_IMPORT:]))) is not None:
             return (yield from self._try_hint(hint))
         untried = [test for test in self._search.suite if test not in self._guessed and test not in self._flaky]
         if self._needs_whole_suite and plan.tests:  # The likeliest have passed in place.
@@ -218,7 +225,8 @@ class _Ladder:
         if plan.runner == "subprocess" or (plan.runs_at_import and plan.needs_whole_suite):
             return None
         runners: Sequence[RunnerName] = ["fresh import"] if plan.runs_at_import else ["fork", "fresh import"]
-        for tests in (self._put_off[:1], plan.tests):
+        is_most = len(self._pending(plan.tests)) > max(MANY_TESTS, WHOLE_SUITE_SHARE * self._search.suite_size)
+        for tests in (self._put_off[:1], () if is_most and not plan.opaque else plan.tests):
             for runner in runners:
                 pending = [] if self._may_be_mended else self._pending(tests)
                 if pending and (catch := (yield from self._patiently(runner, pending))):

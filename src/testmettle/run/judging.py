@@ -180,8 +180,10 @@ class Judging:
 
     def check_reuse(self) -> None:
         """Try some verdicts of the in-place runner again, in forks. If one differs, all of them are."""
-        in_place = [self._mutations[name] for name, decided in self._fresh.items() if decided.runner == "in place"]
-        drawn = random.sample(in_place, min(len(in_place), SMALLEST_SAMPLE + math.ceil(SAMPLE_SHARE * len(in_place))))
+        warm = (self._mutations[name] for name, one in self._fresh.items() if one.runner in ("in place", "fork"))
+        in_place = [one for one in warm if self._engine.plan_of(one).runner != "fork"]
+        quick = [one for one in in_place if not self._has_waited(one)]
+        drawn = random.sample(quick, min(len(quick), SMALLEST_SAMPLE + math.ceil(SAMPLE_SHARE * len(quick))))
         spent = sum(decided.result.runtime for decided in self._fresh.values())
         tasks = affordable([self._second_look(mutation) for mutation in drawn], self._baseline, spent)
         again = [decided.result for decided in self._executor.decide(tasks) if decided.result.kind == "evil"]
@@ -199,6 +201,10 @@ class Judging:
                 self._may_run_in_place = False
                 self._decide(in_place)
                 return
+
+    def _has_waited(self, mutation: Mutation) -> bool:
+        trial = self._results[mutation.identification].trial
+        return bool(trial and trial.is_slow)
 
     def _second_look(self, mutation: Mutation) -> protocol.Task:
         """A kill stands if its killer fails in a fork too."""

@@ -115,12 +115,14 @@ def baseline_from(recording: Recording) -> Baseline:
         is_lasting = any(one.effect and one.effect.is_lasting for one in (record, *passing))
         is_entangled = is_lasting or place in using or is_first_to_see_session or ("commits", "") in record.notes
         needs_more = any(_needs_own_process(one) for one in (record, *passing))
-        may_run_in_place = not (is_entangled or needs_more or test.is_exclusive or case.key in recording.opaque)
+        may_start_prepared = not (is_entangled or test.is_exclusive or case.key in recording.opaque)
+        may_run_in_place = may_start_prepared and not needs_more
         tests.append(
             replace(
                 test,
                 is_writer=is_writer,
                 opens_session_fixture=any(is_session_fixture(fixture.key) for fixture in opened),
+                may_start_prepared=may_start_prepared and blocked < start and not test.writes_outside,
                 may_run_in_place=may_run_in_place and blocked < start,
                 start=start,
                 earliest=earliest,

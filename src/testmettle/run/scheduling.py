@@ -68,7 +68,9 @@ def affordable(tasks: Sequence[protocol.Task], baseline: Baseline, trial_seconds
 def repeats_of(killers: Collection[int], baseline: Baseline, trial_seconds: float) -> dict[int, int]:
     """Share out the time for repeating killers. Quick tests leave what they do not need to slow ones."""
     seconds = max(LEAST_VETTING_SECONDS, VETTING_SHARE * trial_seconds)
-    costs = {test: max(baseline.tests[test].record.wall, 1e-6) for test in killers}
+    apart = [test for test in killers if not baseline.tests[test].may_start_prepared]
+    shared = baseline.seconds_of_prerequisites(apart) / (len(apart) or 1)  # They run in one fork.
+    costs = {test: max(baseline.tests[test].record.wall, 1e-6) + shared * (test in apart) for test in killers}
     repeats = {}
     for left, test in zip(range(len(costs), 0, -1), sorted(costs, key=costs.__getitem__), strict=True):
         if count := min(REPEATS, int(seconds / left / costs[test])):

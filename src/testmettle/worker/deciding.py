@@ -108,7 +108,8 @@ class Decider:
         """Run trials, cheapest first, until they add up to a verdict."""
         mutation, plan = task.mutation, task.plan
         mutant = self._catalogue.mutant(mutation) if plan.is_reached else None
-        insertion = Insertion(mutant, frozenset(task.reach.sites), plan.database, plan.runs_at_import)
+        sites, may_reuse = frozenset(task.reach.sites), plan.runner == "in place"
+        insertion = Insertion(mutant, sites, plan.database, plan.runs_at_import, may_reuse)
         while True:
             search = self._search(task, finds_all_killers)
             steps: list[tuple[TrialRequest, Trial]] = []
@@ -128,6 +129,7 @@ class Decider:
             ranked=self._ranking.likeliest(task.mutation, task.plan.tests, task.hint),
             suite=self._ranking.likeliest_readers(task.mutation, task.plan.hints, task.hint),
             flaky=flaky,
+            suite_size=len(tests),
             coins=int.from_bytes(os.urandom(COIN_BYTES), "little") if flaky else 0,
             finds_all_killers=finds_all_killers,
             favourite=self._ranking.favourite(task.mutation) if task.hint is None else task.hint,
@@ -164,11 +166,11 @@ class Decider:
         assert trial
         return trial
 
-    def check(self, request: TrialRequest) -> Trial:
+    def check(self, request: TrialRequest, may_reuse: bool = False) -> Trial:
         """Run an unmutated trial."""
         while True:
             try:
-                return self._runners.run(request, Insertion())
+                return self._runners.run(request, Insertion(may_reuse=may_reuse))
             except Reconsider:
                 continue
 
@@ -180,7 +182,7 @@ class Decider:
             for runner in RUNNERS:
                 if pending:
                     request = TrialRequest(runner, pending, is_mutated=False, tolerates_all=True, judges_flaky=True)
-                    trial = self.check(request)
+                    trial = self.check(request, may_reuse=True)
                     doubted.update(test for test in (*trial.tolerated, trial.killer) if test in pending)
                     pending = trial.left_out if trial.has_run else pending
         for test in sorted(doubted):

@@ -1,6 +1,7 @@
 """Turns a mutation into code objects: those that replace live functions', and a whole module for an import."""
 
 import ast
+import itertools
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -14,9 +15,11 @@ from ..mutation.source import SourceFile, with_subject
 from .codes import nested, walk
 from .probes import probe_entries, tag_of, with_tag
 from .shapes import hollow, replacements
+from .sites import FUNCTIONS
 
 Swap = tuple[str, bytes, CodeType | None]
 """A function's tag and its instructions, with the code that it is to run instead. None if no live one could."""
+CLASS_CELL = "__class__"
 
 
 class Mutant:
@@ -34,7 +37,27 @@ class Mutant:
 
     @cached_property
     def _new(self) -> CodeType:
+        return self._compiled(probe_name=None) if self._loses_class else self._plain
+
+    @cached_property
+    def _plain(self) -> CodeType:
         return self._unit.compile(self.source, self.subject.path)
+
+    @cached_property
+    def _loses_class(self) -> bool:
+        """Without its last `super()` a method has no closure, and could not stand in for a live one."""
+        before, after = ([code.co_freevars for code in _outermost_functions(one)] for one in (self._old, self._plain))
+        return before == [(CLASS_CELL,)] and after == [()]
+
+    def _compiled(self, probe_name: str | None) -> CodeType:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            tree = ast.parse(self._unit.text(self.source))
+            if self._loses_class:
+                _mention_class(tree)
+            if probe_name:
+                probe_entries(tree, probe_name)
+            return compile(tree, self.subject.path, "exec", self._unit.flags, dont_inherit=True)
 
     @cached_property
     def _live(self) -> dict[int, CodeType]:
@@ -53,7 +76,7 @@ class Mutant:
             pairs: Iterable[tuple[CodeType, CodeType | None]] = zip(walk(self._old), walk(self._new), strict=True)
         else:
             pairs = replacements(self._old, self._new)
-        counting = self._counting(probe_name) if probe_name else {}
+        counting = dict(_twins(walk(self._new), walk(self._compiled(probe_name)))) if probe_name else {}
         swaps: list[Swap] = []
         for old, new in pairs:
             if _is_function(old):
@@ -61,14 +84,6 @@ class Mutant:
                     return None
                 swaps.append((tag_of(live), live.co_code, new and self._tagged(counting.get(id(new), new), new)))
         return swaps
-
-    def _counting(self, probe_name: str) -> dict[int, CodeType]:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            tree = ast.parse(self._unit.text(self.source))
-            probe_entries(tree, probe_name)
-            code = compile(tree, self.subject.path, "exec", self._unit.flags, dont_inherit=True)
-        return dict(_twins(walk(self._new), walk(code)))
 
     @cached_property
     def _tags(self) -> dict[int, str]:
@@ -111,6 +126,15 @@ class Mutant:
             *(_shifted(one, added) for one in outermost if one.co_firstlineno > last),
         ]
         return None if warned else _grafted(code, dict(_twins(_outermost_functions(code), models)))
+
+
+def _mention_class(tree: ast.Module) -> None:
+    """End the outermost function with a mention of its class, which never runs."""
+    for function in itertools.islice((node for node in ast.walk(tree) if isinstance(node, FUNCTIONS)), 1):
+        [mention] = ast.parse(f"if 0: {CLASS_CELL}").body
+        for node in ast.walk(mention):
+            ast.copy_location(node, function.body[-1])
+        function.body.append(mention)
 
 
 def _is_function(code: CodeType) -> bool:

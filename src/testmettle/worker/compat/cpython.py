@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import signal
 import sys
 from collections.abc import Callable
@@ -26,6 +27,12 @@ def environment_store() -> dict[Any, Any] | None:
         return store
     fall_back("Python's os.environ", "the environment is compared more slowly")
     return None
+
+
+def compiled_patterns() -> list[tuple[str | bytes, int]]:
+    """Give the regular expressions that `re` remembers, with their flags. A Python that hides them has none."""
+    keys = list(getattr(re, "_cache", ()))
+    return [(key[1], int(key[2])) for key in keys if len(key) == 3 and type(key[1]) in (str, bytes)]
 
 
 def lru_entries(wrapper: Any) -> tuple[Any, ...]:

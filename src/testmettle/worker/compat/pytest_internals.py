@@ -5,7 +5,10 @@ import re
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from types import ModuleType
 from typing import Any
+
+import pytest
 
 from . import fall_back
 
@@ -21,6 +24,8 @@ def probe(session: Any) -> None:
         fall_back("Pytest's teardown", "wide fixtures are set up again for each test")
     if not all(hasattr(item, "_report_sections") for item in session.items[:1]):
         fall_back("Pytest's record of output", "a failure may come with what its test printed in earlier trials")
+    if not hasattr(pytest.Function, "_initrequest"):
+        fall_back("Pytest's request for fixtures", "each test takes a little longer")
     if not hasattr(session.config.hook.pytest_runtest_logreport, "_remove_plugin"):
         fall_back("Pluggy's list of hooks", "pytest spends time on reports that nobody reads")
 
@@ -53,6 +58,26 @@ def spare_signatures() -> None:
             return () if options.get("name") == "request" else usual(function, **options)
 
         fixtures.getfuncargnames = argument_names
+
+
+def spare_search_for_fixtures(config: Any) -> None:
+    """Find once, and not in each fork, which of pytest's own modules have no fixture to be searched for."""
+    manager: Any = getattr(sys.modules.get("_pytest.fixtures"), "FixtureManager", None)
+    if not (usual := getattr(manager, "parsefactories", None)):
+        return
+    modules = [one for one in config.pluginmanager.get_plugins() if type(one) is ModuleType]
+    barren = {id(one) for one in modules if one.__name__.startswith("_pytest.") and not _may_have_fixtures(one)}
+
+    def search(self: Any, *arguments: Any, **options: Any) -> None:
+        if barren.isdisjoint(map(id, (*arguments, *options.values()))):
+            usual(self, *arguments, **options)
+
+    manager.parsefactories = search
+
+
+def _may_have_fixtures(module: ModuleType) -> bool:
+    """However pytest marks one, it wraps its function."""
+    return any(hasattr(value, "__wrapped__") for value in vars(module).values())
 
 
 def spare_from_rewriting(project: Path, sources: Iterable[str]) -> None:

@@ -99,6 +99,7 @@ class SandboxOptions:
         if len(text) > MESSAGE_CAP:
             text = f"{text[: MESSAGE_CAP // 2]}\n...\n{text[-MESSAGE_CAP // 2 :]}"
         for title, printed in report.sections[-3:]:
+            title = title.removesuffix(" setup")  # A trial may capture all phases as one.
             text += f"\n{title}:\n{self.shown(printed[-MESSAGE_CAP:])[-MESSAGE_CAP // 4 :]}"
         return text.encode("utf-8", "backslashreplace").decode()
 

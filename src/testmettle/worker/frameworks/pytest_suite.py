@@ -4,7 +4,7 @@ import copy
 import functools
 import gc
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from ...model.baseline import Case, Outcome, Record
 from ...model.errors import UserError
 from ...protocol import HuntedSuite
 from ..compat import pytest_internals
+from ..compat.pytest_protocol import ShortProtocol
 from ..integrations import freezegun, hypothesis, xdist
 from ..plugins import set_up_trial
 from ..sandbox import startup
@@ -50,21 +51,45 @@ class PytestSuite(SandboxOptions):
         self._fresh: dict[int, list[tuple[dict[str, Any], dict[str, Any]]]] = {}
         self._fixtures: dict[Any, str] = {}
         self._wanted_names: set[str] | None = None
+        self._wanted_paths: set[Path] | None = None
+        self._stop_telling: Callable[[], None] = lambda: None
         self._counts_warnings = True
         self._put_off: list[pytest.File] = []  # They are imported, and their tests are yet to be made.
         self._hunt_arguments: list[str] = []
         self._outcome: Outcome = "passed"
         self._message = ""
         self._is_tolerated = self._has_run = False
+        self._protocol: ShortProtocol | None = None  # None where every report counts.
 
     # Starting and collecting.
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_load_initial_conftests(self) -> None:
+    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> None:
         if reruns := sys.modules.get("pytest_rerunfailures"):
             # With xdist installed it would start a thread to serve xdist's workers, and rule out forking.
             reruns.HAS_PYTEST_HANDLECRASHITEM = False  # type: ignore[attr-defined]
+        pytest_internals.spare_search_for_fixtures(early_config)
         self._process.at_start()
+        if self._process.imports.calls.is_started:
+            self._tell_steps(early_config.pluginmanager)
+
+    def _tell_steps(self, plugins: pytest.PytestPluginManager) -> None:
+        """Say when a hook begins and ends, and whether only pytest implements it."""
+        calls = self._process.imports.calls
+
+        def before(name: str, implementations: Sequence[Any], arguments: object) -> None:
+            modules = (str(getattr(one.function, "__module__", "")) for one in implementations)
+            calls.enter_step(all(module.startswith(("_pytest.", "_mettle.")) for module in modules))
+
+        self._stop_telling = plugins.add_hookcall_monitoring(before, lambda *details: calls.leave_step())
+
+    @pytest.hookimpl(hookwrapper=True, specname="pytest_load_initial_conftests")
+    def pytest_cut_traceback_short(self) -> Wrapper:
+        """Pytest ends with the same status, and need not parse the source to show where a conftest has failed."""
+        outcome = yield
+        has_failed = outcome.excinfo and outcome.excinfo[0].__name__ == "ConftestImportFailure"
+        if has_failed and self._process.job.role == "trial" and hasattr(outcome, "force_exception"):
+            outcome.force_exception(pytest.UsageError(f"A conftest cannot be imported: {outcome.excinfo[1]}"))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Wrapper:
@@ -93,6 +118,19 @@ class PytestSuite(SandboxOptions):
             self.secrets = secrets_so_far()
             self._wanted_names = {"::".join(parts[:depth]) for parts in paths for depth in range(1, len(parts) + 1)}
         return self._wanted_names.isdisjoint((node_id, without_secrets(node_id, self.secrets)))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_ignore_collect(self, collection_path: Path, config: pytest.Config) -> bool | None:
+        """Do not even look at a file or a folder that is not to be imported."""
+        wanted = self._process.wanted
+        if wanted.keys is None or wanted.imports_all or wanted.graph:
+            return None
+        if self._wanted_paths is None:
+            files = {config.rootpath / key.partition("::")[0] for key in wanted.keys}
+            is_clear = all(file.is_file() for file in files)
+            self._wanted_paths = {path for file in files for path in (file, *file.parents)} if is_clear else set()
+        is_wanted = collection_path in self._wanted_paths or collection_path.name == "__init__.py"
+        return True if self._wanted_paths and not is_wanted else None
 
     @pytest.hookimpl(tryfirst=True, specname="pytest_make_collect_report")
     def pytest_pass_over_file(self, collector: pytest.Collector) -> pytest.CollectReport | None:
@@ -152,6 +190,7 @@ class PytestSuite(SandboxOptions):
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        self._stop_telling()
         self._session, self._items = session, list(session.items)
         if self._process.job.role == "clean-up":
             self._process.databases.drop_all()
@@ -167,6 +206,8 @@ class PytestSuite(SandboxOptions):
         session.gethookproxy = functools.cache(session.gethookproxy)  # type: ignore[method-assign,assignment]
         if may_decide_status(session.config):
             self._recorder.current.notes.add(("decides-status", ""))
+        elif not (self._is_baseline or self._is_hunt):
+            self._protocol = ShortProtocol(session.config)
         if not self._process.wanted.ends_normally:
             pytest_internals.silence_reporters(session.config)
         try:
@@ -218,7 +259,8 @@ class PytestSuite(SandboxOptions):
             if isinstance(node, pytest.Function) and node.cls and not hasattr(node.cls, "failureException"):
                 spaces += [vars(node.instance)] if hasattr(node.instance, "__dict__") else []
             self._fresh[item] = [(space, copy.copy(space)) for space in spaces]
-            if not (self._is_baseline or _has_listeners(node)):  # Rendering a traceback costs more than most tests.
+            # Rendering a traceback costs more than most tests.
+            if self._protocol and not self._protocol.has_listeners(node):
                 node.repr_failure = _last_line
                 vars(node).setdefault("location", (node.nodeid.partition("::")[0], None, node.name))
             return
@@ -234,6 +276,14 @@ class PytestSuite(SandboxOptions):
                 self._close_fixtures(self._session if keeps_session else None)
             return True
         return False
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
+        return True if self._protocol and self._protocol.run(item, nextitem) else None
+
+    def pytest_plugin_registered(self) -> None:
+        if self._protocol:
+            self._protocol.forget_plugins()
 
     # What pytest reports.
 
@@ -278,16 +328,6 @@ def _is_pytests(name: str, value: object) -> bool:
 
 def _last_line(excinfo: pytest.ExceptionInfo[BaseException], *arguments: object, **options: object) -> str:
     return excinfo.exconly()
-
-
-def _has_listeners(item: pytest.Item) -> bool:
-    """Say whether a conftest or another plugin is given the test's reports, and so may look into their tracebacks."""
-    hooks = item.config.hook
-    names = ("pytest_runtest_makereport", "pytest_runtest_logreport", "pytest_runtest_protocol")
-    listeners = (one.function for name in names for one in getattr(hooks, name).get_hookimpls())
-    return not all(
-        str(getattr(one, "__module__", "")).startswith(("_pytest.", "_mettle.", "_hypothesis")) for one in listeners
-    )
 
 
 def _commits_to_database(item: pytest.Item) -> bool:

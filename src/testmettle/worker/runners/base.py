@@ -38,6 +38,7 @@ class Insertion:
     sites: frozenset[int] = frozenset()  # Those of the original that the mutated code stands in for.
     database: DatabaseUse = "template"
     runs_at_import: bool = False
+    may_reuse: bool = False  # Its tests may start from a state that was put back.
     writable: frozenset[str] = frozenset()  # Folders outside the sandbox, in which this mutant may make files.
 
 

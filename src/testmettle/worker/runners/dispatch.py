@@ -11,9 +11,10 @@ from ...model.trials import RUNNERS, RunnerName, Trial, TrialRequest
 from ..sandbox.limits import has_landlock
 from ..sandbox.usage import KNOWS_WAITING
 from .base import Context, Insertion, Runner, existing_parent
-from .fork import ForkRunner
+from .fork import PreparedForkRunner
 from .fresh_import import FreshImportRunner
 from .in_place import InPlaceRunner
+from .prepared import PreparedServer
 from .servers import CollectedServer
 from .subprocess import SubprocessRunner
 
@@ -33,11 +34,12 @@ class Reconsider(Exception):
 class Runners:
     def __init__(self, context: Context, server: CollectedServer) -> None:
         self._context, baseline = context, context.baseline
-        self.in_place = InPlaceRunner(context, server)
+        prepared = PreparedServer(context, server)
+        self.in_place = InPlaceRunner(context, prepared, can_fork=not server.refusal)
         self.fresh_import = FreshImportRunner(context)
         self._runners: dict[RunnerName, Runner] = {
             "in place": self.in_place,
-            "fork": ForkRunner(context, server),
+            "fork": PreparedForkRunner(context, server, prepared),
             "fresh import": self.fresh_import,
             "subprocess": SubprocessRunner(context),
         }
@@ -51,6 +53,7 @@ class Runners:
             for key, one in baseline.fixtures.items()
         ):
             self.in_place.refusal = "a session's fixture takes a port, a file or a database that workers cannot share"
+        prepared.refusal = self.in_place.refusal
         self.neutrals: dict[tuple[Subject, RunnerName], Trial] = {}
         self._controls: dict[Any, Trial] = {}
         self._examined: set[int] = set()
@@ -77,9 +80,8 @@ class Runners:
         if request.runner not in ("in place", "fork") or (request.is_guess and insertion.runs_at_import):
             return None
         neutral = replace(insertion, mutant=insertion.mutant.neutral())
-        for test in (
-            () if key in self.neutrals else (test for test in request.tests or () if test not in self._context.flaky)
-        ):
+        steady = [] if key in self.neutrals else [one for one in request.tests or () if one not in self._context.flaky]
+        for test in sorted(steady) if request.runner == "fork" else steady:  # The earliest has fewest prerequisites.
             trial = self._once(TrialRequest(request.runner, (test,)), neutral, "control")
             if trial.started or not trial.is_clean:
                 # A test that fails without it too says nothing about the swap.
@@ -101,7 +103,7 @@ class Runners:
         # What lies outside the sandbox, or in a process that is reused, may have been spoilt since the last time.
         may_be_kept = request.runner != "in place" and not request.judges_flaky
         may_be_kept = may_be_kept and not any(context.baseline.tests[test].is_exclusive for test in tests)
-        key = request, len(context.flaky)
+        key = request, len(context.flaky), insertion.may_reuse
         if may_be_kept and key in self._controls:
             return self._controls[key]
         trial = self._once(request, insertion)

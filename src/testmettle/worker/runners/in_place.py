@@ -1,6 +1,5 @@
 """The in-place runner: one long-lived process swaps the code, runs the tests, and rolls its state back."""
 
-from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,10 +7,10 @@ from ... import protocol
 from ...model.baseline import Baseline, Effect, Record, Step, is_session_fixture
 from ...model.trials import Trial, TrialRequest
 from .. import debug
-from .base import Context, Insertion, Items
+from .base import Context, Insertion
 from .observations import Observation
+from .prepared import PreparedServer
 from .processes import Process
-from .servers import CollectedServer
 
 # Pytest and its plugins keep a little for each test that they run. This many take about 100 MB.
 LIFE_IN_TESTS = 100_000
@@ -19,26 +18,24 @@ LIFE_IN_TESTS = 100_000
 FORK_SECONDS = 0.03
 
 
-def cheaper_in_forks(baseline: Baseline) -> set[int]:
+def cheaper_in_forks(baseline: Baseline, is_prepared: bool) -> set[int]:
     """Find the tests that take longer than a fork and their prerequisites. In place, a kill runs its test thrice."""
     found, before = set(), FORK_SECONDS
     for place, test in enumerate(baseline.tests):
         if test.record.cpu > before + (test.cpu - test.record.cpu):
             found.add(place)
-        before += test.cpu if test.is_writer else 0
+        before += test.cpu if test.is_writer and not is_prepared else 0
     return found
 
 
 class InPlaceRunner:
-    def __init__(self, context: Context, server: CollectedServer) -> None:
-        self._context, self._baseline, self._server = context, context.baseline, server
+    def __init__(self, context: Context, prepared: PreparedServer, can_fork: bool) -> None:
+        self._context, self._baseline, self._prepared = context, context.baseline, prepared
         self._process: Process | None = None
         self._tests_run = 0
         self._unfit: set[int] = set()
-        self._slow = set() if server.refusal else cheaper_in_forks(context.baseline)
-        self._effects: dict[
-            int, Effect | None
-        ] = {}  # Of repeatable tests that leave another state than the baseline's.
+        self._slow = cheaper_in_forks(context.baseline, prepared.may_fork) if can_fork else set()
+        self._effects: dict[int, Effect | None] = {}  # Of repeatable tests, where they are not the baseline's.
         self._hidden: dict[int, set[int]] = {}  # The sites that a test only runs the first time, for no visible reason.
         self.refusal = ""
 
@@ -95,13 +92,14 @@ class InPlaceRunner:
 
     def _judge_repeats(self, test: int, first: Record, second: Record) -> None:
         usual = self._baseline.tests[test].record
-        if self._items.is_exact(test):
+        if self._prepared.items.is_exact(test):
             missing = usual.hits.items() - second.hits.items()
         else:  # It ran with the other cases that cannot be identified.
             missing = {hit for hit in usual.hits.items() if hit[0] not in second.hits}
         # More code may run each time, since its module and its package are set up for it alone.
         if missing or first.hits != second.hits or not first.outcome == second.outcome == usual.outcome:
-            debug.log("not repeatable", [usual.key, second.outcome, sorted(missing)])
+            unsteady = first.hits.items() ^ second.hits.items()
+            debug.log("not repeatable", [usual.key, second.outcome, sorted(missing | unsteady)])
             self._unfit.add(test)
             self._hidden[test] = set(usual.site_numbers).difference(second.site_numbers)
         elif first.effect == second.effect != usual.effect:
@@ -116,7 +114,7 @@ class InPlaceRunner:
             return
         context.sandbox.watch("guard", has_probes=True)
         context.sandbox.reset(process.files)
-        seen.order, seen.steps = [step.test for step in steps], self._run_steps(steps, request)
+        seen.order, seen.steps = [step.test for step in steps], self._prepared.run_steps(steps, request)
         run = protocol.Run(
             seen.steps, swaps, "roll back", describes=not request.is_guess, fresh_chance=request.judges_flaky
         )
@@ -132,52 +130,13 @@ class InPlaceRunner:
         if not is_whole or ran.is_spoilt or has_new_fixture or self._tests_run > LIFE_IN_TESTS:
             self._stop()
 
-    def _run_steps(self, steps: Sequence[Step], request: TrialRequest) -> list[protocol.RunStep]:
-        baseline, made = self._baseline, []
-        for step, following in zip(steps, [*steps[1:], None], strict=True):
-            test = baseline.tests[step.test]
-            wide = (baseline.fixtures[key] for key in test.record.fixtures if not is_session_fixture(key))
-            made.append(
-                protocol.RunStep(
-                    test.case.key,
-                    self._items.of(step.test),
-                    state=None if step.state is None else bisect_left(baseline.preparing, step.state),
-                    closes_fixtures=bool(following and following.state is not None and any(one.effect for one in wide)),
-                    is_tolerated=self._context.tolerated(request, step.test),
-                )
-            )
-        return made
-
     def _ready(self) -> Process | None:
-        """Give the process, which has run each test that changes state once, and can replay what that left."""
-        if self._process or self.refusal:
-            return self._process
-        context, writers = self._context, self._baseline.preparing
-        confinement = context.confinement(writers, Insertion())
-        child = self._server.fork(confinement, shares_counters=False)
-        process = child if isinstance(child, Process) else self._server.spawn(confinement, "in place")
-        if not process:
-            self.refusal = "the tests cannot be collected in a second process"
-            return None
-        self._items = Items(self._baseline, self._server.cases)
-        cases = [self._baseline.tests[test].case for test in writers]
-        steps = [
-            protocol.RunStep(case.key, self._items.of(test), is_tolerated=test in context.flaky)
-            for test, case in zip(writers, cases, strict=True)
-        ]
-        with context.sole_use(writers):
-            ran = process.ask(
-                protocol.Run(steps, afterwards="keep", describes=False), context.watch(writers, may_interrupt=False)
-            )
-        is_whole = isinstance(ran, protocol.Ran) and sum(record.kind == "test" for record in ran.records) == len(steps)
-        if not is_whole or (steps and ran.records[-1].outcome == "failed" and not steps[-1].is_tolerated):
-            self.refusal = "the tests that change state do not pass by themselves"
-            process.end()
-            return None
-        context.sandbox.doubt_files()
-        context.processes.settle(process, "in place, ready")
-        self._process, self._tests_run = process, 0
-        return process
+        """Give a fork of the prepared process, which is cheap to replace, or else that process itself."""
+        prepared = self._prepared
+        if not (self._process or self.refusal):
+            self._process = prepared.fork(prepared.confinement(), shares_counters=False) or prepared.process()
+            self._tests_run, self.refusal = 0, prepared.refusal
+        return self._process
 
     def _stop(self) -> None:
         if self._process:

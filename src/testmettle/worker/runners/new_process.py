@@ -78,10 +78,7 @@ class NewProcessRunner(ABC):
     def _try(self, request: TrialRequest, insertion: Insertion, seen: Observation) -> Trial:
         context, baseline = self.context, self.baseline
         skipped = {*request.skipped, *(baseline.opaque if self.has_probes else ())}
-        chosen: Sequence[int] = range(len(baseline.tests))
-        if request.tests is not None:
-            chosen = request.tests if request.is_alone else baseline.with_prerequisites(request.tests)
-        order = [test for test in chosen if test not in skipped]
+        order = [test for test in self.order_of(request) if test not in skipped]
         with context.sole_use(order):
             started = self.start(request, insertion, order, seen)
             try:
@@ -92,6 +89,24 @@ class NewProcessRunner(ABC):
                     started.process.end()
                     context.sandbox.doubt_files()
         return context.trial(started.route or self.route, request, insertion, seen)
+
+    def order_of(self, request: TrialRequest) -> Sequence[int]:
+        """Give the tests that are to run, with their prerequisites."""
+        if request.tests is None:
+            return range(len(self.baseline.tests))
+        return request.tests if request.is_alone else self.baseline.with_prerequisites(request.tests)
+
+    def steps_of(self, request: TrialRequest, order: Sequence[int], items: Items) -> list[protocol.RunStep]:
+        watched = set(request.tests or () if request.is_mutated else ())
+        return [
+            protocol.RunStep(
+                self.baseline.tests[test].case.key,
+                items.of(test),
+                is_tolerated=self.context.tolerated(request, test),
+                is_watched=test in watched,
+            )
+            for test in order
+        ]
 
     def _run_tests(
         self,
@@ -108,17 +123,17 @@ class NewProcessRunner(ABC):
             places = items.places(skipped)
             seen.order = [place for _, place in places]
             seen.ids = {step: items.cases[item].id for step, (item, _) in enumerate(places)}
-            parts: list[tuple[str, Sequence[int]]] = [(items.cases[item].key, (item,)) for item, _ in places]
+            seen.steps = [
+                protocol.RunStep(
+                    items.cases[item].key, (item,), is_tolerated=context.tolerated(request, place), is_watched=False
+                )
+                for item, place in places
+            ]
         else:
             seen.left_out.update(test for test in request.tests if not items.of(test) and test not in skipped)
             seen.order = order = [test for test in order if items.of(test)]
-            parts = [(self.baseline.tests[test].case.key, items.of(test)) for test in order]
+            seen.steps = self.steps_of(request, order, items)
             seen.has_new_cases = insertion.runs_at_import and items.has_others(order)
-        watched = set(request.tests or () if request.is_mutated else ())
-        seen.steps = [
-            protocol.RunStep(*part, is_tolerated=context.tolerated(request, place), is_watched=place in watched)
-            for part, place in zip(parts, seen.order, strict=True)
-        ]
         path = insertion.mutant.subject.path if insertion.mutant else ""
         run = protocol.Run(
             seen.steps,

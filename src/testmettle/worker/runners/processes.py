@@ -7,6 +7,7 @@ import signal
 import subprocess
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -31,6 +32,8 @@ REFERENCE_PLUGIN = "_mettle.worker.frameworks.pytest_reference"
 LEAVING_SECONDS = 2.0
 # Its messages are in the pipe by then. This only ends the wait if a child of it holds the pipe open.
 LAST_WORDS_SECONDS = 0.5
+# A regular expression that fewer processes have compiled may be a mutant's. Python remembers only 512.
+COMMON_PATTERN, MOST_PATTERNS = 4, 400
 SERVER_LOST = "the fork server has died"
 
 
@@ -48,6 +51,7 @@ class Process:
         self.status: int | None = None  # Once it has ended. Death by signal N is 128 + N.
         self._returned: int | None = None
         self.paused: protocol.Paused | None = None  # Its answer, if it was sent its job ahead of time.
+        self.patterns_sent = 0
         self.is_lost = False  # Its parent has died, so nobody can say how it ended.
 
     @property
@@ -90,6 +94,8 @@ class Process:
                     watch.error = message.error
                 elif isinstance(message, protocol.Variables):
                     self._owner.sandbox.suites_variables = message.values
+                elif isinstance(message, protocol.Compiled):
+                    self._owner.note_patterns(message.patterns)
                 elif isinstance(message, protocol.Event):
                     supervisor.take(message)
                 else:
@@ -149,6 +155,8 @@ class Processes:
         self.sandbox, self.stop = sandbox, stop
         self._live: dict[Process, set[int]] = {}  # With the daemons that each started as it got ready.
         self._numbers = itertools.count()
+        self._compilers: Counter[protocol.Pattern] = Counter()  # How many processes have compiled each.
+        self._common: list[protocol.Pattern] = []
         self.take_ready: Callable[[protocol.Job], Process | None] = lambda job: None
         # A process dies with the thread that started it, so one lasting thread starts all.
         self._starter = ThreadPoolExecutor(1)
@@ -200,7 +208,8 @@ class Processes:
         # Opened in these ways, neither end waits for the other.
         channel = Channel(os.open(answers, os.O_RDONLY | os.O_NONBLOCK), os.open(requests, os.O_RDWR))
         os.set_blocking(channel.reading, True)
-        forked = server.ask(protocol.Fork(requests, answers, board, confinement, shares_counters))
+        patterns, server.patterns_sent = self._common[server.patterns_sent :], len(self._common)
+        forked = server.ask(protocol.Fork(requests, answers, board, confinement, shares_counters, patterns))
         os.unlink(requests)
         os.unlink(answers)
         if not isinstance(forked, protocol.Forked) or forked.refusal:
@@ -209,6 +218,12 @@ class Processes:
         child = self._adopt(channel, Board(board), forked.pid, server)
         child.files = server.files
         return child
+
+    def note_patterns(self, patterns: Sequence[protocol.Pattern]) -> None:
+        """Have the fork servers compile the regular expressions that their children keep compiling."""
+        self._compilers.update(patterns)
+        self._common += (pattern for pattern in patterns if self._compilers[pattern] == COMMON_PATTERN)
+        del self._common[MOST_PATTERNS:]
 
     def settle(self, process: Process, name: str) -> None:
         """Keep the files and the daemons that a lasting process has made by now."""

@@ -83,7 +83,8 @@ class Notes:
                 notes.add(("outside", str(file)))
         kilobytes = linux.status_field("self", "VmPeak").partition(" ")[0]
         notes.add(("memory", str(int(kilobytes or 0) * 1024)))
-        notes.update(("uninspectable", name) for name in (state.uninspectable if state else ()))
+        if state:
+            notes.update(("uninspectable", name) for name in (*state.uninspectable, *state.library_tables()))
 
 
 def _without_names(path: str) -> str:

@@ -1,11 +1,15 @@
-"""Loads the libraries that the suite will import, once, so that each fresh import of the project need not."""
+"""Loads the suite's libraries and compiles its regular expressions, once, so that each fork need not."""
 
 import importlib
 import os
+import re
 import sys
 import warnings
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 
+from ...protocol import Pattern
+from ..compat.cpython import compiled_patterns
 from ..sandbox.modules import namespaces
 from .forking import fork, reason_not_to_fork
 
@@ -46,3 +50,24 @@ def _import_all(names: Sequence[str]) -> bool:
         except BaseException:  # Many modules only import once the project has configured them.
             return False
     return True
+
+
+class Patterns:
+    """The regular expressions that this process has compiled."""
+
+    def __init__(self) -> None:
+        self._known: set[Pattern] = set()
+
+    def new(self) -> list[Pattern]:
+        """Give those that have come since the last call."""
+        found = [pattern for pattern in compiled_patterns() if pattern not in self._known]
+        self._known.update(found)
+        return found
+
+    def compile(self, patterns: Sequence[Pattern]) -> None:
+        """Leave out any that warn, since a test may expect that."""
+        for text, flags in patterns:
+            with warnings.catch_warnings(), suppress(Exception):
+                warnings.simplefilter("error")
+                re.compile(text, flags)
+            self._known.add((text, flags))

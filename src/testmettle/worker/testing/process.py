@@ -31,7 +31,7 @@ from .interrupts import Interrupts
 from .masking import secrets_so_far
 from .notes import Notes
 from .pausing import pause_before_import
-from .preloading import loaded_from, preload
+from .preloading import Patterns, loaded_from, preload
 from .recording import Recorder
 from .state.naming import digests_by_name
 from .state.timeline import Timeline
@@ -73,11 +73,12 @@ class TestProcess:
         on_migrate = self._note_migration if job.saves_template else None
         self.databases = Databases(self.layout, job.setup.number, on_migrate)
         self._interrupts = Interrupts(Board(job.board), lambda: self.channel.send(protocol.Spun()))
-        self._live = LiveCode()
+        self._live, self._patterns = LiveCode(), Patterns()
         self._server: forking.ForkServer | None = None
         self._ours: set[int] = set()
         self._children: set[int] = set()
         self._step = ""
+        self._is_reused = False
         chance.watch_seeding()
         atexit.register(self._finish)  # The first to be registered runs last.
 
@@ -135,11 +136,14 @@ class TestProcess:
         self.recorder.current.notes.add(("migrates", ""))
 
     def _before_forking(self) -> None:
-        self.databases.disconnect()
+        if not self.recorder.timeline:  # Else a test has connected, and may count on that.
+            self.databases.disconnect()
         self._live.look_for_more()
 
     def _serve(self, answer: object, before_forking: Callable[[], None] = lambda: None) -> Any:
         """Send an answer, and fork as often as asked. Gives the first other request, perhaps in a child."""
+        if self.job.role == "trial" and not self._is_reused and (patterns := self._patterns.new()):
+            self.channel.send(protocol.Compiled(patterns))
         self.channel.send(answer)
         while True:
             try:
@@ -162,6 +166,7 @@ class TestProcess:
         if server.refusal:
             self.channel.send(protocol.Forked(refusal=server.refusal))
             return
+        self._patterns.compile(request.patterns)
         # Opened here, so that they are open by the time that the worker hears of the child.
         pipes = Channel(os.open(request.requests, os.O_RDONLY), os.open(request.answers, os.O_WRONLY))
         if pid := server.fork():
@@ -181,6 +186,7 @@ class TestProcess:
 
     def _run(self, suite: Suite, request: protocol.Run) -> protocol.Ran:
         recorder, swaps = self.recorder, marshal.loads(request.swaps) if request.swaps else []
+        self._is_reused = request.afterwards == "roll back"
         if request.afterwards == "keep":
             assert recorder.state
             recorder.timeline = Timeline(recorder.state)
@@ -200,7 +206,7 @@ class TestProcess:
         if request.afterwards == "keep":
             self._live.look_for_more()
             self._children = set(linux.children(os.getpid()))
-        elif timeline:
+        elif timeline and request.afterwards == "roll back":
             is_undone &= timeline.roll_back() and self._children.issuperset(linux.children(os.getpid()))
         return protocol.Ran(records, is_spoilt=not is_undone, has_written=startup.state.pop("has_written", False))
 

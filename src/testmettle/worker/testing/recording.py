@@ -52,6 +52,9 @@ class Recorder:
         """Open an account. Nothing of the project's has run since the last one was closed."""
         if self.state and is_watched and not self._is_watched:
             self.state.changes()
+        if self.state and self.state.has_written:
+            self.state.has_written = False
+            take_counts(self.counters)
         self._is_watched = is_watched
         self._catch_up()
         self._open = [Account(kind, key, fixtures=list(self._alive))]

@@ -41,17 +41,38 @@ class OutsideCalls:
         self._on_event = self._make_listener()
         self.made: list[Any] = []  # The name and the arguments of each call, and its result.
         self._set_names: set[str] = set()
+        self.is_started = self._is_listening = self._has_missed = self._hears_imports = False
+        self._listened: list[bool] = []  # Before each step of the framework that has yet to end.
 
     def start(self) -> None:
-        builtins.setattr = self._setattr
-        sys.setprofile(self._on_event)
+        builtins.setattr, self.is_started = self._setattr, True
+        self._listen(True)
 
     def stop(self) -> bool:
-        """Say whether all calls were seen. The project may have set a profiler of its own."""
-        if is_ours := sys.getprofile() is self._on_event:
-            sys.setprofile(None)
-            builtins.setattr = _setattr
-        return is_ours
+        """Say whether all calls were seen."""
+        self._listen(False)
+        if was_started := self.is_started:
+            builtins.setattr, self.is_started = _setattr, False
+        return was_started and not self._has_missed
+
+    def enter_step(self, is_frameworks_own: bool) -> None:
+        """Listening triples the time that the framework takes. In its own steps, the project only runs by import."""
+        if self.is_started and not self._hears_imports:
+            self._hears_imports = True
+            sys.addaudithook(lambda event, arguments: self._listen(True) if event == "exec" else None)
+        self._listened.append(self._is_listening)
+        self._listen(not is_frameworks_own)
+
+    def leave_step(self) -> None:
+        self._listen(self._listened.pop() if self._listened else True)
+
+    def _listen(self, is_wanted: bool) -> None:
+        if self.is_started and not self._has_missed and is_wanted != self._is_listening:
+            # The project may have set a profiler of its own.
+            self._has_missed = sys.getprofile() is not (self._on_event if self._is_listening else None)
+            if not self._has_missed:
+                self._is_listening = is_wanted
+                sys.setprofile(self._on_event if is_wanted else None)
 
     def _setattr(self, owner: object, name: str, value: object) -> None:
         _setattr(owner, name, value)

@@ -19,7 +19,7 @@ from .watching import Watcher
 class Imports:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._calls = OutsideCalls(str(layout.code))
+        self.calls = OutsideCalls(str(layout.code))
         self._watcher: Watcher | None = None
         self._wanted = protocol.Collect()
         self.state: protocol.ImportState | None = None
@@ -29,22 +29,22 @@ class Imports:
         """Call this each time that the worker lets the imports go on."""
         self._wanted = request if isinstance(request, protocol.Collect) else self._wanted
         if isinstance(request, protocol.PauseBefore) or request.graph:
-            self._calls.start()
+            self.calls.start()
         else:
-            self._calls.stop()
+            self.calls.stop()
 
     def end(self, is_internal: Callable[[Any], bool], held: Iterable[Any], plugins: Iterable[Any] = ()) -> None:
         """Make the graph, once, if it is wanted. The test framework has `held`, and all that is in `plugins`."""
         if not self._wanted.graph or self.state:
             return
         self.state = protocol.ImportState()
-        if not self._calls.stop():
+        if not self.calls.stop():
             return
-        names = frozenset({*self._calls.names(), *self._wanted.names})
+        names = frozenset({*self.calls.names(), *self._wanted.names})
         walk = Walk(str(self._layout.code), is_internal, names)
         settings = [kind.read(thing) for _, thing, kind in switches()]
         try:
-            walk.walk(walk.own_modules(), [*held, *self._calls.made, *settings, sys.path], plugins)
+            walk.walk(walk.own_modules(), [*held, *self.calls.made, *settings, sys.path], plugins)
         except Exception:  # It is too large, or holds something that cannot be read. Then tests must tell.
             return
         if self._wanted.graph == "watched":

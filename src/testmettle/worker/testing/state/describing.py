@@ -31,6 +31,8 @@ from .kinds import (
 MOST_OBJECTS = 20_000
 # Far under the interpreter's limit, of which the test framework has used some.
 DEEPEST = 100
+# Pytest numbers a test's temporary folder by how many of that name it has made.
+RUN_NUMBER = re.compile(r"(<tmp>[/\\]\w*?)\d+\b")
 ADDRESS = re.compile(r"0x[0-9a-fA-F]{6,}")
 
 
@@ -49,6 +51,7 @@ class Describer:
         Other modules and classes are only named too, but for those that `is_opened` chooses.
         """
         self._project, self._sandbox = str(layout.project), str(layout.folder)
+        self._pytests = str(layout.pytest_temporary)
         self._is_internal, self._is_opened = is_internal, is_opened
         self._names = names
         self._numbers: dict[int, int] = {}
@@ -67,7 +70,7 @@ class Describer:
     def value(self, thing: Any, depth: int = 0) -> str:
         kind = type(thing)
         if kind is str:
-            return repr(thing.replace(self._project, "<project>").replace(self._sandbox, "<sandbox>"))
+            return repr(self._without_places(thing) if self._sandbox in thing else thing)
         if kind is bytes:  # As the environment holds its paths.
             return f"b{self.value(thing.decode('latin-1'))}"
         if kind is int:
@@ -92,6 +95,10 @@ class Describer:
             attributes = self.contents(OWN_NAMESPACE, OWN_NAMESPACE.read(thing), depth + 1)
             return f"{self.fixed(thing, depth + 1)}{{{attributes}}}"
         return self.insides(thing, depth + 1)
+
+    def _without_places(self, text: str) -> str:
+        text = text.replace(self._project, "<project>").replace(self._pytests, "<tmp>")
+        return RUN_NUMBER.sub(r"\1", text).replace(self._sandbox, "<sandbox>")
 
     def insides(self, thing: Any, depth: int = 0) -> str:
         kinds = kinds_of(thing)

@@ -32,7 +32,7 @@ from types import (
 )
 from typing import Any, TypeVar
 
-from ...compat import cpython
+from ...compat import cpython, memory
 
 Contents = tuple[Any, ...]
 Found = TypeVar("Found")
@@ -85,16 +85,25 @@ def as_pairs(contents: Contents) -> Iterable[tuple[Any, Any]]:
     return zip(contents[::2], contents[1::2], strict=True)
 
 
-def _mapping(base: Any) -> Kind:
-    def write(mapping: Any, contents: Contents) -> None:
-        base.clear(mapping)
-        if base is dict:
-            dict.update(mapping, as_pairs(contents))
-        else:  # Its `update` would call a subclass's code.
-            for key, value in as_pairs(contents):
-                base.__setitem__(mapping, key, value)
-
+def _mapping(base: Any, write: Callable[[Any, Contents], None]) -> Kind:
     return Kind(lambda mapping: _flat(base.items(mapping)), write, is_mapping=True)
+
+
+def _write_dictionary(mapping: dict[Any, Any], contents: Contents) -> None:
+    """Leave alone the entries that are right, since hashing a key may run the project's code."""
+    keys, values = contents[::2], contents[1::2]
+    differing = itertools.compress(itertools.count(), map(operator.is_not, list(dict.keys(mapping)), keys))
+    kept = next(differing, len(keys))
+    while dict.__len__(mapping) > kept:
+        dict.popitem(mapping)
+    is_wrong = itertools.chain(map(operator.is_not, list(dict.values(mapping)), values), itertools.repeat(True))
+    dict.update(mapping, itertools.compress(zip(keys, values, strict=True), is_wrong))
+
+
+def _write_ordered(mapping: OrderedDict[Any, Any], contents: Contents) -> None:
+    OrderedDict.clear(mapping)
+    for key, value in as_pairs(contents):  # Its `update` would call a subclass's code.
+        OrderedDict.__setitem__(mapping, key, value)
 
 
 def _collection(base: Any, fill: Callable[[Any, Contents], object], is_unordered: bool = False) -> Kind:
@@ -189,10 +198,11 @@ def _slots(descriptors: dict[str, Any]) -> Kind:
 
 
 def _position(stream: Any) -> Contents:
+    base: Any = written_in_c(type(stream))
     try:
-        return stream.tell(), stream.getvalue() if isinstance(stream, io.StringIO | io.BytesIO) else None
+        return base.tell(stream), base.getvalue(stream) if base in (io.StringIO, io.BytesIO) else None
     except (OSError, ValueError):
-        return (stream.closed,)
+        return (base.closed.__get__(stream),)
 
 
 def _checksum(buffer: Any) -> Contents:
@@ -218,11 +228,12 @@ OWN_NAMESPACE = _namespace(_is_own_name, is_shallow=False)
 LIBRARY_NAMESPACE = _namespace(_is_public_name, is_shallow=True)
 ATTRIBUTES = _namespace(None, is_shallow=False)
 HELD = Kind(held_by)
+FIELDS = Kind(held_by, has_slots=True)
 UNINSPECTABLE = Kind(held_by)
 LRU_CACHE = Kind(cpython.lru_entries, cpython.refill_lru)
 CONTAINERS: dict[type, Kind] = {
-    OrderedDict: _mapping(OrderedDict),
-    dict: _mapping(dict),
+    OrderedDict: _mapping(OrderedDict, _write_ordered),
+    dict: _mapping(dict, _write_dictionary),
     list: _collection(list, list.extend),
     deque: _collection(deque, deque.extend),
     set: _collection(set, set.update, is_unordered=True),
@@ -231,6 +242,8 @@ CONTAINERS: dict[type, Kind] = {
 }
 REPR = Kind(lambda thing: (repr(thing),), is_polled=True)
 STREAM = Kind(_position, is_polled=True)
+# While its value is held, any write gives it a new buffer, which shows in its fields.
+BYTES = Kind(_position, has_slots=True)
 BUFFER = Kind(_checksum, is_polled=True)
 GENERATOR = Kind(_line_reached, is_polled=True)
 ITERATOR = Kind(lambda iterator: (operator.length_hint(iterator),), is_polled=True)
@@ -314,6 +327,11 @@ def _kinds_in_c(thing: Any) -> list[Kind]:
         return [REPR]
     if base in FRAMES:
         return [GENERATOR, HELD]
+    if base in (io.BytesIO, io.StringIO):
+        return [BYTES if base is io.BytesIO and memory.is_as_known() else STREAM]
+    # A wrapper's `tell` would call a subclass's code.
+    if base is io.IncrementalNewlineDecoder or (base is io.TextIOWrapper and kind is not base):
+        return [FIELDS]
     if base is kind and hasattr(base, "tell") and hasattr(base, "closed") and not is_small_buffer(thing):
         return [STREAM]
     if hasattr(base, "__next__") and not hasattr(base, "tell"):

@@ -53,6 +53,7 @@ class State:
         self._layout, self._folder, self._is_internal = layout, str(layout.code), is_internal
         self.cells: list[Cell] = []
         self.uninspectable: set[str] = set()  # The names under which such objects are kept.
+        self.has_written = False  # Hashing a key may have run the project's code.
         self._pages: list[Page] = []
         self._open_pages: dict[type[Page], Page] = {}
         self._polled: list[Cell] = []
@@ -111,6 +112,7 @@ class State:
         for cell, contents in wanted:
             if _is_same(contents, cell.contents):
                 continue
+            self.has_written = True
             try:
                 if cell.kind.write:
                     cell.kind.write(cell.thing, contents)
@@ -185,8 +187,6 @@ class State:
                 pending.extend(self._add(thing, kind, name))
                 if kind is UNINSPECTABLE:
                     self.uninspectable.add(name.rpartition(":")[2].rpartition(".")[2].partition("[")[0])
-                elif kind is LIBRARY_NAMESPACE and type(thing) is ModuleType:
-                    self.uninspectable.update(self._tables_in(self.cells[-1].contents))
             if not issubclass(type(thing), type | ModuleType):
                 pending.extend((f"{name}[{place}]", part) for place, part in enumerate(fixed_parts(thing)))
                 pending.append((f"{name}[class]", type(thing)))
@@ -194,12 +194,18 @@ class State:
             if page:
                 page.moved()
 
-    def _tables_in(self, library: Contents) -> Iterator[str]:
-        """Name a library's public containers. They are not followed, since it fills them as it imports more."""
-        for name, value in as_pairs(library):
-            is_followed = value is sys.modules or id(value) in self._seen
-            if type(value) in (dict, list, set) and not (is_followed or name.startswith("_")):
-                yield name
+    def library_tables(self) -> Iterator[str]:
+        """Give the names that lead to each public container of a library, such as `copyreg.dispatch_table`.
+
+        They are not followed, since it fills them as it imports more.
+        """
+        spaces = (cell for cell in self.cells if cell.kind in (OWN_NAMESPACE, ATTRIBUTES))
+        held = {pair for cell in spaces for pair in as_pairs(cell.contents) if type(pair[1]) is ModuleType}
+        for alias, library in {*held, ("sys", sys)}:
+            for name, value in list(vars(library).items()) if not self._is_own_module(library) else ():
+                is_followed = value is sys.modules or id(value) in self._seen
+                if type(value) in (dict, list, set) and not (is_followed or name.startswith("_")):
+                    yield f"{alias}.{name}"
 
     def _kinds_of(self, thing: Any) -> list[Kind]:
         if issubclass(type(thing), ModuleType):
