@@ -34,10 +34,12 @@ def runners_of(monkeypatch):
                 return Suite(upset=neutral).run(request)
             return suite.run(request)
 
-        for name in ("InPlaceRunner", "ForkRunner", "FreshImportRunner", "SubprocessRunner"):
-            monkeypatch.setattr(dispatch, name, lambda *_: SimpleNamespace(run=run))
+        for name in ("InPlaceRunner", "PreparedForkRunner", "FreshImportRunner", "SubprocessRunner"):
+            monkeypatch.setattr(dispatch, name, lambda *_, **__: SimpleNamespace(run=run, refusal=""))
         sandbox = SimpleNamespace(setup=SimpleNamespace(command=(), number=0))
-        return dispatch.Runners(Context(sandbox, None, suite.baseline, None, {}, None, flaky=suite.flaky), None)
+        return dispatch.Runners(
+            Context(sandbox, None, suite.baseline, None, {}, None, flaky=suite.flaky), SimpleNamespace(refusal="")
+        )
 
     return make
 

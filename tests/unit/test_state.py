@@ -105,7 +105,9 @@ class Process:
         self.shop.__file__ = str(folder / "shop.py")
         monkeypatch.setitem(sys.modules, "shop", self.shop)
         self.run(textwrap.dedent(SHOP))
-        self.state = State(SimpleNamespace(code=folder, project=folder, folder=folder), is_internal)
+        self.state = State(
+            SimpleNamespace(code=folder, project=folder, folder=folder, pytest_temporary=folder / "tmp"), is_internal
+        )
         self.state.settle()
         self.timeline = Timeline(self.state)
         self.timeline.begin()

@@ -11,6 +11,8 @@ from .trials import RunnerName, TestId, Trial, TrialRequest, Verdict, judge
 
 # Nine kills in ten come from one of the first few tests that are tried.
 FIRST_GUESSES = 3
+# The rest run in batches, so that those which the whole suite is to run anyway can be spared.
+FIRST_BATCH, LATER_BATCHES = 40, 150
 # A fresh import costs as much as a hundred tests in place, so more are tried before it, and so few
 # are not worth an import of their own.
 GUESSES_BEFORE_IMPORT = 30
@@ -43,10 +45,10 @@ class Search:
     plan: Plan
     ranked: Sequence[int] = ()  # The tests that may kill the mutation, likeliest first.
     flaky: Sequence[tuple[int, TestId]] = ()  # All of the suite's.
-    suite_size: int = 0
     coins: int = 0  # Random bits, which order the two runs of each pair.
     finds_all_killers: bool = False
     suite: Sequence[int] = ()  # All tests, likeliest first. Only for code that runs at import.
+    suite_size: int = 0
     favourite: int | None = None  # A test that is so likely to kill it that it is worth a fresh import of its own.
 
 
@@ -86,10 +88,15 @@ class _Ladder:
         self._must_keep_order = False
         self._may_be_mended = False  # A cleared test has polluted, so one that fails without it may pass after it.
         self._needs_whole_suite = search.plan.needs_whole_suite
+        self._leaves_other_values = False  # Where the tests leave something unmutated too. Later tests may notice.
         self._failed_flaky: set[int] = set()
         self._last_pass: Trial | None = None
         self._controls: list[Control] = []
         self._coins = search.coins
+
+    @property
+    def _will_run_all(self) -> bool:
+        return self._needs_whole_suite or self._leaves_other_values
 
     def climb(self) -> Steps[Judgement]:
         if not self._plan.is_reached:
@@ -112,9 +119,14 @@ class _Ladder:
         if plan.runs_at_import:
             return (yield from self._guess_after_import(ranked))
         if plan.runner == "in place":
-            catch = yield from self._in_haste("in place", ranked[:FIRST_GUESSES], is_guess=True)
-            if catch := catch or (yield from self._in_haste("in place", ranked)):
+            if catch := (yield from self._in_haste("in place", ranked[:FIRST_GUESSES], is_guess=True)):
                 return catch
+            for start in (0, *range(FIRST_BATCH, len(ranked), LATER_BATCHES)):
+                batch = ranked[start : start + (LATER_BATCHES if start else FIRST_BATCH)]
+                if catch := (yield from self._in_haste("in place", batch)):
+                    return catch
+                if self._cleared and self._will_run_all:
+                    return None
         untried = [test for test in ranked if test not in self._guessed]
         is_likely_alive = len(self._cleared) > len(untried)
         if plan.runner == "subprocess" or self._may_be_mended or is_likely_alive or len(untried) <= FIRST_GUESSES:
@@ -226,12 +238,13 @@ class _Ladder:
             return None
         runners: Sequence[RunnerName] = ["fresh import"] if plan.runs_at_import else ["fork", "fresh import"]
         is_most = len(self._pending(plan.tests)) > max(MANY_TESTS, WHOLE_SUITE_SHARE * self._search.suite_size)
-        for tests in (self._put_off[:1], () if is_most and not plan.opaque else plan.tests):
+        are_spared = not plan.opaque and (is_most or bool(self._cleared and self._will_run_all))
+        for tests in (self._put_off[:1], () if are_spared else plan.tests):
             for runner in runners:
                 pending = [] if self._may_be_mended else self._pending(tests)
                 if pending and (catch := (yield from self._patiently(runner, pending))):
                     return catch
-        self._needs_whole_suite |= bool(self._pending(plan.tests))
+        self._needs_whole_suite |= bool(self._pending(plan.tests)) and not (are_spared and self._leaves_other_values)
         importing = [test for test in plan.needs_fresh_import if test not in self._flaky]
         if importing and not self._needs_whole_suite:
             self._cleared.difference_update(importing)
@@ -259,11 +272,15 @@ class _Ladder:
 
     def _try_whole_suite(self) -> Steps[Judgement | None]:
         plan = self._plan
+        runners: list[RunnerName] = ["fresh import"]
+        if not (self._needs_whole_suite or plan.runs_at_import or plan.needs_fresh_import):
+            runners.insert(0, "fork")  # It leaves out the imports and the ending, which cannot tell.
+        self._needs_whole_suite = self._will_run_all
         if self._needs_whole_suite and not plan.opaque and plan.runner != "subprocess":
-            if (judgement := (yield from self._with_ending("fresh import", None))) is None:
-                return None
-            if judgement.verdict is not Verdict.INCONCLUSIVE:
-                return judgement
+            for runner in runners:
+                judgement = yield from self._with_ending(runner, None)
+                if judgement is None or judgement.verdict is not Verdict.INCONCLUSIVE:
+                    return judgement
         elif plan.opaque and not self._needs_whole_suite:
             judgement = yield from self._with_ending("subprocess", plan.opaque)
             if judgement is None or judgement.verdict is not Verdict.INCONCLUSIVE:
@@ -288,7 +305,8 @@ class _Ladder:
         return catch or Judgement(Verdict.INCONCLUSIVE, trial)
 
     def _note(self, trial: Trial, clears: bool) -> None:
-        self._needs_whole_suite |= trial.leaves_other_state
+        self._needs_whole_suite |= trial.leaves_other_state and (trial.needs_ending or self._plan.runs_at_import)
+        self._leaves_other_values |= trial.leaves_other_state and not self._plan.runs_at_import
         self._failed_flaky.update(trial.tolerated)
         if clears:
             self._cleared.update(trial.cleared)

@@ -69,8 +69,13 @@ class Comparer:
         if usual.is_clear and state.graph == usual.state.graph:
             return replace(trial, readers=(), difference=Difference(is_none=True))
         graph = marshal.loads(state.graph)
-        if usual.is_clear and "_watched" not in vars(self) and not differences(marshal.loads(usual.state.graph), graph):
-            return replace(trial, readers=(), difference=Difference(is_none=True))
+        if "_watched" not in vars(self):  # That run is dear, and may not be needed.
+            usual_graph = marshal.loads(usual.state.graph)
+            slots = differences(usual_graph, graph)
+            if usual.is_clear and not slots:
+                return replace(trial, readers=(), difference=Difference(is_none=True))
+            if Readers(usual_graph, {}, everyone=1).of(slots):  # Something outside the project holds what differs.
+                return trial
         if not (watched := self._watched):
             return trial
         slots = differences(watched.graph, graph)

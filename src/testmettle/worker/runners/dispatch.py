@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from ... import protocol
@@ -80,7 +81,8 @@ class Runners:
         if request.runner not in ("in place", "fork") or (request.is_guess and insertion.runs_at_import):
             return None
         neutral = replace(insertion, mutant=insertion.mutant.neutral())
-        steady = [] if key in self.neutrals else [one for one in request.tests or () if one not in self._context.flaky]
+        tests = () if key in self.neutrals else request.tests or self._first_reaching(insertion)
+        steady = [test for test in tests if test not in self._context.flaky]
         for test in sorted(steady) if request.runner == "fork" else steady:  # The earliest has fewest prerequisites.
             trial = self._once(TrialRequest(request.runner, (test,)), neutral, "control")
             if trial.started or not trial.is_clean:
@@ -95,6 +97,10 @@ class Runners:
         if (known := self.neutrals.get(key)) is None or known.is_clean:
             return None
         return self._context.refused(known.route, known.refusal or "the subject's neutral mutation fails there")
+
+    def _first_reaching(self, insertion: Insertion) -> list[int]:
+        tests = enumerate(self._context.baseline.tests)
+        return list(islice((place for place, test in tests if insertion.sites & {*test.record.site_numbers}), 1))
 
     def _control(self, request: TrialRequest, insertion: Insertion) -> Trial:
         """Run tests unmutated. Raises `Reconsider` if it turns out why they fail."""

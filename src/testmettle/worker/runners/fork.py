@@ -20,6 +20,7 @@ class ForkRunner(NewProcessRunner):
     """Its server has run no test, so each trial runs its tests' prerequisites."""
 
     route = "warm"
+    may_end = False
 
     def __init__(self, context: Context, server: CollectedServer) -> None:
         super().__init__(context)
@@ -61,7 +62,7 @@ class PreparedForkRunner(ForkRunner):
         self._effects: dict[int, Effect | None] = {}  # What each test that is fit leaves here, unmutated.
 
     def run(self, request: TrialRequest, insertion: Insertion) -> Trial:
-        if request.skipped or not self._can_run(request.tests or (), insertion):
+        if request.skipped or not (request.tests and self._can_run(request.tests, insertion)):
             return self._otherwise.run(request, insertion)
         trial = self._try(request, insertion, Observation(expected=self._effects))
         return trial if self._prepared.may_fork else self._otherwise.run(request, insertion)

@@ -6,7 +6,9 @@ Whenever that cannot be shown, the limit decides.
 
 import dis
 import gc
+import re
 import sys
+import threading
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
@@ -124,6 +126,8 @@ def _parts(thing: Any, names: Iterable[str]) -> tuple[bool, list[Any]]:
         spaces = [vars(base) for base in thing.__mro__] if issubclass(kind, type) else [vars(thing)]
         held = (space[name] for space in spaces for name in names if name in space)
         return True, [value for value in held if not hasattr(type(value), "__get__")]
+    if kind is re.Match:
+        return False, [thing.re, thing.string, thing.pos, thing.endpos, thing.regs]
     if kind is FunctionType:
         return True, [thing.__closure__, thing.__defaults__, thing.__dict__]
     base = next(base for base in kind.__mro__ if not base.__flags__ & HEAP_TYPE or base.__flags__ & IMMUTABLE_TYPE)
@@ -141,10 +145,11 @@ def _parts(thing: Any, names: Iterable[str]) -> tuple[bool, list[Any]]:
 def _is_pure(function: Any) -> bool:
     owner = getattr(function, "__self__", None)
     if owner is None or isinstance(owner, ModuleType):
-        return function.__module__ in PURE_MODULES and function.__name__ not in IMPURE_BUILTINS
+        is_constant = function is threading.get_ident
+        return is_constant or (function.__module__ in PURE_MODULES and function.__name__ not in IMPURE_BUILTINS)
     kind = owner if isinstance(owner, type) else type(owner)
     definer = next((base for base in kind.__mro__ if function.__name__ in vars(base)), kind)
-    return definer.__module__ in ("builtins", "collections")
+    return definer.__module__ in ("builtins", "collections", "re")
 
 
 def _lines_of_for_loops(code: CodeType) -> set[int | None]:

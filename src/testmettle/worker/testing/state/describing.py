@@ -31,6 +31,7 @@ from .kinds import (
 MOST_OBJECTS = 20_000
 # Far under the interpreter's limit, of which the test framework has used some.
 DEEPEST = 100
+OBJECTS_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,}>")
 # Pytest numbers a test's temporary folder by how many of that name it has made.
 RUN_NUMBER = re.compile(r"(<tmp>[/\\]\w*?)\d+\b")
 ADDRESS = re.compile(r"0x[0-9a-fA-F]{6,}")
@@ -70,7 +71,7 @@ class Describer:
     def value(self, thing: Any, depth: int = 0) -> str:
         kind = type(thing)
         if kind is str:
-            return repr(self._without_places(thing) if self._sandbox in thing else thing)
+            return repr(self._without_places(thing) if self._sandbox in thing or " at 0x" in thing else thing)
         if kind is bytes:  # As the environment holds its paths.
             return f"b{self.value(thing.decode('latin-1'))}"
         if kind is int:
@@ -98,7 +99,7 @@ class Describer:
 
     def _without_places(self, text: str) -> str:
         text = text.replace(self._project, "<project>").replace(self._pytests, "<tmp>")
-        return RUN_NUMBER.sub(r"\1", text).replace(self._sandbox, "<sandbox>")
+        return RUN_NUMBER.sub(r"\1", OBJECTS_ADDRESS.sub(">", text)).replace(self._sandbox, "<sandbox>")
 
     def insides(self, thing: Any, depth: int = 0) -> str:
         kinds = kinds_of(thing)

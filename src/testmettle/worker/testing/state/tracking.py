@@ -104,7 +104,7 @@ class State:
         """Track what the latest changes have brought into reach."""
         changes, self._unfollowed = self._unfollowed, []
         for change in changes:
-            self._follow(_children(change.cell, known=self._seen))
+            self._follow(_children(change.cell, self._seen, start=_first_difference(change.old, change.cell.contents)))
 
     def write(self, wanted: Iterable[tuple[Cell, Contents]]) -> bool:
         """Give cells these contents. Says whether all of them took them."""
@@ -244,16 +244,21 @@ def _read(cell: Cell) -> Contents:
                 raise
 
 
-def _children(cell: Cell, known: Container[int]) -> Iterator[tuple[str, Any]]:
-    """Give what a cell holds, each with a name. What is plain or known already may be left out."""
+def _first_difference(old: Contents, new: Contents) -> int:
+    """Give an even place before which the two are the same. Most changes only add entries, and those are found in C."""
+    return 2 * (next(compress(count(), map(operator.is_not, old, new)), min(len(old), len(new))) // 2)
+
+
+def _children(cell: Cell, known: Container[int], start: int = 0) -> Iterator[tuple[str, Any]]:
+    """Give what a cell holds from `start` on, each with a name. What is plain or known already may be left out."""
     if cell.kind.is_shallow:
         return
     if not cell.kind.is_mapping:
-        for place, part in enumerate(cell.contents):
+        for place, part in enumerate(cell.contents[start:], start):
             yield f"{cell.name}[{'' if cell.kind.is_unordered else place}]", part
         return
     has_attributes = not issubclass(type(cell.thing), dict) or cell.kind is ATTRIBUTES
-    for place, (key, value) in enumerate(as_pairs(cell.contents)):
+    for place, (key, value) in enumerate(as_pairs(cell.contents[start:]), start // 2):
         if type(key) in PLAIN and (id(value) in known or type(value) in PLAIN):
             continue
         if not cell.name:
@@ -301,8 +306,7 @@ def _describe_change(describer: Describer, cell: Cell, old: Contents, new: Conte
     """Describe only the entries that differ, since a module or a cache may hold thousands."""
     if not cell.kind.is_mapping:
         return describer.contents(cell.kind, new)
-    # Most changes only add entries, or touch a few, and those are found in C.
-    start = 2 * (next(compress(count(), map(operator.is_not, old, new)), min(len(old), len(new))) // 2)
+    start = _first_difference(old, new)
     before = dict(zip(map(_key, old[start::2]), old[start + 1 :: 2], strict=True))
     after = set(map(_key, new[start::2]))
     gone = [key for key in old[start::2] if _key(key) not in after]
