@@ -237,8 +237,10 @@ class _Ladder:
         if plan.runner == "subprocess" or (plan.runs_at_import and plan.needs_whole_suite):
             return None
         runners: Sequence[RunnerName] = ["fresh import"] if plan.runs_at_import else ["fork", "fresh import"]
-        is_most = len(self._pending(plan.tests)) > max(MANY_TESTS, WHOLE_SUITE_SHARE * self._search.suite_size)
-        are_spared = not plan.opaque and (is_most or bool(self._cleared and self._will_run_all))
+        worth_trying = max(MANY_TESTS, WHOLE_SUITE_SHARE * self._search.suite_size)
+        if self._cleared and self._will_run_all:
+            worth_trying = FIRST_GUESSES
+        are_spared = not plan.opaque and len(self._pending(plan.tests)) > worth_trying
         for tests in (self._put_off[:1], () if are_spared else plan.tests):
             for runner in runners:
                 pending = [] if self._may_be_mended else self._pending(tests)

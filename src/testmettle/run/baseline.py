@@ -228,11 +228,16 @@ class Recorder:
         ]
         if recording.is_blind or not (claims or (doubted and has_two)):
             return
-        keys = [baseline.tests[place].case.key for place in baseline.with_prerequisites(doubted)]
         self._patience = PATIENCE_TIMES * baseline.seconds + PATIENCE_SECONDS
+        alone, as_in_suite = sorted(set(doubted)), baseline.with_prerequisites(doubted)
 
-        def again(worker: int) -> SuiteRun:
+        def again(worker: int, tests: Sequence[int] = as_in_suite) -> SuiteRun:
+            keys = [baseline.tests[place].case.key for place in tests]
             return self.run(keys=keys, worker_number=worker, fresh_chance=True)
+
+        def failures_side_by_side(tests: Sequence[int]) -> set[str]:
+            runs = on_each(self.workers[:2], lambda worker: again(self.workers.index(worker), tests))
+            return {key for run in runs for key in run.failures}
 
         second = again(int(has_two)).recording() if claims else Recording([])
         # Django's database server is fixed too, but each worker has its own database there.
@@ -243,5 +248,5 @@ class Recorder:
         recording.shared |= (claims & second.noted("claim")) - own
         # Nothing shows which ports or locks another program takes, unless two of them collide.
         if has_two and not recording.shared and recording.noted("program"):
-            runs = on_each(self.workers[:2], lambda worker: again(self.workers.index(worker)))
-            recording.contended |= {key for run in runs for key in run.failures}
+            failures = failures_side_by_side(alone)
+            recording.contended |= failures_side_by_side(as_in_suite) if failures and alone != as_in_suite else failures

@@ -64,9 +64,14 @@ class Runners:
         """Raises `Reconsider`."""
         if not request.is_mutated:
             return self._control(request, insertion)
-        if failure := self._failed_neutral(request, insertion):
+        if request.runner == "in place" and (failure := self._failed_neutral(request, insertion)):
             return failure
         trial = self._once(request, insertion)
+        # A fork is dear, and a pass there shows by itself that swapping code does no harm.
+        if request.runner == "fork" and trial.has_run and not trial.passed:
+            tests = (trial.killer,) if trial.killer in (request.tests or ()) else request.tests
+            if failure := self._failed_neutral(replace(request, tests=tests), insertion):
+                return failure
         if trial.exceeded == "wall" and not (request.is_hasty or KNOWS_WAITING):  # It may only have been starved.
             trial = self._once(request, insertion)
         folders = frozenset(map(existing_parent, self._context.wanted_outside)) if trial.failed else frozenset()
@@ -78,12 +83,12 @@ class Runners:
         """Swap the subject's own code in, once. On disk a neutral mutation changes nothing, so a control is enough."""
         assert insertion.mutant
         key = insertion.mutant.subject, request.runner
-        if request.runner not in ("in place", "fork") or (request.is_guess and insertion.runs_at_import):
+        if request.is_guess and insertion.runs_at_import:
             return None
         neutral = replace(insertion, mutant=insertion.mutant.neutral())
         tests = () if key in self.neutrals else request.tests or self._first_reaching(insertion)
         steady = [test for test in tests if test not in self._context.flaky]
-        for test in sorted(steady) if request.runner == "fork" else steady:  # The earliest has fewest prerequisites.
+        for test in steady:
             trial = self._once(TrialRequest(request.runner, (test,)), neutral, "control")
             if trial.started or not trial.is_clean:
                 # A test that fails without it too says nothing about the swap.
