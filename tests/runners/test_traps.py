@@ -23,7 +23,9 @@ TRAPS = sorted(path.name for path in (Path(__file__).parent.parent / "traps").it
 PLUGINS_NEEDED = {"busy_addopts": ["xdist", "pytest_cov"], "literal_found_by_hypothesis": ["hypothesis"]}
 OLDEST_PYTEST = {"too_many_warnings": (9, 1)}
 # These lean most on how pytest sets tests up and tears them down.
-MARKS = dict.fromkeys(["class_and_module_setup", "doctest_and_unittest", "wide_fixture"], pytest.mark.each_pytest)
+MARKS = dict.fromkeys(
+    ["class_and_module_setup", "doctest_and_unittest", "phases_of_a_test", "wide_fixture"], pytest.mark.each_pytest
+)
 # Only to keep this quick. A trap that is about the limits, or about two workers at once, has settings of its own.
 HURRIED = {"jobs": 1, "timeout": 0.3, "memory_limit": 400}
 SETTINGS = {"slow_but_passing": {"jobs": 1}, "one_scratch_file": HURRIED | {"jobs": 2}}

@@ -69,6 +69,10 @@ PLANS = {
         {"startup": {"notes": [("uninspectable", "CONNECTION")]}},
         replace(WHOLE, runner="fork"),
     ),
+    "it names a library's table, but not the library": (
+        {"startup": {"notes": [("uninspectable", "library.CONNECTION")]}},
+        USUAL,
+    ),
     "it runs in a module's fixture": (in_fixture("module m"), USUAL),
     "in one that changes state": (in_fixture("module m", effect=effect({1})), replace(WHOLE, first_writer=1)),
     "in a session's fixture": (in_fixture("session s"), replace(USUAL, runner="fork")),

@@ -35,6 +35,7 @@ ENDLESS = {
     "a cycle": "def loop():\n n = 1\n while n:\n  n = -n",
     "temporary objects": "def loop():\n d = {1: 2}\n while len(d):\n  pair = [next(iter(d)), d.get(1)]",
     "beside a used iterator": "def loop():\n it = zip()\n lo, hi = 0, 1\n while lo < hi:\n  lo = (lo + hi) // 2",
+    "a search": "import re\ndef loop(word=re.compile('a')):\n while True:\n  found = word.match('a')\n  found.end()",
     "a finite inner loop": "def loop():\n while True:\n  for n in range(3):\n   pass",
 }
 MAY_END = {
@@ -47,6 +48,8 @@ MAY_END = {
     "an attribute": "class C:\n n = 0\ndef loop(c=C()):\n while c.n < 10**12:\n  c.n += 1",
     "a default argument": "def step(n=[0]):\n n[0] += 1\n return n[0]\ndef loop():\n while step() < 10**12:\n  pass",
     "by way of locals": "def loop():\n n = [0]\n while locals()['n'][0] < 10**12:\n  locals()['n'][0] += 1",
+    "a moving search": "import re\ndef loop(word=re.compile('.'), text='a' * 10**8):\n found = word.match(text)\n"
+    " while found:\n  found = word.match(text, found.end())",
     "the clock": "import time\ndef loop():\n end = time.time() + 99\n while time.time() < end:\n  pass",
     "the date": "from datetime import date\ndef loop():\n while date.today().year < 9999:\n  pass",
     "chance": "import random\ndef loop():\n while random.random():\n  pass",

@@ -19,6 +19,8 @@ SHOP = """
     count, names, prices, seen = 0, ["a", "b"], {"a": [1], "b": [2]}, {1}
     queue, ordered, nested = collections.deque([1]), collections.OrderedDict(a=1, b=2), ({"deep": []},)
     dice, numbers, lock, text = random.Random(1), itertools.count(), threading.Lock(), io.StringIO()
+    data = type("Data", (io.BytesIO,), {})(b"abc")
+    wrapper = type("Wrapper", (io.TextIOWrapper,), {})(io.BytesIO())
     letters, mode = (letter for letter in "abc"), contextvars.ContextVar("mode")
 
     class Till:
@@ -87,7 +89,8 @@ UNDONE = [
     "logging.disable(50)",
     "logging.getLogger('shop').setLevel(10)",
 ]
-LASTING = ["next(numbers)", "lock.acquire()", "text.write('a')", "next(letters)"]
+LASTING = ["next(numbers)", "lock.acquire()", "text.write('a')", "next(letters)", "wrapper.write('a')"]
+LASTING += ["data.write(b'x'); data.seek(0)"]
 HARMLESS = [
     "names.append(1); names.pop()",
     "count = int('0')",
@@ -106,7 +109,8 @@ class Process:
         monkeypatch.setitem(sys.modules, "shop", self.shop)
         self.run(textwrap.dedent(SHOP))
         self.state = State(
-            SimpleNamespace(code=folder, project=folder, folder=folder, pytest_temporary=folder / "tmp"), is_internal
+            SimpleNamespace(code=folder, project=folder / "code", folder=folder, pytest_temporary=folder / "tmp"),
+            is_internal,
         )
         self.state.settle()
         self.timeline = Timeline(self.state)
@@ -154,6 +158,26 @@ def test_a_rollback_keeps_the_very_objects(start):
 
     assert process.shop.names is names
     assert names == ["a", "b"]
+
+
+def test_a_rollback_hashes_no_key_that_has_stayed(start):
+    process = start()
+    process.effect_of("hashed = []; prices[type('Key', (), {'__hash__': lambda _: hashed.append(1) or 1})()] = 1")
+    process.timeline.keep()
+    process.timeline.begin()
+
+    process.effect_of("prices['a'] = prices['c'] = 0")
+
+    assert process.timeline.roll_back()
+    assert (process.shop.hashed, process.shop.prices["a"], len(process.shop.prices)) == ([1], [1], 3)
+
+
+def test_an_address_or_the_number_of_a_temporary_folder_is_no_difference(start, tmp_path):
+    texts = [f"<A at 0x7f00000{n}> in {tmp_path / 'tmp' / f'test_a{n}'}/b{m}" for n, m in ((1, 1), (2, 1), (2, 2))]
+
+    first, same, other = (start().effect_of(f"count = {text!r}") for text in texts)
+
+    assert first == same != other
 
 
 @pytest.mark.parametrize("code", LASTING)

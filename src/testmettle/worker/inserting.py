@@ -57,7 +57,8 @@ class Mutant:
                 _mention_class(tree)
             if probe_name:
                 probe_entries(tree, probe_name)
-            return compile(tree, self.subject.path, "exec", self._unit.flags, dont_inherit=True)
+            code: CodeType = compile(tree, self.subject.path, "exec", self._unit.flags, dont_inherit=True)
+        return code
 
     @cached_property
     def _live(self) -> dict[int, CodeType]:

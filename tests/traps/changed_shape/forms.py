@@ -33,3 +33,21 @@ def limit(custom):
 class Child(list):
     def __len__(self):
         return super().__len__() + 7
+
+
+class Shape:
+    def __init__(self):
+        self.sides = 0
+
+    def reset(self):
+        self.sides = 0
+
+
+class Square(Shape):
+    def __init__(self):
+        super().__init__()
+        self.side = 1
+
+    def reset(self):
+        super().reset()
+        self.side = 1

@@ -112,6 +112,7 @@ class ShortProtocol:
 def _surroundings() -> object:
     """Give all that pytest sets as it begins to capture."""
     root = logging.root
-    loggers = [root, *(one for one in list(root.manager.loggerDict.values()) if not getattr(one, "propagate", True))]
+    named = list(root.manager.loggerDict.values())
+    loggers = [root, *(one for one in named if isinstance(one, logging.Logger) and not one.propagate)]
     streams = [id(getattr(sys, name, None)) for name in ("stdin", "stdout", "stderr")]
     return streams, root.level, [list(logger.handlers) for logger in loggers]

@@ -88,7 +88,7 @@ class PreparedForkRunner(ForkRunner):
             record, usual = records.get(test), self.baseline.tests[test].record
             self._is_fit[test] = bool(record and record.outcome == usual.outcome and self._is_as_usual(test, record))
             self._is_fit[test] &= self._prepared.may_fork and self._prepared.items.is_exact(test)
-            self._effects[test] = record and record.effect
+            self._effects[test] = record.effect if record else None
 
     def order_of(self, request: TrialRequest) -> Sequence[int]:
         return [step.test for step in self.baseline.steps(sorted(request.tests or ()))]

@@ -22,3 +22,9 @@ def test_local_shadows_the_global():
 
 def test_super():
     assert len(forms.Child()) == 7
+
+
+def test_a_method_that_uses_its_class():
+    square = forms.Square()
+    square.reset()
+    assert (square.sides, square.side) == (0, 1)

@@ -201,7 +201,8 @@ class State:
         """
         spaces = (cell for cell in self.cells if cell.kind in (OWN_NAMESPACE, ATTRIBUTES))
         held = {pair for cell in spaces for pair in as_pairs(cell.contents) if type(pair[1]) is ModuleType}
-        for alias, library in {*held, ("sys", sys)}:
+        held |= {(str(vars(library).get("__name__")).rpartition(".")[2], library) for _, library in (*held, ("", sys))}
+        for alias, library in held:
             for name, value in list(vars(library).items()) if not self._is_own_module(library) else ():
                 is_followed = value is sys.modules or id(value) in self._seen
                 if type(value) in (dict, list, set) and not (is_followed or name.startswith("_")):
