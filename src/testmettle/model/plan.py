@@ -13,6 +13,8 @@ DatabaseUse = Literal["template", "check", "migrate"]
 """Whether a trial may clone the baseline's test database, must check that it still fits, or must make its own."""
 LIBRARY_STATE = "<a library's own state>"
 """Among a subject's names if it changes that, which cannot be inspected."""
+BINDING_ENDING = ("limits-warnings", "claim", "made", "migrates", "child", "program")
+"""With such a note outside the tests, the framework's ending must follow a start of its own."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Plan:
     needs_fresh_import: tuple[int, ...] = ()  # Those of `tests` that keep what they read in the source.
     first_writer: int | None = None  # The first of `tests` that leaves something for later ones.
     database: DatabaseUse = "template"
+    may_end_in_fork: bool = True  # The framework's ending needs no reports, and undoes nothing outside the sandbox.
     after_import: "Plan | None" = None  # What it takes instead, if the imports turn out to leave the usual state.
 
     @property
@@ -73,6 +76,8 @@ class Planner:
         self._everything = tuple(test for test in range(len(baseline.tests)) if test not in baseline.opaque)
         self._at_exit = frozenset(baseline.ending.site_numbers)
         self._uninspectable = [{LIBRARY_STATE}, *({*path.split(".")} for path in baseline.noted("uninspectable"))]
+        notes = baseline.startup.notes | baseline.ending.notes
+        self._may_end_in_fork = not any(kind in BINDING_ENDING for kind, _ in notes)
         self._ending_decides = bool(baseline.noted("decides-status"))
 
     def plan(self, reach: Reach) -> Plan:
@@ -130,6 +135,7 @@ class Planner:
             needs_fresh_import=tuple(sorted(guessing_literals.intersection(tests))),
             first_writer=next((test for test in tests if baseline.tests[test].is_writer), None),
             database="migrate" if migrates else "template",
+            may_end_in_fork=self._may_end_in_fork,
         )
 
     def _with_followers(self, tests: Collection[int]) -> set[int]:

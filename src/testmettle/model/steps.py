@@ -49,6 +49,7 @@ class Search:
     finds_all_killers: bool = False
     suite: Sequence[int] = ()  # All tests, likeliest first. Only for code that runs at import.
     suite_size: int = 0
+    has_unsteady_test: bool = False  # One of the plan's never leaves the same twice, so all later tests must run.
     favourite: int | None = None  # A test that is so likely to kill it that it is worth a fresh import of its own.
 
 
@@ -88,7 +89,7 @@ class _Ladder:
         self._must_keep_order = False
         self._may_be_mended = False  # A cleared test has polluted, so one that fails without it may pass after it.
         self._needs_whole_suite = search.plan.needs_whole_suite
-        self._leaves_other_values = False  # Where the tests leave something unmutated too. Later tests may notice.
+        self._leaves_other_state = search.has_unsteady_test and search.plan.runner == "in place"
         self._failed_flaky: set[int] = set()
         self._last_pass: Trial | None = None
         self._controls: list[Control] = []
@@ -96,7 +97,7 @@ class _Ladder:
 
     @property
     def _will_run_all(self) -> bool:
-        return self._needs_whole_suite or self._leaves_other_values
+        return self._needs_whole_suite or self._leaves_other_state
 
     def climb(self) -> Steps[Judgement]:
         if not self._plan.is_reached:
@@ -246,7 +247,7 @@ class _Ladder:
                 pending = [] if self._may_be_mended else self._pending(tests)
                 if pending and (catch := (yield from self._patiently(runner, pending))):
                     return catch
-        self._needs_whole_suite |= bool(self._pending(plan.tests)) and not (are_spared and self._leaves_other_values)
+        self._needs_whole_suite |= bool(self._pending(plan.tests)) and not (are_spared and self._leaves_other_state)
         importing = [test for test in plan.needs_fresh_import if test not in self._flaky]
         if importing and not self._needs_whole_suite:
             self._cleared.difference_update(importing)
@@ -275,8 +276,8 @@ class _Ladder:
     def _try_whole_suite(self) -> Steps[Judgement | None]:
         plan = self._plan
         runners: list[RunnerName] = ["fresh import"]
-        if not (self._needs_whole_suite or plan.runs_at_import or plan.needs_fresh_import):
-            runners.insert(0, "fork")  # It leaves out the imports and the ending, which cannot tell.
+        if plan.may_end_in_fork and not (self._needs_whole_suite or plan.runs_at_import or plan.needs_fresh_import):
+            runners.insert(0, "fork")  # Only what the tests leave is in doubt, so the imports need not run again.
         self._needs_whole_suite = self._will_run_all
         if self._needs_whole_suite and not plan.opaque and plan.runner != "subprocess":
             for runner in runners:
@@ -307,8 +308,8 @@ class _Ladder:
         return catch or Judgement(Verdict.INCONCLUSIVE, trial)
 
     def _note(self, trial: Trial, clears: bool) -> None:
-        self._needs_whole_suite |= trial.leaves_other_state and (trial.needs_ending or self._plan.runs_at_import)
-        self._leaves_other_values |= trial.leaves_other_state and not self._plan.runs_at_import
+        self._needs_whole_suite |= trial.leaves_other_state and self._plan.runs_at_import
+        self._leaves_other_state |= trial.leaves_other_state and not self._plan.runs_at_import
         self._failed_flaky.update(trial.tolerated)
         if clears:
             self._cleared.update(trial.cleared)

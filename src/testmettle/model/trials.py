@@ -85,7 +85,6 @@ class Trial:
     difference: Difference | None = None  # What those readers can tell.
     imports_differ: bool = False  # And not only as they do from one unmutated run to the next.
     pollutes: bool = False  # A test changed something that it does not touch unmutated.
-    needs_ending: bool = False  # If it leaves another state, the framework's ending may notice that too.
     sites: frozenset[int] | None = None  # Those that only the mutant led the tests to. None if they are not known.
 
     @property

@@ -130,6 +130,7 @@ class Decider:
             suite=self._ranking.likeliest_readers(task.mutation, task.plan.hints, task.hint),
             flaky=flaky,
             suite_size=len(tests),
+            has_unsteady_test=not self._context.unsteady.isdisjoint(task.plan.tests),
             coins=int.from_bytes(os.urandom(COIN_BYTES), "little") if flaky else 0,
             finds_all_killers=finds_all_killers,
             favourite=self._ranking.favourite(task.mutation) if task.hint is None else task.hint,

@@ -204,6 +204,8 @@ class PytestSuite(SandboxOptions):
         pytest_internals.spare_signatures()
         # All conftests are loaded by now, and pytest asks a dozen times for each test which of them apply.
         session.gethookproxy = functools.cache(session.gethookproxy)  # type: ignore[method-assign,assignment]
+        if self._counts_warnings:
+            self._recorder.current.notes.add(("limits-warnings", ""))
         if may_decide_status(session.config):
             self._recorder.current.notes.add(("decides-status", ""))
         elif not (self._is_baseline or self._is_hunt):

@@ -59,6 +59,7 @@ class Context:
     turn: Turn
     flaky: set[int] = field(default_factory=set)
     repeatable: set[int] = field(default_factory=set)
+    unsteady: set[int] = field(default_factory=set)  # What they leave differs from run to run, even unmutated.
     unconfined: set[int | None] = field(default_factory=set)  # They write outside through other programs.
     wanted_outside: set[str] = field(default_factory=set)  # The new paths that the last failing test tried to write.
     test_seconds: float = 0.0  # The CPU time of all trials' tests so far.

@@ -20,7 +20,6 @@ class ForkRunner(NewProcessRunner):
     """Its server has run no test, so each trial runs its tests' prerequisites."""
 
     route = "warm"
-    may_end = False
 
     def __init__(self, context: Context, server: CollectedServer) -> None:
         super().__init__(context)

@@ -102,10 +102,13 @@ class InPlaceRunner:
             debug.log("not repeatable", [usual.key, second.outcome, sorted(missing | unsteady)])
             self._unfit.add(test)
             self._hidden[test] = set(usual.site_numbers).difference(second.site_numbers)
-        elif first.effect == second.effect != usual.effect:
+        elif first.effect == second.effect == usual.effect:
+            self._context.repeatable.add(test)
+        elif first.effect == second.effect:
             self._effects[test] = second.effect
         else:
-            self._context.repeatable.add(test)
+            self._effects[test] = usual.effect
+            self._context.unsteady.add(test)
 
     def _run(self, steps: Sequence[Step], request: TrialRequest, swaps: bytes, seen: Observation) -> None:
         context = self._context

@@ -26,7 +26,6 @@ class Started:
 class NewProcessRunner(ABC):
     route: Route
     has_probes = True
-    may_end = True  # The framework's ending undoes nothing that later trials need.
 
     def __init__(self, context: Context) -> None:
         self.context, self.baseline = context, context.baseline
@@ -168,7 +167,7 @@ class NewProcessRunner(ABC):
             record.outcome == "failed" and not step.is_tolerated
             for record, step in zip(seen.tests, seen.steps, strict=False)
         )
-        needs_ending = self.may_end and (request.tests is None or not self.has_probes)
+        needs_ending = request.tests is None or not self.has_probes
         if isinstance(ran, protocol.Ran) and needs_ending and not has_failed:
             context.observe(process, protocol.End(), context.watch((), may_interrupt=False), seen)
 

@@ -128,7 +128,7 @@ def _with_evidence(
     """Add what the tests really ran, and what they left behind."""
     requested, left_out = set(request.tests or ()), set(seen.left_out)
     cleared, strays, written = [], set[int](), set[str]()
-    differs = spills = may_fail_ending = False
+    differs = spills = False
     for place, record in zip(seen.order, seen.tests, strict=False):
         if place is None:
             strays.update(record.site_numbers)
@@ -147,9 +147,7 @@ def _with_evidence(
         if record.outcome == "failed" or place == trial.killer:
             continue
         is_as_expected = effect == expected and bool(effect.digest or not effect.cells)
-        has_more_warnings = record.warnings > usual.warnings  # They are counted where too many fail the run.
-        differs |= not (is_as_expected or request.is_guess) or has_more_warnings
-        may_fail_ending |= has_more_warnings or (effect.is_lasting and not is_as_expected)
+        differs |= not (is_as_expected or request.is_guess) or record.warnings > usual.warnings
         differs |= bool(record.notes or usual.notes) and {*record.noted("leaves")} != {*usual.noted("leaves")}
         should_call = (
             seen.counts_calls and not (test.starts_programs or test.opens) and not sites.isdisjoint(usual.site_numbers)
@@ -176,7 +174,6 @@ def _with_evidence(
         left_out=tuple(sorted(left_out)),
         leaves_other_state=request.is_mutated and (differs or (has_new_files and bool(cleared))),
         pollutes=request.is_mutated and (spills or has_new_files),
-        needs_ending=may_fail_ending or spills or has_new_files,
         sites=frozenset(strays - {MUTANT_SITE}) if seen.has_probes else None,
     )
 
