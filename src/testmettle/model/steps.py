@@ -332,7 +332,8 @@ class _Ladder:
             follows_a_writer = self._plan.first_writer is not None and self._plan.first_writer < killer
             again = replace(request, tests=(killer,), is_alone=follows_a_writer, is_guess=True)
         elif request.tests is not None and killer is not None:
-            again = replace(request, tests=(*sorted(test for test in request.tests if test < killer), killer))
+            tests = (*sorted(test for test in request.tests if test < killer), killer)
+            again = replace(request, tests=tests, may_be_prepared=trial.was_prepared)
 
         control = yield replace(again, is_mutated=False, is_hasty=False)
         if not control.is_clean or control.left_out:

@@ -51,6 +51,7 @@ class TrialRequest:
     is_hasty: bool = False  # Give up soon on a test that takes long.
     is_guess: bool = False  # Only a failure will count, so a pass needs no proof that it ran the mutation.
     is_alone: bool = False  # Start from a state that owes nothing to earlier tests.
+    may_be_prepared: bool = True  # A fork may put back what the prerequisites leave, and not run them.
     skipped: tuple[int, ...] = ()
     tolerates_all: bool = False  # Go on after a failure, as is always done after a flaky test's.
     compares: bool = False  # Run no test, and compare what the imports leave with what they leave unmutated.
@@ -84,6 +85,7 @@ class Trial:
     readers: tuple[int, ...] | None = None  # The tests that can tell what the imports left otherwise. None is unknown.
     difference: Difference | None = None  # What those readers can tell.
     imports_differ: bool = False  # And not only as they do from one unmutated run to the next.
+    was_prepared: bool = False  # So its control must be too, and otherwise not.
     pollutes: bool = False  # A test changed something that it does not touch unmutated.
     sites: frozenset[int] | None = None  # Those that only the mutant led the tests to. None if they are not known.
 

@@ -1,6 +1,7 @@
 """The fork runner: each trial is a fork of a process that has collected the tests."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ... import protocol
 from ...model.baseline import Effect
@@ -61,10 +62,11 @@ class PreparedForkRunner(ForkRunner):
         self._effects: dict[int, Effect | None] = {}  # What each test that is fit leaves here, unmutated.
 
     def run(self, request: TrialRequest, insertion: Insertion) -> Trial:
-        if request.skipped or not (request.tests and self._can_run(request.tests, insertion)):
+        is_allowed = request.may_be_prepared and not request.skipped
+        if not (is_allowed and request.tests and self._can_run(request.tests, insertion)):
             return self._otherwise.run(request, insertion)
         trial = self._try(request, insertion, Observation(expected=self._effects))
-        return trial if self._prepared.may_fork else self._otherwise.run(request, insertion)
+        return replace(trial, was_prepared=True) if self._prepared.may_fork else self._otherwise.run(request, insertion)
 
     def _can_run(self, tests: Sequence[int], insertion: Insertion) -> bool:
         context, baseline = self.context, self.baseline
