@@ -67,16 +67,16 @@ class Runners:
         if request.runner == "in place" and (failure := self._failed_neutral(request, insertion)):
             return failure
         trial = self._once(request, insertion)
-        # A fork is dear, and a pass there shows by itself that swapping code does no harm.
-        if request.runner == "fork" and trial.has_run and not trial.passed:
-            tests = (trial.killer,) if trial.killer in (request.tests or ()) else request.tests
-            if failure := self._failed_neutral(replace(request, tests=tests), insertion):
-                return failure
         if trial.exceeded == "wall" and not (request.is_hasty or KNOWS_WAITING):  # It may only have been starved.
             trial = self._once(request, insertion)
         folders = frozenset(map(existing_parent, self._context.wanted_outside)) if trial.failed else frozenset()
         if has_landlock() and not folders <= insertion.writable:  # Making a new file destroys nothing.
             raise Reconsider(folders)
+        # A fork is dear, and a pass there shows by itself that swapping code does no harm.
+        if request.runner == "fork" and trial.has_run and not trial.passed:
+            tests = (trial.killer,) if trial.killer in (request.tests or ()) else request.tests
+            if failure := self._failed_neutral(replace(request, tests=tests), insertion):
+                return failure
         return trial
 
     def _failed_neutral(self, request: TrialRequest, insertion: Insertion) -> Trial | None:
