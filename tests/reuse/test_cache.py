@@ -338,3 +338,63 @@ def test_a_prerequisite_keeps_its_kills_although_it_runs_more_lines_without_the_
     result = run(project.write({"shop.py": source.replace("10", "9")}))
 
     assert (result.json["reused"], result.json["alive"]) == (1, 1)
+
+
+BASE_TESTS = """
+    from shop import is_adult, is_bulk
+
+    class Checks:
+        def test_adult(self): assert is_adult(self.age)
+        def test_bulk(self): assert is_bulk(10)
+
+    def test_nothing(): pass
+"""
+HEIRS = {
+    "tests/test_shop.py": BASE_TESTS,
+    "tests/test_middle.py": "from test_shop import Checks\nclass Middle(Checks): age = 18\ndef test_nothing(): pass\n",
+    "tests/test_heir.py": "import test_middle\nclass TestHeir(test_middle.Middle): pass\n",
+}
+
+
+def test_a_new_test_in_a_file_that_others_import_costs_no_kill(make_project):
+    project = make_project(FILES | HEIRS)
+    run(project)
+
+    result = run(project.write({"tests/test_shop.py": BASE_TESTS + "    def test_more(): assert is_bulk(11)\n"}))
+
+    assert (result.json["reused"], result.json["caught"]) == (2, 2)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        {"tests/test_shop.py": BASE_TESTS.replace("self.age", "self.age + 1")},
+        {"tests/test_middle.py": HEIRS["tests/test_middle.py"].replace("18", "19")},
+        {"tests/test_middle.py": HEIRS["tests/test_middle.py"].replace(" age", "\n def test_adult(self): pass\n age")},
+    ],
+    ids=["its body", "an attribute", "an override"],
+)
+def test_a_kill_rests_on_the_files_that_its_test_is_inherited_from(make_project, edit):
+    project = make_project(FILES | HEIRS)
+    run(project)
+    assert verdict_of(project, *ADULT) == "killed"
+
+    run(project.write(edit))
+
+    assert verdict_of(project, *ADULT) != "killed"
+
+
+def test_a_kill_rests_on_a_test_that_its_test_calls(make_project):
+    tests = """
+        from shop import is_adult
+        class TestShop:
+            def test_any(self, age=30): assert is_adult(age)
+            def test_limit(self): self.test_any(18)
+    """
+    project = make_project(FILES | {"tests/test_shop.py": tests})
+    run(project)
+    assert verdict_of(project, *ADULT) == "killed"
+
+    run(project.write({"tests/test_shop.py": tests.replace("is_adult(age)", "is_adult(age + 1)")}))
+
+    assert verdict_of(project, *ADULT) == "survived"

@@ -140,21 +140,39 @@ class Comparison:
             self.change.touched.update(self._by_file[path])  # Its doctests.
             return
         now = outline_of(self._text_of(path)) if exists else Outline()
-        if posixpath.basename(path) in ("conftest.py", "__init__.py") or (path in self._imported - self._collected):
+        if self._is_for_any_test(path):
             raise Everything(f"{path} has changed, and any test may use it")
         if before.acts != now.acts:
             raise Everything(f"a top-level statement of {path} has changed")
-        if path in self._collected and self._is_named_elsewhere(path, paths):
-            raise Everything(f"{path} has changed, and other files may import it")
-        if before.frame != now.frame:  # `LIMIT = 18` leaves what `LIMIT = shop.LIMIT` did, but not under a mutant.
-            self.change.touched.update(self._by_file[path])
-            self.change.alters_collection = True
+        importers = self._importers(path, paths) if path in self._collected else set()
+        if helpers := [other for other in importers if self._is_for_any_test(other) or not self._by_file[other]]:
+            raise Everything(f"{path} has changed, and {min(helpers)} may import it")
+        self._compare_tests(before, now, path, importers)
 
-    def _is_named_elsewhere(self, path: str, paths: Iterable[str]) -> bool:
-        stem = re.escape(posixpath.basename(path).removesuffix(".py"))
-        mention = re.compile(rf"(import|from)\s[^\n]*\b{stem}\b|['\"][\w.]*\b{stem}['\"]".encode())
-        others = (other for other in paths if other != path and other in self._imported | self._collected)
-        return any(other.endswith(".py") and mention.search(self._text_of(other)) for other in others)
+    def _is_for_any_test(self, path: str) -> bool:
+        is_loaded_unasked = posixpath.basename(path) in ("conftest.py", "__init__.py")
+        return is_loaded_unasked or path in self._now.first_sites or path in self._imported - self._collected
+
+    def _compare_tests(self, before: Outline, now: Outline, path: str, importers: Collection[str]) -> None:
+        """A test function that is only added concerns just its namesakes, since it may override one."""
+        names = {test.name for test in before.tests ^ now.tests}
+        has_other_frame = before.frame != now.frame  # `LIMIT = 18` is `LIMIT = shop.LIMIT`, but not under a mutant.
+        for file in (path, *importers):
+            is_all = has_other_frame or (file != path and not before.tests <= now.tests)
+            keys = self._by_file[file]
+            self.change.touched.update(key for key in keys if is_all or _function_name(key) in names)
+        headings = [{(test.name, test.heading) for test in one.tests if test.heading} for one in (before, now)]
+        self.change.alters_collection |= has_other_frame or headings[0] != headings[1]
+
+    def _importers(self, path: str, paths: Iterable[str]) -> set[str]:
+        """Find the files that may import this one, themselves or through each other."""
+        others = {other for other in (self._imported | self._collected).intersection(paths) if other.endswith(".py")}
+        texts, found = {other: self._text_of(other) for other in others - {path}}, [path]
+        for file in found:  # The list grows meanwhile.
+            stem = re.escape(posixpath.basename(file).removesuffix(".py"))
+            mention = re.compile(rf"(import|from)\s[^\n]*\b{stem}\b|['\"][\w.]*\b{stem}['\"]".encode())
+            found += [other for other, text in texts.items() if other not in found and mention.search(text)]
+        return set(found[1:])
 
     def _users(self, uses: Callable[[Record], bool]) -> set[str]:
         fixtures = {key for key, record in self._old.fixtures.items() if uses(record)}
@@ -191,6 +209,10 @@ class Comparison:
         if not is_new or variable.startswith("__") or hasattr(builtins, variable):
             raise Everything(f"importing the source leaves another {name.replace('=', '')}")
         self.change.must_run_all = True  # Only a test that goes through a module's names can notice a new one.
+
+
+def _function_name(key: str) -> str:
+    return key.rpartition("#")[0].rpartition("::")[2]
 
 
 def renumbered(recording: Recording, before: Numbering, now: Numbering) -> Recording:

@@ -1,6 +1,7 @@
 """What a test file does while it is imported, as far as its text shows. Pure."""
 
 import ast
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from testmettle.run.cache.snapshot import digest_of
@@ -8,22 +9,30 @@ from testmettle.run.cache.snapshot import digest_of
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
+class TestFunction(NamedTuple):
+    name: str
+    digest: str  # Of all of it, and of the classes that it is in.
+    heading: str  # Of its decorators and defaults, if they name more than pytest and so may take from the source.
+
+
 class Outline(NamedTuple):
     """Digests, which are empty where there is nothing."""
 
     acts: str = ""  # Of the top-level statements that may change something beyond the file.
-    frame: str = ""  # Of all that may take a value from the source at import. A mutant can make that another value.
+    frame: str = ""  # Of all but `tests`. It may take values from the source at import, which a mutant can change.
+    tests: frozenset[TestFunction] = frozenset()  # Those that nothing else in the file names.
 
 
 def outline_of(source: bytes) -> Outline:
     try:
         tree = ast.parse(source)
         acts = [ast.dump(node) for node in tree.body if _acts(node)]
-        _strip_tests(tree, {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)})
+        used_names = {getattr(node, "id", None) or getattr(node, "attr", "") for node in ast.walk(tree)}
+        tests = frozenset(_take_tests(tree, used_names, ()))
         frame = list(map(ast.dump, tree.body))
     except (SyntaxError, ValueError, RecursionError):
         return Outline(digest_of(source), digest_of(source))
-    return Outline(digest_of(acts) if acts else "", digest_of(frame) if frame else "")
+    return Outline(digest_of(acts) if acts else "", digest_of(frame) if frame else "", tests)
 
 
 def _acts(node: ast.stmt) -> bool:
@@ -34,13 +43,18 @@ def _acts(node: ast.stmt) -> bool:
     return not (is_docstring or isinstance(node, (*FUNCTIONS, ast.ClassDef, ast.Import, ast.ImportFrom)))
 
 
-def _strip_tests(scope: ast.Module | ast.ClassDef, used_names: set[str]) -> None:
-    """Take out the tests' bodies, and the tests whose decorators and defaults name nothing but pytest."""
+def _take_tests(
+    scope: ast.Module | ast.ClassDef, used_names: set[str], classes: tuple[str, ...]
+) -> Iterator[TestFunction]:
+    """Take the tests out of a module or a class. One that is a fixture in spite of its name stays."""
     for node in list(scope.body):
         if isinstance(node, ast.ClassDef):
-            _strip_tests(node, used_names)
+            yield from _take_tests(node, used_names, (*classes, node.name))
         elif isinstance(node, FUNCTIONS) and node.name.startswith("test") and node.name not in used_names:
-            node.body = []
-            evaluated = filter(None, (*node.decorator_list, *node.args.defaults, *node.args.kw_defaults))
-            if all(part.id == "pytest" for one in evaluated for part in ast.walk(one) if isinstance(part, ast.Name)):
+            evaluated = list(filter(None, (*node.decorator_list, *node.args.defaults, *node.args.kw_defaults)))
+            heading = " ".join(map(ast.dump, evaluated))
+            if "fixture'" not in heading:
+                names = {part.id for one in evaluated for part in ast.walk(one) if isinstance(part, ast.Name)}
+                digest = digest_of([classes, ast.dump(node)])
+                yield TestFunction(node.name, digest, digest_of([classes, heading]) if names - {"pytest"} else "")
                 scope.body.remove(node)
