@@ -100,3 +100,24 @@ def test_a_test_that_is_steady_by_itself_is_not_flaky(runners_of, habit, verdict
     suite = Suite({}, {1: habit}, notes={1: [("child", "")]})
 
     assert (decide(suite, runners_of(suite)), suite.flaky) == (verdict, set())
+
+
+def test_a_fork_that_the_kernel_kept_from_making_a_file_is_tried_again_and_is_no_kill(
+    runners_of, monkeypatch, tmp_path
+):
+    suite = Suite({0: lambda request, state: "fails"})
+    runners = runners_of(suite)
+    monkeypatch.setattr(dispatch, "has_landlock", lambda: True)
+    fork = runners._runners["fork"]
+    run = fork.run
+
+    def run_and_note_refusals(request, insertion):
+        runners._context.wanted_outside = set() if insertion.mutant.is_neutral else {str(tmp_path / "new")}
+        return run(request, insertion)
+
+    fork.run = run_and_note_refusals
+
+    with pytest.raises(dispatch.Reconsider) as news:
+        runners.run(TrialRequest("fork", (0,)), Insertion(Mutant()))
+
+    assert news.value.writable == {str(tmp_path)}
