@@ -6,7 +6,8 @@ one answer, of the type that it names. Events may come before the answer.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, Literal, TypeVar
+from types import CodeType
+from typing import Any, Generic, Literal, TypeVar
 
 from .model.baseline import Baseline, Case, Record
 from .model.plan import DatabaseUse, Plan, Reach
@@ -461,6 +462,11 @@ class Ran:
     refusal: str = ""
     is_spoilt: bool = False  # Something is left that a rollback could not undo.
     has_written: bool = True  # Python code has changed a file in the sandbox.
+
+
+Swap = tuple[str, bytes, CodeType | None, tuple[Any, ...]]
+"""A function's tag and its instructions; the code that it is to run instead, or None if no live function could; and,
+if one of its defaults changes, the place of that parameter with the old and the new value."""
 
 
 @dataclass(frozen=True)

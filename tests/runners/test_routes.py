@@ -1,5 +1,7 @@
 """Suites and systems that rule out a runner."""
 
+import json
+
 import pytest
 from verdicts import caught_and_alive, verdict_of
 
@@ -102,3 +104,34 @@ def test_a_package_that_pytest_would_rewrite_keeps_the_warm_route(make_project):
     result = make_project(files).mettle("run", "--operator", "shift_boundary", "--verify", "2", "--json")
 
     assert (result.json["routes"], result.json["caught"], result.json["alive"]) == ({"warm": 1, "cold": 1}, 1, 1)
+
+
+def test_a_default_is_set_in_place_unless_something_looks_at_it(make_project):
+    source = "def called(size=11):\n    return size\n\n\ndef documented(size=21):\n    return size\n"
+    tests = """
+        import inspect, sizes
+        def test_called(): assert sizes.called() == 11
+        def test_documented(): assert "21" in str(inspect.signature(sizes.documented))
+    """
+    project = make_project({"sizes.py": source, "test_sizes.py": tests})
+
+    result = project.mettle("run", "--operator", "increment_number", "--json")
+
+    assert (result.json["routes"], result.json["caught"]) == ({"warm": 1, "cold": 1}, 2)
+
+
+def test_imports_are_compared_although_they_make_a_temporary_folder_and_a_thread_has_its_own_state(make_project):
+    source = "import threading\n\nLOCAL = threading.local()\nUNUSED = 11\n"
+    tests = """
+        import tempfile, sizes
+        FOLDER = tempfile.mkdtemp()
+        def test_local(): assert not vars(sizes.LOCAL)
+    """
+    project = make_project({"sizes.py": source, "test_sizes.py": tests})
+
+    project.mettle("run", "sizes:UNUSED", "--operator", "increment_number")
+
+    [journal] = (project.root / ".mettle" / "sessions").iterdir()
+    lines = map(json.loads, journal.read_text().splitlines())
+    [line] = [line for line in lines if line.get("result", {}).get("kind") == "evil"]
+    assert (line["verdict"], line["result"]["trial"]["started"]) == ("survived", 0)

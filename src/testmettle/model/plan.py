@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 from .baseline import Baseline, Record, is_session_fixture
+from .subjects import Subject
 from .trials import COMMAND_TEST, RunnerName
 
 DatabaseUse = Literal["template", "check", "migrate"]
@@ -25,6 +26,7 @@ class Reach:
     sites: tuple[int, ...]
     names: frozenset[str] = frozenset()  # The variables and attributes that its subject uses.
     changes_literals: bool = False
+    definition: int | None = None  # For a default that is set in place: the site that evaluates it.
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,11 @@ class Plan:
     @property
     def is_reached(self) -> bool:
         return bool(self.tests or self.opaque or self.needs_whole_suite)
+
+    def without_reuse(self) -> "Plan":
+        """Give the plan for when no verdict may come from a process that has run other trials."""
+        runner = "fork" if self.runner == "in place" else self.runner
+        return replace(self, runner=runner, after_import=self.after_import and self.after_import.without_reuse())
 
     def narrowed(self, tests: Collection[int]) -> "Plan":
         """Give the plan for when all other tests are known to pass, or are of no interest."""
@@ -79,6 +86,13 @@ class Planner:
         notes = baseline.startup.notes | baseline.ending.notes
         self._may_end_in_fork = not any(kind in BINDING_ENDING for kind, _ in notes)
         self._ending_decides = bool(baseline.noted("decides-status"))
+        self._inspected = baseline.noted("defaults")
+
+    def reach_in_suite(self, reach: Reach, subject: Subject) -> Reach:
+        """A default only matters to calls, unless something looks at it, as `inspect.signature` does."""
+        if reach.definition is not None and f"{subject.path}:{subject.name}" in self._inspected:
+            return replace(reach, sites=(*reach.sites, reach.definition))
+        return reach
 
     def plan(self, reach: Reach) -> Plan:
         if reach not in self._plans:

@@ -1,11 +1,12 @@
-"""Guesses which tests will kill a mutant, from their names, their costs and the kills so far."""
+"""Guesses which tests will kill a mutant, from their words, their costs and the kills so far."""
 
+import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
 
-from .baseline import Baseline
+from .baseline import Baseline, Case
 from .subjects import Mutation, Subject
 
 WORDS = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])")
@@ -13,11 +14,13 @@ WORDS = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])")
 OVERHEAD = 0.002
 # Beyond this many, tests run in the suite's order, in which they share their wide fixtures.
 MOST_RANKED = 40
+# A long test has many words by chance, but it also checks more.
+LENGTH_EXPONENT = 0.25
 
 
 class Ranking:
-    def __init__(self, baseline: Baseline) -> None:
-        self._tests = baseline.tests
+    def __init__(self, baseline: Baseline, text_of: Callable[[Case], str]) -> None:
+        self._tests, self._text_of = baseline.tests, text_of
         self._words = cache(_words)
         self._by_line: defaultdict[tuple[str, int], Counter[int]] = defaultdict(Counter)
         self._by_subject: defaultdict[Subject, Counter[int]] = defaultdict(Counter)
@@ -49,32 +52,55 @@ class Ranking:
         return list(dict.fromkeys([*proven, *self._guesses[tests]]))
 
     def likeliest_readers(self, mutation: Mutation, tests: tuple[int, ...], hint: int | None) -> list[int]:
-        """Order tests that do not run the mutation. One that is named after the edited line, as after a row, leads."""
-        ranked = self.likeliest(mutation, tests, hint)
-        lines = mutation.subject.source.split("\n")[mutation.line - mutation.subject.first_line :]
-        words = _words(lines[0] if lines else "") - _words(mutation.subject.module)
-        keys = {test: self._tests[test].case.key for test in ranked}
-        names = {test: self._words(key.rpartition("#")[0].rpartition("::")[2]) for test, key in keys.items()}
-        return sorted(ranked, key=lambda test: -len(words & names[test]) / (len(names[test]) or 1))
+        """Order tests that do not run the mutation. Those that share rare words with the edited line lead."""
+        if not tests:
+            return []
+        subject = mutation.subject
+        lines = subject.source.split("\n")[mutation.line - subject.first_line :]
+        likeness: defaultdict[int, float] = defaultdict(float)
+        for word in _words(f"{subject.name} {lines[0] if lines else ''}") & self._mentions.keys():
+            for test, weight in self._mentions[word].items():
+                likeness[test] += weight
+        ranked = sorted(self.likeliest(mutation, tests, hint), key=lambda test: -likeness[test])
+        return self._spread({test: likeness[test] for test in ranked})
+
+    @cached_property
+    def _mentions(self) -> dict[str, dict[int, float]]:
+        """The tests that have each word, with its weight there: more if it is rare, and if it is in the id."""
+        found: defaultdict[str, dict[int, float]] = defaultdict(dict)
+        for place, test in enumerate(self._tests):
+            in_id, in_text = _words(test.case.id), self._words(self._text_of(test.case))
+            for word in in_id | in_text:
+                found[word][place] = (1 + (word in in_id)) / len(in_id | in_text) ** LENGTH_EXPONENT
+        functions = len({self._function_of(place) for place in range(len(self._tests))})
+        for weights in found.values():
+            rarity = math.log(functions / len(set(map(self._function_of, weights))))
+            weights.update({test: weight * rarity for test, weight in weights.items()})
+        return found
+
+    def _function_of(self, test: int) -> str:
+        return self._tests[test].case.key.rpartition("#")[0]
+
+    def _spread(self, promises: dict[int, float]) -> list[int]:
+        """Order tests by their promise. Each further case of a parametrised test promises less."""
+        seen, shares = Counter[str](), {}
+        for test in sorted(promises, key=promises.__getitem__, reverse=True):
+            seen[self._function_of(test)] += 1
+            shares[test] = promises[test] / seen[self._function_of(test)]
+        return sorted(promises, key=shares.__getitem__, reverse=True)
 
     def _guess(self, subject: Subject, tests: Sequence[int]) -> list[int]:
         """Prefer a test that is named after the subject, reaches little else, and is quick."""
         name, place = _words(subject.name.rpartition(".")[2]), _words(f"{subject.module} {subject.name}")
         kills = self._by_file[subject.path]
-        functions = {test: self._tests[test].case.key.rpartition("#")[0] for test in tests}
 
         def promise(test: int) -> float:
-            words = self._words(functions[test])
+            words = self._words(self._function_of(test))
             likeness = 1 + 3 * len(name & words) + len(place & words) + min(kills[test], 2)
             breadth = len(self._tests[test].record.sites) / 4
             return float(likeness / (OVERHEAD + self._tests[test].wall) / (10 + breadth) ** 0.5)
 
-        # One case of each parametrised test comes before the second of any.
-        promises, seen = {test: promise(test) for test in tests}, Counter[str]()
-        for test in sorted(tests, key=promises.__getitem__, reverse=True):
-            seen[functions[test]] += 1
-            promises[test] /= seen[functions[test]]
-        ranked = sorted(tests, key=promises.__getitem__, reverse=True)
+        ranked = self._spread({test: promise(test) for test in tests})
         return [*ranked[:MOST_RANKED], *sorted(ranked[MOST_RANKED:])]
 
 

@@ -16,6 +16,8 @@ FIRST_BATCH, LATER_BATCHES = 40, 150
 # A fresh import costs as much as a hundred tests in place, so more are tried before it, and so few
 # are not worth an import of their own.
 GUESSES_BEFORE_IMPORT = 30
+# The import and the prerequisites are most of such a trial's cost, so it may as well have more tests.
+GUESSES_AFTER_IMPORT = 16
 # Most mutants that get past those survive, and their tests must then run again after the import.
 HINTING_SHARE = 0.15
 # Looking at what each test leaves doubles its cost, and the whole suite needs none of that.
@@ -156,12 +158,14 @@ class _Ladder:
         if is_worth_hinting and (hint := (yield from self._hint(ranked[GUESSES_BEFORE_IMPORT:]))) is not None:
             return (yield from self._try_hint(hint))
         untried = [test for test in self._search.suite if test not in self._guessed and test not in self._flaky]
-        if self._needs_whole_suite and plan.tests:  # The likeliest have passed in place.
+        if (
+            self._needs_whole_suite and len(self._guessed) >= GUESSES_AFTER_IMPORT
+        ):  # The likeliest have passed in place.
             return None
         if not self._needs_whole_suite:
             chosen = set(self._plan.tests)
             untried = [test for test in untried if test in chosen] if len(chosen) > GUESSES_BEFORE_IMPORT else []
-        return (yield from self._guess_by_import(untried[:FIRST_GUESSES]))
+        return (yield from self._guess_by_import(untried[:GUESSES_AFTER_IMPORT]))
 
     def _hint(self, tests: Sequence[int]) -> Steps[int | None]:
         if not tests:

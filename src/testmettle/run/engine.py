@@ -236,7 +236,8 @@ class Engine:
         """Give a mutation's reach, with the sites numbered through the project."""
         within_file = self.inventory.reaches[mutation]
         if within_file not in self._reaches:
-            self._reaches[within_file] = self.numbering.numbered(within_file)
+            numbered = self.numbering.numbered(within_file)
+            self._reaches[within_file] = self.planner.reach_in_suite(numbered, mutation.subject)
         return self._reaches[within_file]
 
     def sites_of(self, subject: Subject) -> list[int]:

@@ -72,7 +72,9 @@ class Numbering:
         return cls(first_sites, units, {path: listing.headings for path, listing in listings.items()})
 
     def numbered(self, reach: Reach) -> Reach:
-        return replace(reach, sites=tuple(self.first_sites[reach.path] + site for site in reach.sites))
+        first = self.first_sites[reach.path]
+        definition = None if reach.definition is None else first + reach.definition
+        return replace(reach, sites=tuple(first + site for site in reach.sites), definition=definition)
 
 
 def read_listings(

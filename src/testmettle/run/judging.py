@@ -150,8 +150,8 @@ class Judging:
     def _task(self, mutation: Mutation, may_narrow: bool = False, may_run_in_place: bool = True) -> protocol.Task:
         plan = self.plans_ahead[mutation.identification] if may_narrow else self._engine.plan_of(mutation)
         result = self._results.get(mutation.identification)
-        if plan.runner == "in place" and not (may_run_in_place and self._may_run_in_place):
-            plan = replace(plan, runner="fork")
+        if not (may_run_in_place and self._may_run_in_place):
+            plan = plan.without_reuse()
         hint = result.trial.killer if result and result.trial else self._reuse.killer_of(mutation)
         return self._engine.task(mutation, plan, hint)
 
@@ -182,7 +182,7 @@ class Judging:
         """Try some verdicts of the in-place runner again, in forks. If one differs, all of them are."""
         warm = (self._mutations[name] for name, one in self._fresh.items() if one.runner in ("in place", "fork"))
         in_place = [one for one in warm if self._engine.plan_of(one).runner != "fork"]
-        quick = [one for one in in_place if not self._has_waited(one)]
+        quick = [one for one in in_place if not self._was_dear(one)]
         drawn = random.sample(quick, min(len(quick), SMALLEST_SAMPLE + math.ceil(SAMPLE_SHARE * len(quick))))
         spent = sum(decided.result.runtime for decided in self._fresh.values())
         tasks = affordable([self._second_look(mutation) for mutation in drawn], self._baseline, spent)
@@ -202,13 +202,14 @@ class Judging:
                 self._decide(in_place)
                 return
 
-    def _has_waited(self, mutation: Mutation) -> bool:
-        trial = self._results[mutation.identification].trial
-        return bool(trial and trial.is_slow)
+    def _was_dear(self, mutation: Mutation) -> bool:
+        """Say whether it has waited out a limit or run the whole suite. A new process does either."""
+        decided = self._fresh[mutation.identification]
+        return decided.needed_whole_suite or bool(decided.result.trial and decided.result.trial.is_slow)
 
     def _second_look(self, mutation: Mutation) -> protocol.Task:
         """A kill stands if its killer fails in a fork too."""
-        task = self._task(mutation, may_run_in_place=False)
+        task = self._task(mutation, may_narrow=True, may_run_in_place=False)
         is_caught = self._results[mutation.identification].verdict.is_caught
         return replace(task, plan=task.plan.narrowed([task.hint])) if is_caught and task.hint is not None else task
 

@@ -15,10 +15,10 @@ USUAL_SURVIVAL = 0.15
 REPEATS = 16
 # Repeating killers may take this long, or this share of the time that trials took.
 LEAST_VETTING_SECONDS, VETTING_SHARE = 1.0, 0.04
-# About as long as someone who is trying mettle out will wait.
-SHORT_RUN_SECONDS = 60
 # So may the second look at verdicts that were reached in place.
 LEAST_CHECKING_SECONDS, CHECKING_SHARE = 1.0, 0.03
+# About as long as someone who is trying mettle out will wait.
+SHORT_RUN_SECONDS = 60
 
 
 def estimate(plan: Plan, baseline: Baseline) -> float:

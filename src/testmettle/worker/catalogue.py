@@ -9,6 +9,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from types import CodeType
@@ -23,6 +24,7 @@ from ..mutation.operators.foreign import foreign_operator
 from ..mutation.source import decode, parse
 from ..mutation.subjects import subjects_in
 from .codes import walk
+from .defaults import edited_default
 from .inserting import Mutant
 from .library_state import lines_changing_libraries
 from .plugins import Plugins, installed_plugins
@@ -120,7 +122,18 @@ class Module:
             definition = self.sites.around((subject.first_line, 0), (subject.last_line, 0))
             sites += [definition, *self.sites.between(subject.first_line, subject.last_line)]
         around = subject.source[max(edit.offset - 1, 0) : edit.offset + edit.removed + 1]
-        return Reach(subject.path, tuple(sites), self._names_in(subject), bool(LITERAL.search(around + edit.inserted)))
+        reach = Reach(subject.path, tuple(sites), self._names_in(subject), bool(LITERAL.search(around + edit.inserted)))
+        entry = self._entry_of(subject)
+        is_in_heading = entry and mutation.end <= self.sites[entry].start
+        if entry and is_in_heading and edited_default(unit, subject.source, mutation.source):
+            return replace(reach, sites=(entry,), definition=site)
+        return reach
+
+    def _entry_of(self, subject: Subject) -> int | None:
+        """Give the site that each call of a function runs first."""
+        sites = self.sites.between(subject.first_line, subject.last_line) if subject.is_function else ()
+        in_body = (site for site in sites if self.sites[site].field == "body")
+        return next((site for site in in_body if isinstance(self.sites[site].holder, FUNCTIONS)), None)
 
     def _names_in(self, subject: Subject) -> frozenset[str]:
         if self._last_names[0] is not subject:

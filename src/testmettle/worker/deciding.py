@@ -19,6 +19,7 @@ from . import debug
 from .catalogue import Catalogue
 from .runners.base import Context, Insertion
 from .runners.dispatch import Reconsider, Runners
+from .suite_text import SuiteText
 
 # Enough random bits for all the pairs of several flaky tests.
 COIN_BYTES = 128
@@ -29,7 +30,7 @@ class Decider:
         self, context: Context, runners: Runners, catalogue: Catalogue, send: Callable[[object], None]
     ) -> None:
         self._context, self._runners, self._catalogue, self._send = context, runners, catalogue, send
-        self._ranking = Ranking(context.baseline)
+        self._ranking = Ranking(context.baseline, SuiteText(catalogue.folder).of)
         self._controlled: set[Subject] = set()
         self._threads: list[threading.Thread] = []
         self._errors: list[BaseException] = []

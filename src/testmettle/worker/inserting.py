@@ -12,13 +12,13 @@ from types import CodeType
 from ..model.subjects import Subject
 from ..mutation.compiling import Unit, signature
 from ..mutation.source import SourceFile, with_subject
+from ..protocol import Swap
 from .codes import nested, walk
+from .defaults import Default, edited_default
 from .probes import probe_entries, tag_of, with_tag
 from .shapes import hollow, replacements
 from .sites import FUNCTIONS
 
-Swap = tuple[str, bytes, CodeType | None]
-"""A function's tag and its instructions, with the code that it is to run instead. None if no live one could."""
 CLASS_CELL = "__class__"
 
 
@@ -73,7 +73,8 @@ class Mutant:
 
     def swaps(self, probe_name: str | None) -> list[Swap] | None:
         """Give None if some changed function cannot be found. With a name, the new code counts its calls."""
-        if self.source == self.subject.source:
+        default = self._default
+        if default or self.source == self.subject.source:
             pairs: Iterable[tuple[CodeType, CodeType | None]] = zip(walk(self._old), walk(self._new), strict=True)
         else:
             pairs = replacements(self._old, self._new)
@@ -83,8 +84,23 @@ class Mutant:
             if _is_function(old):
                 if not (live := self._live.get(id(old))):
                     return None
-                swaps.append((tag_of(live), live.co_code, new and self._tagged(counting.get(id(new), new), new)))
+                code = new and self._tagged(counting.get(id(new), new), new)
+                its_default = tuple(default) if default and old is self._function else ()
+                swaps.append((tag_of(live), live.co_code, code, its_default))
         return swaps
+
+    @cached_property
+    def _default(self) -> Default | None:
+        is_possible = self.subject.is_function and self.source != self.subject.source
+        if not is_possible or any(_is_function(old) for old, _ in replacements(self._old, self._new)):
+            return None
+        return edited_default(self._unit, self.subject.source, self.source)
+
+    @cached_property
+    def _function(self) -> CodeType | None:
+        """The subject's own code, and not that of a lambda in its heading."""
+        name = self.subject.name.rpartition(".")[2]
+        return next((code for code in walk(self._old) if code.co_name == name and _is_function(code)), None)
 
     @cached_property
     def _tags(self) -> dict[int, str]:

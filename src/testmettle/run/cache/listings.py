@@ -22,6 +22,7 @@ class StoredMutation(msgspec.Struct, array_like=True):
     line: int
     sites: tuple[int, ...]
     changes_literals: bool
+    definition: int | None
 
 
 class StoredSubject(msgspec.Struct, array_like=True):
@@ -66,7 +67,7 @@ class Listings:
         return [
             (
                 Mutation(subject, one.operator, one.edit, one.code, one.start, one.end, one.line),
-                Reach(subject.path, one.sites, stored.names, one.changes_literals),
+                Reach(subject.path, one.sites, stored.names, one.changes_literals, one.definition),
             )
             for one in stored.mutations
         ]
@@ -74,7 +75,8 @@ class Listings:
     def keep_mutations(self, subject: Subject, place: int, choice: Choice, found: list[tuple[Mutation, Reach]]) -> None:
         mutations = [
             StoredMutation(
-                one.operator, one.edit, one.code, one.start, one.end, one.line, reach.sites, reach.changes_literals
+                *(one.operator, one.edit, one.code, one.start, one.end, one.line),
+                *(reach.sites, reach.changes_literals, reach.definition),
             )
             for one, reach in found
         ]

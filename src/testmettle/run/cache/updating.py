@@ -73,7 +73,7 @@ class Update:
         for key in used_unseen & fresh.fixtures.keys():
             fixtures[key] = joined_fixture(old.fixtures[key], fresh.fixtures[key])
         lasting = frozenset(
-            note for record in old.records() for note in record.notes if note[0] in ("variable", "outside")
+            note for record in old.records() for note in record.notes if note[0] in ("variable", "outside", "defaults")
         )
         notes = old.ending.notes | fresh.ending.notes | lasting
         return replace(

@@ -5,8 +5,10 @@ import os
 import re
 import signal
 import sys
+import tempfile
 from collections.abc import Callable
 from functools import cache, lru_cache
+from random import Random
 from types import FunctionType
 from typing import Any
 
@@ -33,6 +35,12 @@ def compiled_patterns() -> list[tuple[str | bytes, int]]:
     """Give the regular expressions that `re` remembers, with their flags. A Python that hides them has none."""
     keys = list(getattr(re, "_cache", ()))
     return [(key[1], int(key[2])) for key in keys if len(key) == 3 and type(key[1]) in (str, bytes)]
+
+
+def fix_temporary_names() -> None:
+    """Make `tempfile` choose the same names in every process. A Python that hides its generator goes on as it does."""
+    names = getattr(tempfile, "_get_candidate_names", lambda: None)()
+    getattr(names, "rng", Random()).seed(0)
 
 
 def lru_entries(wrapper: Any) -> tuple[Any, ...]:

@@ -12,6 +12,7 @@ from ...model.secrets import Secrets
 from ...model.wording import inert
 from ...mutation.compiling import Unit
 from ...mutation.source import SourceFile, decode, parse, with_subject
+from ..defaults import edited_default
 from ..runners.processes import Processes
 from ..runners.supervising import Allowance
 from ..shapes import replacements
@@ -91,8 +92,8 @@ class Observer:
     def _insertion(self, survivor: messages.Survivor) -> Insertion:
         subject = survivor.subject
         file, swaps = self._source(subject.path), None
-        if not survivor.needs_import:
-            unit = Unit(file, self._tree(subject.path), subject)
+        unit = None if survivor.needs_import else Unit(file, self._tree(subject.path), subject)
+        if unit and not edited_default(unit, subject.source, survivor.source):
             pairs = list(
                 replacements(*(unit.compile(text, subject.path) for text in (subject.source, survivor.source)))
             )

@@ -7,6 +7,7 @@ outside, variable      a file outside the project, or an environment variable, i
 environment            all the variables are listed or copied, for this test's own use
 child, program         a Python of the overlay is started; any other program is
 leaves                 so many files were made and left, or deleted for good. Trials note this too
+defaults               the defaults of a function of the source are looked at, or replaced
 thread, twin           a thread is started; a module of the project is imported from an installed copy
 """
 
@@ -29,6 +30,7 @@ ONLOOKERS = frozenset({"traceback", "warnings", "_py_warnings", "doctest", "_pyt
 LOADER = "_mettle.worker.sandbox.loading"
 RUNNER = "_pytest.assertion.rewrite"
 GLANCES = {("inspect", "getframeinfo"), ("_mettle.worker.compat.pytest_internals", "should_rewrite")}
+DEFAULTS = ("__defaults__", "__kwdefaults__")
 DATABASE_DRIVERS = frozenset({"psycopg", "psycopg2", "MySQLdb", "oracledb", "cx_Oracle", "pyodbc"})
 
 
@@ -51,6 +53,9 @@ class Observer(Auditor):
         self.handlers.update(dict.fromkeys(("os.fork", "os.forkpty"), lambda *_: self.note("child", "")))
         threads = "_thread.start_new_thread", "_thread.start_joinable_thread"
         self.handlers.update(dict.fromkeys(threads, lambda *_: self.note("thread", "")))
+        attributes = "object.__getattr__", "object.__setattr__", "object.__delattr__"
+        self.handlers.update(dict.fromkeys(attributes, self._on_attribute))
+        self._inspected: set[str] = set()
         self._inputs = Inputs(state, self.note)
         self._inputs.watch_environment()
 
@@ -101,6 +106,19 @@ class Observer(Auditor):
         super()._on_open(event, arguments)
         if arguments[2] & os.O_RDWR and not arguments[2] & os.O_TRUNC:
             self.reading(arguments[0])
+
+    def _on_attribute(self, event: str, arguments: tuple[Any, ...]) -> None:
+        """Note a function by its file and its name, which its tag has: `mettle:shop.py:Cart#1:add#1`."""
+        if arguments[1] not in DEFAULTS or type(arguments[0]) is not type(is_within):
+            return
+        tag = arguments[0].__code__.co_consts[-1:]
+        if not (tag and type(tag[0]) is str and tag[0].startswith("mettle:")) or tag[0] in self._inspected:
+            return
+        if not str(sys._getframe(2).f_globals.get("__name__")).startswith("_mettle."):
+            self._inspected.add(tag[0])
+            path, *scopes = tag[0].split(":")[1:]
+            names = (scope.partition("#")[0] for scope in scopes if not scope.startswith("<generic"))
+            self.note("defaults", f"{path}:{'.'.join(names)}")
 
     def _on_listing(self, event: str, arguments: tuple[Any, ...]) -> None:
         try:

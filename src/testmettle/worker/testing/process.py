@@ -200,7 +200,7 @@ class TestProcess:
         linecache.cache.pop(request.edited, None)
         self.databases.use(request.database, request.edited)
         startup.state["allowed"].clear()
-        self._interrupts.mutated = [code for _, _, new in swaps if new for code in walk(new)]
+        self._interrupts.mutated = [code for _, _, new, _ in swaps if new for code in walk(new)]
         with self._live.swapped(swaps), suite.running():
             records, is_undone = self._run_steps(suite, request)
         if request.afterwards == "keep":

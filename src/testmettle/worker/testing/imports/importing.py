@@ -7,7 +7,7 @@ from typing import Any
 
 from .... import protocol
 from ....model.baseline import Note
-from ...compat import dictionaries
+from ...compat import cpython, dictionaries
 from ...graphs import KEPT, text_of
 from ...sandbox.layout import Layout
 from ..state.switches import switches
@@ -29,6 +29,7 @@ class Imports:
         """Call this each time that the worker lets the imports go on."""
         self._wanted = request if isinstance(request, protocol.Collect) else self._wanted
         if isinstance(request, protocol.PauseBefore) or request.graph:
+            cpython.fix_temporary_names()  # Or imports that make such a file would never leave the same twice.
             self.calls.start()
         else:
             self.calls.stop()

@@ -5,6 +5,7 @@ import io
 import marshal
 import re
 import sys
+import threading
 import weakref
 import zlib
 from collections import OrderedDict, deque
@@ -220,6 +221,8 @@ def _describe_instance(thing: Any) -> tuple[int, object, Iterable[Any]]:
         held.append(weakref.ref.__call__(thing))
     elif base is cpython.LRU_CACHE and cpython.can_refill(thing):
         held += cpython.lru_entries(thing)
+    elif base is threading.local and threading.active_count() == 1:  # The collector sees only its bookkeeping.
+        held.append(base.__getattribute__(thing, "__dict__"))
     elif base is not re.Pattern:
         held += [one for one in gc.get_referents(thing) if one is not kind and one is not attributes]
     is_clear, scalar = _scalar(thing, base)
