@@ -54,7 +54,7 @@ class FreshImportRunner(NewProcessRunner):
         if request.compares and path in self._loaded:
             seen.refusal = "the file is imported before the tests are"
             return Started(process)
-        items = self.collect(process, self._collection_for(request, order), seen)
+        items = self.collect(process, self._collection_for(request, order), seen, request.is_hasty or request.compares)
         return Started(process, items, route="cold" if is_forked else "process")
 
     def _collection_for(self, request: TrialRequest, order: Sequence[int]) -> protocol.Collect:

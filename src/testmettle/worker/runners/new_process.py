@@ -180,11 +180,13 @@ class NewProcessRunner(ABC):
             stops_at_failure=not self.baseline.left_out,
         )
 
-    def collect(self, process: Process, collect: protocol.Collect, seen: Observation) -> Items | None:
+    def collect(
+        self, process: Process, collect: protocol.Collect, seen: Observation, is_hasty: bool = False
+    ) -> Items | None:
         """Have a process that waits before the import go on, and give what it collects. None if that fails."""
         # A loop cannot be inspected while the imports are being followed, so another trial must judge it.
         may_interrupt = self.has_probes and not collect.graph
-        watch = self.context.watch((), may_interrupt=may_interrupt, is_hasty=collect.graph == "only")
+        watch = self.context.watch((), may_interrupt=may_interrupt, is_hasty=is_hasty)
         collection = self.context.observe(process, collect, watch, seen)
         if not isinstance(collection, protocol.Collection):
             return None
