@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from testmettle.model.baseline import STARTUP, Case, Effect, Record
 from testmettle.model.plan import Planner, Reach
-from testmettle.model.steps import Search, next_step
+from testmettle.model.search import Search
+from testmettle.model.steps import next_step
 from testmettle.model.trials import ROUTES, Trial, TrialRequest
 from testmettle.protocol import RunStep
 from testmettle.run.recording import Recording, baseline_from

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from unit.simulation import Suite, at_first, in_turn
 
 from testmettle.model.plan import Plan
-from testmettle.model.steps import Search, next_step
+from testmettle.model.search import Search
+from testmettle.model.steps import next_step
 from testmettle.model.trials import Trial, TrialRequest
 
 QUICK = settings(max_examples=25, derandomize=True, deadline=None, database=None)

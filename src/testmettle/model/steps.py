@@ -1,13 +1,13 @@
 """Chooses a mutation's next trial, cheapest first, until its trials add up to the verdict of the user's command."""
 
-import math
-from collections.abc import Generator, Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import TypeVar
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-from .flaky import Control
+from .killers import all_killers
+from .pairs import Pairs
 from .plan import Plan
-from .trials import RunnerName, TestId, Trial, TrialRequest, Verdict, judge
+from .search import Judgement, Search, Steps
+from .trials import RunnerName, Trial, TrialRequest, Verdict, judge
 
 # Nine kills in ten come from one of the first few tests that are tried.
 FIRST_GUESSES = 3
@@ -26,43 +26,6 @@ WHOLE_SUITE_SHARE = 0.5
 MANY_TESTS = 300
 # Each test that is cut short has cost its short limit. After this many, the rest will likely hang too.
 MOST_PUT_OFF = 3
-# If a test ignores the mutation, a coin decides which run of a pair gets a lone failure. So each pair in which only
-# the mutated run fails halves the chance of a false kill: 20 make it one in a million, and 2 more allow for retries.
-TELLING_PAIRS = 22
-# For the matrix, where another test has caught the mutation and no verdict rests on the pairs.
-MATRIX_PAIRS = 6
-# A test that fails four times in five with nothing mutated still gets its telling pairs.
-PATIENCE = 5
-# A test that has not passed once in this many unmutated runs is taken to be broken.
-HOPELESS_AFTER = 30
-
-Answer = TypeVar("Answer")
-Steps = Generator[TrialRequest, Trial, Answer]
-
-
-@dataclass(frozen=True)
-class Search:
-    """A plan, with what is known by now about its tests."""
-
-    plan: Plan
-    ranked: Sequence[int] = ()  # The tests that may kill the mutation, likeliest first.
-    flaky: Sequence[tuple[int, TestId]] = ()  # All of the suite's.
-    coins: int = 0  # Random bits, which order the two runs of each pair.
-    finds_all_killers: bool = False
-    suite: Sequence[int] = ()  # All tests, likeliest first. Only for code that runs at import.
-    suite_size: int = 0
-    has_unsteady_test: bool = False  # One of the plan's never leaves the same twice, so all later tests must run.
-    favourite: int | None = None  # A test that is so likely to kill it that it is worth a fresh import of its own.
-
-
-@dataclass(frozen=True)
-class Judgement:
-    """A verdict with its evidence."""
-
-    verdict: Verdict
-    trial: Trial | None = None  # The one that decided.
-    controls: tuple[Control, ...] = ()
-    killers: tuple[int, ...] | None = None
 
 
 def next_step(search: Search, trials: Iterable[Trial]) -> TrialRequest | Judgement:
@@ -94,8 +57,6 @@ class _Ladder:
         self._leaves_other_state = search.has_unsteady_test and search.plan.runner == "in place"
         self._failed_flaky: set[int] = set()
         self._last_pass: Trial | None = None
-        self._controls: list[Control] = []
-        self._coins = search.coins
 
     @property
     def _will_run_all(self) -> bool:
@@ -104,16 +65,18 @@ class _Ladder:
     def climb(self) -> Steps[Judgement]:
         if not self._plan.is_reached:
             return Judgement(Verdict.UNREACHED, killers=() if self._search.finds_all_killers else None)
+        pairs = Pairs(self._search)
         judgement = (
             (yield from self._try_guesses())
             or (yield from self._try_chosen_tests())
             or (yield from self._try_whole_suite())
-            or (yield from self._try_flaky_tests())
-            or Judgement(Verdict.SURVIVED, self._last_pass)
+            or (yield from pairs.last_say(self._plan, self._failed_flaky, self._needs_whole_suite))
+            or Judgement(Verdict.SURVIVED, self._last_pass or pairs.first_pass)
         )
         if self._search.finds_all_killers:
-            judgement = replace(judgement, killers=(yield from self._all_killers(judgement)))
-        return replace(judgement, controls=tuple(self._controls))
+            killers = yield from all_killers(self._plan, judgement, pairs, self._needs_whole_suite)
+            judgement = replace(judgement, killers=killers)
+        return replace(judgement, controls=tuple(pairs.controls))
 
     def _try_guesses(self) -> Steps[Judgement | None]:
         """Run the likeliest killers first, and give up soon on one that hangs."""
@@ -348,80 +311,3 @@ class _Ladder:
             if judge(repeat) is not judge(trial):
                 return None
         return Judgement(judge(trial), trial)
-
-    def _try_flaky_tests(self) -> Steps[Judgement | None]:
-        """Give the last say to flaky tests, through paired runs."""
-        undecided = None
-        needed = TELLING_PAIRS + math.ceil(math.log2(len(self._flaky) or 1))
-        ran_with_the_suite = self._needs_whole_suite
-        for test in sorted(self._failed_flaky.union(() if ran_with_the_suite else self._plan.tests)):
-            if test in self._flaky and (failure := (yield from self._pairs(test, needed))):
-                if self._controls[-1].confirmed:
-                    return Judgement(judge(failure), failure)
-                undecided = undecided or Judgement(Verdict.INCONCLUSIVE, failure)
-        return undecided
-
-    def _pairs(self, test: int, needed: int) -> Steps[Trial | None]:
-        """Run a flaky test with and without the mutation. Gives one of its failures, unless it passed with it."""
-        plan = self._plan
-        runner = "subprocess" if test in plan.opaque else "fork" if plan.runner == "in place" else plan.runner
-        # It may only fail through what the mutant leaves behind in earlier tests.
-        earlier = [one for one in plan.tests if self._needs_whole_suite and one < test and one not in self._flaky]
-        runs, failures = {True: 0, False: 0}, {True: 0, False: 0}
-        failure = None
-        while runs[True] == failures[True] and runs[True] < needed * PATIENCE:
-            telling = runs[False] - failures[False]
-            if telling == needed or (not telling and runs[False] == HOPELESS_AFTER):
-                break
-            self._coins, coin = divmod(self._coins, 2)
-            for is_mutated in (bool(coin), not coin):
-                if runs[True] > failures[True]:
-                    break
-                request = TrialRequest(runner, (*earlier, test), is_mutated=is_mutated, judges_flaky=True)
-                trial = yield request
-                if not trial.has_run and runner == "fork":
-                    runner = "fresh import"
-                    trial = yield replace(request, runner=runner)
-                runs[is_mutated] += 1
-                failures[is_mutated] += not trial.passed
-                if is_mutated:
-                    failure = None if trial.passed else trial
-                    self._last_pass = self._last_pass or (trial if trial.passed else None)
-        is_confirmed = bool(failure and failure.has_run) and runs[False] - failures[False] == needed
-        counts = runs[True], failures[True], runs[False], failures[False]
-        self._controls.append(Control(self._flaky[test], *counts, is_confirmed))
-        return failure
-
-    def _all_killers(self, judgement: Judgement) -> Steps[tuple[int, ...]]:
-        """Find every test that fails with a caught mutation."""
-        plan, deciding = self._plan, judgement.trial
-        if not judgement.verdict.is_caught or not deciding or deciding.killer is None:
-            return ()
-        runner: RunnerName = "subprocess" if plan.opaque or plan.runner == "subprocess" else "fresh import"
-        requests = [TrialRequest(runner, None, tolerates_all=True)]
-        if not (plan.opaque or self._needs_whole_suite):
-            requests.insert(0, TrialRequest("fork", plan.tests, tolerates_all=True))
-        for request in requests:
-            if (failed := (yield from self._failing(request))) is not None:
-                break
-        failed = (failed or set()) - {deciding.killer}
-        if failed:
-            failed -= ((yield from self._failing(replace(request, is_mutated=False))) or set()) - self._flaky.keys()
-        for test in sorted(failed & self._flaky.keys()):
-            yield from self._pairs(test, MATRIX_PAIRS)
-            if not self._controls[-1].confirmed:
-                failed.remove(test)
-        return tuple(sorted({deciding.killer, *failed}))
-
-    def _failing(self, request: TrialRequest) -> Steps[set[int] | None]:
-        """Find all of the request's tests that fail, or None if its runner cannot run them all."""
-        failed: set[int] = set()
-        while True:
-            trial = yield request
-            if not trial.has_run or trial.left_out:
-                return None
-            failed.update(trial.tolerated)
-            if trial.killer is None or trial.killer in request.skipped:
-                return failed
-            failed.add(trial.killer)  # It hung or crashed, so the tests after it have not run.
-            request = replace(request, skipped=(*request.skipped, trial.killer))

@@ -11,7 +11,8 @@ from dataclasses import replace
 from .. import protocol
 from ..model.ranking import Ranking
 from ..model.results import Result
-from ..model.steps import Judgement, Search, next_step
+from ..model.search import Judgement, Search
+from ..model.steps import next_step
 from ..model.subjects import Subject
 from ..model.trials import RUNNERS, Trial, TrialRequest, judge
 from ..mutation.identity import short_id
