@@ -172,3 +172,23 @@ def test_what_matters_little_ranks_last_and_keeps_its_verdict(body, old, new, mi
 
     assert ranked == [("shop:f", minor), ("shop:LIMIT", None)][:: -1 if minor else 1]
     assert review.tally.open == 2
+
+
+@pytest.mark.parametrize(
+    ("body", "edits", "is_first"),
+    [
+        ("if not m:\n        return m", [("not m", "m", "drop_not")], True),
+        ("if not m:\n        return m", [("not m", "m", "drop_not"), ("not m", "False", "force_condition")], False),
+        ("if m: raise Bad(1)\n    raise Bad(2)", [("raise Bad(1)", "pass", "remove_raise")], True),
+        ("if m: raise Bad(1) from m\n    raise Bad(1)", [("raise Bad(1) from m", "pass", "remove_raise")], False),
+        ("n = count()[0]\n    n += m", [("+=", "=", "drop_accumulation")], True),
+        ("n = set()\n    n |= m", [("|=", "=", "drop_accumulation")], False),
+    ],
+)
+def test_an_edit_that_is_likely_to_change_nothing_ranks_lower(body, edits, is_first):
+    first, later = subject(f"def f(m):\n    {body}\n    pass"), subject("LIMIT = 7", "LIMIT", line=99)
+    outcomes = {edit(first, *one): "survived" for one in edits} | {
+        edit(later, "7", "8", "increment_number"): "survived"
+    }
+
+    assert (findings_of(run(outcomes))[0].lead.expression == "shop:f") == is_first

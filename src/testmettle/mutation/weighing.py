@@ -21,7 +21,7 @@ _WORTH = {
     **dict.fromkeys(["drop_operand", "increment_number", "flip_boolean", "drop_slice_bound"], 0.6),
 }
 _USUAL_WORTH = 0.5
-_DOUBTED = 0.4  # Of its worth is left to an edit of a kind that often changes nothing.
+DOUBTED = 0.4  # Of its worth is left to an edit of a kind that often changes nothing.
 _TABLE_ROWS = 6  # A literal with more entries than this is a table.
 
 _METADATA = re.compile(
@@ -37,6 +37,7 @@ _NO_COVER = re.compile(r"(?i)#\s*pragma:?\s*no\s*cover")
 _FOR_SPEED = re.compile(
     r"(?i)#.*\b(fast|faster|speed\w*|optimi[sz]\w+|short-?cut|short.circuit|performance|cheap\w*|slow\w*)\b"
 )
+_EMPTY_VALUE = re.compile(r"""= *(0|\[]|\{}|\(\)|b?""|b?''|[\w.]+\(\))\s*(#|$)""")
 _CACHES = frozenset({"lru_cache", "cache", "cached_property", "memoize"})
 
 
@@ -45,6 +46,7 @@ class Weight:
     worth: float = _USUAL_WORTH  # From 0 to 1.
     minor: str | None = None  # Why it ranks last.
     is_doubtful: bool = False  # Edits like it often change nothing that matters.
+    skips_shortcut: bool = False  # If it survives, the long way gives the same, and its whole condition matters little.
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ def weigh(operator: str | None, source: str, start: tuple[int, int], old: str, n
     site = _Site(operator or "", old, new, around, lines, line)
     minor = next((reason for reason, applies in _MINOR.items() if applies(site)), None)
     is_doubtful = any(applies(site) for applies in _DOUBTFUL)
-    return Weight(worth * (_DOUBTED if is_doubtful else 1), minor, is_doubtful)
+    return Weight(worth * (DOUBTED if is_doubtful else 1), minor, is_doubtful, _skips_shortcut(site))
 
 
 def _around(source: str, first: tuple[int, int], old: str) -> list[ast.AST]:
@@ -239,11 +241,35 @@ def _is_wording(site: _Site) -> bool:
     return is_message and site.operator in ("replace_string", "replace_message", "drop_format", "unwrap_call")
 
 
-def _is_shortcut(site: _Site) -> bool:
-    """Whether it turns off an early way out, after which the long way often gives the same."""
+def _skips_shortcut(site: _Site) -> bool:
     branch = site.branch
     is_exit = isinstance(branch, ast.If) and isinstance(branch.body[-1], ast.Return | ast.Continue | ast.Break)
-    return (is_exit and site.new == "False") or site.operator in ("remove_return", "swap_loop_exit")
+    return is_exit and site.new == "False"
+
+
+def _is_shortcut(site: _Site) -> bool:
+    """Whether it turns off an early way out, after which the long way often gives the same."""
+    return _skips_shortcut(site) or site.operator in ("remove_return", "swap_loop_exit")
+
+
+def _is_raised_anyway(site: _Site) -> bool:
+    """Whether it takes out a `raise`, and the function raises the very same further down."""
+    statement = site.statement
+    if site.operator != "remove_raise" or not (isinstance(statement, ast.Raise) and statement.exc and site.functions):
+        return False
+    raises = (node for node in ast.walk(site.functions[-1]) if isinstance(node, ast.Raise))
+    return ast.dump(statement.exc) in (ast.dump(one.exc) for one in raises if one.exc and one.lineno > statement.lineno)
+
+
+def _is_first_addition(site: _Site) -> bool:
+    """Whether it overwrites a variable that has only just been given its first, empty value."""
+    statement = site.statement
+    is_local = isinstance(statement, ast.AugAssign) and isinstance(statement.target, ast.Name) and site.functions
+    if site.operator != "drop_accumulation" or not is_local or site.within(ast.For) or site.within(ast.While):
+        return False
+    name = last_name(statement.target)  # type: ignore[attr-defined]
+    above = [line for line in site.lines[site.functions[-1].lineno : site.line] if re.search(rf"\b{name}\b", line)]
+    return len(above) == 1 and bool(_EMPTY_VALUE.search(above[0]))
 
 
 def _is_always_done(site: _Site) -> bool:
@@ -274,4 +300,6 @@ _DOUBTFUL: tuple[Callable[[_Site], bool], ...] = (
     _is_always_done,
     _is_placeholder,
     _is_clamp,
+    _is_raised_anyway,
+    _is_first_addition,
 )

@@ -11,6 +11,7 @@ from typing import Literal
 from testmettle.model.trials import Verdict
 from testmettle.model.wording import counted
 from testmettle.mutation.statements import Statement, statements_in
+from testmettle.mutation.weighing import DOUBTED
 from testmettle.results.mutants import Mutant
 from testmettle.results.review import Review
 
@@ -104,6 +105,8 @@ def _worth(finding: Finding) -> float:
     worth = finding.lead.weight.worth
     if finding.lead.verdict is not Verdict.SURVIVED:
         return worth * UNREACHED
+    if any(one.weight.skips_shortcut for one in finding.others) and not finding.lead.weight.is_doubtful:
+        worth *= DOUBTED
     return worth * (1 + EACH_OTHER * min(len(finding.others), 3))
 
 
