@@ -16,7 +16,7 @@ from ..protocol import Swap
 from .codes import nested, walk
 from .defaults import Default, edited_default
 from .probes import probe_entries, tag_of, with_tag
-from .shapes import hollow, replacements
+from .shapes import replacements
 from .sites import FUNCTIONS
 
 CLASS_CELL = "__class__"
@@ -130,8 +130,6 @@ class Mutant:
         if not self._probed:
             return None
         added = self.source.count("\n") - self.subject.source.count("\n")
-        if not added and (pair := _only_function_changed(self._old, self._new)) and id(pair[0]) in self._live:
-            return _grafted(self._probed, {id(self._live[id(pair[0])]): self._tagged(pair[1], pair[1])})
         with warnings.catch_warnings(record=True) as warned:
             warnings.simplefilter("always")
             code = compile(self.file_bytes, self.subject.path, "exec", dont_inherit=True)
@@ -188,17 +186,6 @@ def _outermost_functions(code: CodeType) -> Iterator[CodeType]:
         yield from [child] if _is_function(child) else _outermost_functions(child)
 
 
-def _only_function_changed(old: CodeType, new: CodeType) -> tuple[CodeType, CodeType] | None:
-    """Find the one function that differs, if the code that defines it is the same."""
-    if _is_function(old):
-        return (old, new) if old.co_freevars == new.co_freevars else None
-    before, after = nested(old), nested(new)
-    if len(before) != len(after) or signature(hollow(old)) != signature(hollow(new)):
-        return None
-    changed = [pair for pair in zip(before, after, strict=True) if signature(pair[0]) != signature(pair[1])]
-    return _only_function_changed(*changed[0]) if len(changed) == 1 else None
-
-
 def _with_children(code: CodeType, children: Iterable[CodeType]) -> CodeType:
     new = iter(children)
     return code.replace(co_consts=tuple(next(new) if type(one) is CodeType else one for one in code.co_consts))
@@ -206,7 +193,8 @@ def _with_children(code: CodeType, children: Iterable[CodeType]) -> CodeType:
 
 def _grafted(code: CodeType, grafts: Mapping[int, CodeType]) -> CodeType:
     if id(code) in grafts or _is_function(code):
-        return grafts.get(id(code), code)
+        graft = grafts.get(id(code), code)
+        return graft if graft.co_freevars == code.co_freevars else code  # With another closure it would crash.
     return _with_children(code, [_grafted(child, grafts) for child in nested(code)])
 
 

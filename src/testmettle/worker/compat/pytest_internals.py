@@ -5,7 +5,6 @@ import re
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import pytest
@@ -58,26 +57,6 @@ def spare_signatures() -> None:
             return () if options.get("name") == "request" else usual(function, **options)
 
         fixtures.getfuncargnames = argument_names
-
-
-def spare_search_for_fixtures(config: Any) -> None:
-    """Find once, and not in each fork, which of pytest's own modules have no fixture to be searched for."""
-    manager: Any = getattr(sys.modules.get("_pytest.fixtures"), "FixtureManager", None)
-    if not (usual := getattr(manager, "parsefactories", None)):
-        return
-    modules = [one for one in config.pluginmanager.get_plugins() if type(one) is ModuleType]
-    barren = {id(one) for one in modules if one.__name__.startswith("_pytest.") and not _may_have_fixtures(one)}
-
-    def search(self: Any, *arguments: Any, **options: Any) -> None:
-        if barren.isdisjoint(map(id, (*arguments, *options.values()))):
-            usual(self, *arguments, **options)
-
-    manager.parsefactories = search
-
-
-def _may_have_fixtures(module: ModuleType) -> bool:
-    """However pytest marks one, it wraps its function."""
-    return any(hasattr(value, "__wrapped__") for value in vars(module).values())
 
 
 def spare_from_rewriting(project: Path, sources: Iterable[str]) -> None:

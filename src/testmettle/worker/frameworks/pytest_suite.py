@@ -2,7 +2,6 @@
 
 import copy
 import functools
-import gc
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -27,9 +26,6 @@ from . import pytest_hunt
 from .pytest_ending import limits_warnings, may_decide_status
 from .pytest_options import SandboxOptions, Wrapper, is_internal, outcome_of, parameters_of
 
-# While tests are collected nearly all new objects are there to stay, so looking for garbage is wasted.
-SELDOM = 100_003
-
 
 def run_pytest(process: TestProcess) -> int:
     pytest_internals.spare_from_rewriting(process.layout.project, startup.state["sources"])
@@ -51,7 +47,6 @@ class PytestSuite(SandboxOptions):
         self._fresh: dict[int, list[tuple[dict[str, Any], dict[str, Any]]]] = {}
         self._fixtures: dict[Any, str] = {}
         self._wanted_names: set[str] | None = None
-        self._wanted_paths: set[Path] | None = None
         self._stop_telling: Callable[[], None] = lambda: None
         self._counts_warnings = True
         self._put_off: list[pytest.File] = []  # They are imported, and their tests are yet to be made.
@@ -68,7 +63,6 @@ class PytestSuite(SandboxOptions):
         if reruns := sys.modules.get("pytest_rerunfailures"):
             # With xdist installed it would start a thread to serve xdist's workers, and rule out forking.
             reruns.HAS_PYTEST_HANDLECRASHITEM = False  # type: ignore[attr-defined]
-        pytest_internals.spare_search_for_fixtures(early_config)
         self._process.at_start()
         if self._process.imports.calls.is_started:
             self._tell_steps(early_config.pluginmanager)
@@ -102,12 +96,8 @@ class PytestSuite(SandboxOptions):
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> Wrapper:
         self._counts_warnings = limits_warnings(session.config)
-        usual = gc.get_threshold()
-        gc.set_threshold(SELDOM)
         with caching_bytecode(self.layout.project):
             yield
-        if gc.get_threshold()[0] == SELDOM:  # Else the suite has set its own.
-            gc.set_threshold(*usual)
 
     def _is_unwanted(self, node_id: str) -> bool:
         """Say whether a file, a class or a function holds none of the tests that the worker asked for."""
@@ -118,19 +108,6 @@ class PytestSuite(SandboxOptions):
             self.secrets = secrets_so_far()
             self._wanted_names = {"::".join(parts[:depth]) for parts in paths for depth in range(1, len(parts) + 1)}
         return self._wanted_names.isdisjoint((node_id, without_secrets(node_id, self.secrets)))
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_ignore_collect(self, collection_path: Path, config: pytest.Config) -> bool | None:
-        """Do not even look at a file or a folder that is not to be imported."""
-        wanted = self._process.wanted
-        if wanted.keys is None or wanted.imports_all or wanted.graph:
-            return None
-        if self._wanted_paths is None:
-            files = {config.rootpath / key.partition("::")[0] for key in wanted.keys}
-            is_clear = all(file.is_file() for file in files)
-            self._wanted_paths = {path for file in files for path in (file, *file.parents)} if is_clear else set()
-        is_wanted = collection_path in self._wanted_paths or collection_path.name == "__init__.py"
-        return True if self._wanted_paths and not is_wanted else None
 
     @pytest.hookimpl(tryfirst=True, specname="pytest_make_collect_report")
     def pytest_pass_over_file(self, collector: pytest.Collector) -> pytest.CollectReport | None:
