@@ -143,6 +143,8 @@ def test_a_harmless_edit_does_not_hide_a_gap_on_its_line():
     ("body", "old", "new", "minor"),
     [
         ("T = {1: 2, 3: 4, 5: 6, 7: 8, 9: 0, 'a': 1, 'b': 77}", "77", "78", "a row of a table"),
+        ("if sys.version_info < (3, 77): use(m)", "77", "78", "a check of the system or of Python's version"),
+        ("if m < 77: use(sys.platform)", "77", "78", None),
         ("T = (1, 77)", "77", "78", None),
         ("g.__qualname__ = name", "name\n", "None\n", "metadata"),
         ("__lazy_modules__ = ['re']", "'re'", "''", "metadata"),

@@ -38,6 +38,7 @@ _FOR_SPEED = re.compile(
     r"(?i)#.*\b(fast|faster|speed\w*|optimi[sz]\w+|short-?cut|short.circuit|performance|cheap\w*|slow\w*)\b"
 )
 _EMPTY_VALUE = re.compile(r"""= *(0|\[]|\{}|\(\)|b?""|b?''|[\w.]+\(\))\s*(#|$)""")
+_PLATFORM = re.compile(r"\bsys\.(version_info|platform|implementation)\b|hasattr\(sys\b|\bos\.name\b|\bplatform\.\w+\(")
 _CACHES = frozenset({"lru_cache", "cache", "cached_property", "memoize"})
 
 
@@ -202,6 +203,14 @@ def _only_logs(site: _Site) -> bool:
     return all(map(logs, site.decided))
 
 
+def _checks_platform(site: _Site) -> bool:
+    """Whether it edits a condition or a flag that is the same in every test on one machine."""
+    statement = site.statement
+    decides = statement.test if isinstance(statement, ast.If) else statement
+    is_flag = isinstance(statement, ast.Assign | ast.AnnAssign) and not site.functions
+    return (is_flag or isinstance(statement, ast.If)) and bool(_PLATFORM.search(ast.unparse(decides)))
+
+
 def _is_row(site: _Site) -> bool:
     def rows(node: ast.AST) -> int:
         if isinstance(node, ast.Call) and last_name(node) == "dict":
@@ -230,6 +239,7 @@ _MINOR: dict[str, Callable[[_Site], bool]] = {
     "metadata": _is_metadata,
     "a deprecation": lambda site: _only_warns(site) or _is_deprecated(site),
     "logging": _only_logs,
+    "a check of the system or of Python's version": _checks_platform,
     "a row of a table": _is_row,
     "it changes only speed": _is_for_speed,
 }
