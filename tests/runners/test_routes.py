@@ -17,21 +17,6 @@ def test_a_system_without_fork_gets_the_same_verdicts(copy_project, without_fork
     assert caught_and_alive(project) == with_fork
 
 
-def test_without_fork_a_test_that_starts_a_program_needs_no_new_interpreter(make_project, without_fork):
-    source = "def is_adult(age):\n    return age >= 18\n\n\ndef is_bulk(count):\n    return count >= 10\n"
-    tests = """
-        import subprocess, sys, shop
-        def test_program():
-            subprocess.check_call([sys.executable, "-S", "-c", "import shop; assert shop.is_adult(18)"])
-    """
-    project = make_project({"shop.py": source, "test_shop.py": tests})
-
-    result = project.mettle("run", "--operator", "shift_boundary", "--json", env=without_fork)
-
-    assert (result.json["routes"], result.json["alive"]) == ({"warm": 2}, 1)
-    assert verdict_of(project, "shop.py", ">= 18", "> 18") == "killed"
-
-
 def test_the_run_says_why_it_could_not_fork(copy_project):
     test = "import os, pool\n\ndef test_program():\n    assert pool.is_long('.' * 8) and not os.system('')\n"
     project = copy_project("threads_at_import").write({"tests/test_pool.py": test})

@@ -21,7 +21,6 @@ from testmettle.run.project import open_project
 
 TRAPS = sorted(path.name for path in (Path(__file__).parent.parent / "traps").iterdir())
 PLUGINS_NEEDED = {"busy_addopts": ["xdist", "pytest_cov"], "literal_found_by_hypothesis": ["hypothesis"]}
-FORKING = {"spawned_and_isolated"}  # Their own tests cannot do without a fork.
 OLDEST_PYTEST = {"too_many_warnings": (9, 1)}
 # These lean most on how pytest sets tests up and tears them down.
 MARKS = dict.fromkeys(
@@ -95,7 +94,7 @@ def decide_by_each_runner(project, without_fork, is_thorough=False):
             for runner in PLANS
         }
         assert executor.flaky == set()
-    if in_place and project.root.name not in FORKING:
+    if in_place:
         with engine_for(project, **without_fork) as other:
             other.recording = engine.recording
             other.mutate_and_record()
@@ -106,7 +105,7 @@ def decide_by_each_runner(project, without_fork, is_thorough=False):
 
 def begins_in_place(engine, mutation):
     plan = engine.plan_of(mutation)
-    return plan.runner == "in place" and any(engine.baseline.tests[test].may_start_prepared for test in plan.tests)
+    return plan.runner == "in place" and any(engine.baseline.tests[test].may_run_in_place for test in plan.tests)
 
 
 @pytest.mark.parametrize("trap", [pytest.param(trap, marks=MARKS.get(trap, ())) for trap in TRAPS])

@@ -7,8 +7,6 @@ from ... import protocol
 from ...model.baseline import Baseline, Effect, Record, Step, is_session_fixture
 from ...model.trials import Trial, TrialRequest
 from .. import debug
-from ..inserting import Mutant
-from ..sandbox.groups import KNOWS_MEMBERS, members_of
 from .base import Context, Insertion
 from .observations import Observation
 from .prepared import PreparedServer
@@ -30,13 +28,6 @@ def cheaper_in_forks(baseline: Baseline, is_prepared: bool) -> set[int]:
     return found
 
 
-def only_starting_programs(baseline: Baseline) -> set[int]:
-    """Find the tests that need a process of their own only so that none of their programs outlives them."""
-    tests = enumerate(baseline.tests)
-    candidates = ((place, test) for place, test in tests if test.starts_programs and test.may_start_prepared)
-    return {place for place, test in candidates if not (test.may_run_in_place or test.is_writer)}
-
-
 class InPlaceRunner:
     def __init__(self, context: Context, prepared: PreparedServer, can_fork: bool) -> None:
         self._context, self._baseline, self._prepared = context, context.baseline, prepared
@@ -44,8 +35,6 @@ class InPlaceRunner:
         self._tests_run = 0
         self._unfit: set[int] = set()
         self._slow = cheaper_in_forks(context.baseline, prepared.may_fork) if can_fork else set()
-        # Without a fork, each trial of these would cost a new interpreter and a collection.
-        self._with_programs = only_starting_programs(context.baseline) if KNOWS_MEMBERS and not can_fork else set()
         self._effects: dict[int, Effect | None] = {}  # Of repeatable tests, where they are not the baseline's.
         self._hidden: dict[int, set[int]] = {}  # The sites that a test only runs the first time, for no visible reason.
         self.refusal = ""
@@ -67,7 +56,7 @@ class InPlaceRunner:
             return context.refused("warm", "the mutated function cannot be found")
         if fit:
             alone = [Step(test, self._baseline.tests[test].earliest) for test in fit]
-            self._run(alone if request.is_alone else self._baseline.steps(fit), request, swaps, seen, insertion.mutant)
+            self._run(alone if request.is_alone else self._baseline.steps(fit), request, swaps, seen)
         trial = context.trial("warm", request, insertion, seen)
         if not (request.is_mutated or trial.is_clean):
             self._stop()  # An earlier mutant may have left something that no rollback sees.
@@ -79,8 +68,7 @@ class InPlaceRunner:
 
     def _may_be_fit(self, test: int) -> bool:
         is_excluded = test in self._unfit or test in self._context.unconfined
-        is_allowed = self._baseline.tests[test].may_run_in_place or test in self._with_programs
-        return is_allowed and not (is_excluded or test in self._slow)
+        return self._baseline.tests[test].may_run_in_place and not (is_excluded or test in self._slow)
 
     def _prove(self, tests: Sequence[int]) -> None:
         """Find out which of these tests are repeatable: twice over, they pass with the baseline's counts."""
@@ -122,14 +110,7 @@ class InPlaceRunner:
             self._effects[test] = usual.effect
             self._context.unsteady.add(test)
 
-    def _run(
-        self,
-        steps: Sequence[Step],
-        request: TrialRequest,
-        swaps: bytes,
-        seen: Observation,
-        mutant: Mutant | None = None,
-    ) -> None:
+    def _run(self, steps: Sequence[Step], request: TrialRequest, swaps: bytes, seen: Observation) -> None:
         context = self._context
         if not (process := self._ready()):
             seen.refusal = self.refusal
@@ -137,24 +118,19 @@ class InPlaceRunner:
         context.sandbox.watch("guard", has_probes=True)
         context.sandbox.reset(process.files)
         seen.order, seen.steps = [step.test for step in steps], self._prepared.run_steps(steps, request)
-        has_programs = not self._with_programs.isdisjoint(seen.order)
-        members = set(members_of(process.pid)) if has_programs else set()
-        if has_programs and mutant and request.is_mutated:
-            context.save_mutant(mutant, has_probes=True)
         run = protocol.Run(
             seen.steps, swaps, "roll back", describes=not request.is_guess, fresh_chance=request.judges_flaky
         )
         watch = context.watch(seen.order, is_hasty=request.is_hasty, may_abort=True)
         ran = context.observe(process, run, watch, seen)
         is_whole = isinstance(ran, protocol.Ran)
-        if not is_whole or ran.has_written or has_programs:
+        if not is_whole or ran.has_written:
             context.sandbox.doubt_files()
         seen.changed_files = context.sandbox.changed_files()
         self._tests_run += len(steps)
         # A session's fixture that is set up now has seen the mutant, and would outlive it.
         has_new_fixture = any(record.kind == "fixture" and is_session_fixture(record.key) for record in seen.records)
-        has_new_program = has_programs and not members.issuperset(members_of(process.pid))
-        if not is_whole or ran.is_spoilt or has_new_fixture or has_new_program or self._tests_run > LIFE_IN_TESTS:
+        if not is_whole or ran.is_spoilt or has_new_fixture or self._tests_run > LIFE_IN_TESTS:
             self._stop()
 
     def _ready(self) -> Process | None:

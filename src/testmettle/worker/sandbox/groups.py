@@ -9,10 +9,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from . import linux
-
-KNOWS_MEMBERS = sys.platform in ("win32", "linux")
-
 if sys.platform == "win32":
     from . import windows
 
@@ -27,9 +23,6 @@ if sys.platform == "win32":
         if job := windows.jobs.pop(pid, None):
             job.end()
 
-    def members_of(pid: int) -> list[int]:
-        return job.members() if (job := windows.jobs.get(pid)) else []
-
 else:
 
     def start_group(command: Sequence[str], log: Path, memory: int, **options: Any) -> "subprocess.Popen[bytes]":
@@ -43,7 +36,3 @@ else:
         for target in (-pid, pid) if is_running else (-pid,):  # It may not have made its group yet, or have left it.
             with suppress(ProcessLookupError, PermissionError):
                 os.kill(target, signal.SIGKILL)
-
-    def members_of(pid: int) -> list[int]:
-        """Give what a process has started, and what this one has adopted from it."""
-        return [*linux.children(pid), *linux.children(os.getpid())]

@@ -70,12 +70,12 @@ class Job:
         """Sum up the members' time. Wine keeps no account for a job, so the living ones are asked too."""
         account = (c_int64 * 6)()
         _kernel.QueryInformationJobObject(self._handle, ACCOUNTING, account, ctypes.sizeof(account), None)
-        return float((account[0] + account[1]) or sum(map(_ticks_of, self.members()))) / TICKS_PER_SECOND
+        return float((account[0] + account[1]) or sum(map(_ticks_of, self._members()))) / TICKS_PER_SECOND
 
     def end(self) -> None:
         """Kill the members, and wait until they have let go of their files."""
         handles = []
-        for pid in self.members():
+        for pid in self._members():
             with suppress(OSError):
                 handles.append(_winapi.OpenProcess(SYNCHRONIZE, False, pid))
         _kernel.TerminateJobObject(self._handle, KILLED)
@@ -84,7 +84,7 @@ class Job:
             _winapi.CloseHandle(handle)
         _kernel.CloseHandle(self._handle)
 
-    def members(self) -> list[int]:
+    def _members(self) -> list[int]:
         found = _ProcessList()
         _kernel.QueryInformationJobObject(self._handle, PROCESS_LIST, ctypes.byref(found), ctypes.sizeof(found), None)
         return list(found.pids[: found.listed])
