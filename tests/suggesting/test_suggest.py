@@ -267,3 +267,11 @@ def test_what_fails_the_proof_is_left_out(make_project, value):
 
     assert result["diff"] == ""
     assert {one["reason"] for one in result["without"]} == {"No test that was written for it passed the proof."}
+
+
+def test_a_changed_default_gets_an_assertion(make_project):
+    tests = "from sizes import padded\n\n\ndef test_padded():\n    size = padded()\n    assert size > 0\n"
+    project = make_project({"sizes.py": "def padded(size=11):\n    return size\n", "tests/test_sizes.py": tests})
+    project.mettle("run", "--operator", "increment_number")
+
+    assert "== 11" in project.mettle("suggest").stdout
