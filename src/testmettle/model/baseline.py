@@ -26,6 +26,16 @@ class Case:
     file: str  # From the project's root, with `/`.
 
 
+def function_of(key: str) -> str:
+    """Give the part of a case's key that all the cases of its function share."""
+    return key.rpartition("#")[0]
+
+
+def function_name(key: str) -> str:
+    """Give the name of a case's function, without its file and its classes."""
+    return function_of(key).rpartition("::")[2]
+
+
 @dataclass(frozen=True)
 class Effect:
     """What a test left changed in its process."""

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 
-from .baseline import Baseline, Case
+from .baseline import Baseline, Case, function_of
 from .subjects import Mutation, Subject
 
 WORDS = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])")
@@ -79,7 +79,7 @@ class Ranking:
         return found
 
     def _function_of(self, test: int) -> str:
-        return self._tests[test].case.key.rpartition("#")[0]
+        return function_of(self._tests[test].case.key)
 
     def _spread(self, promises: dict[int, float]) -> list[int]:
         """Order tests by their promise. Each further case of a parametrised test promises less."""

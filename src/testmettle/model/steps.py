@@ -121,10 +121,8 @@ class _Ladder:
         if is_worth_hinting and (hint := (yield from self._hint(ranked[GUESSES_BEFORE_IMPORT:]))) is not None:
             return (yield from self._try_hint(hint))
         untried = [test for test in self._search.suite if test not in self._guessed and test not in self._flaky]
-        if (
-            self._needs_whole_suite and len(self._guessed) >= GUESSES_AFTER_IMPORT
-        ):  # The likeliest have passed in place.
-            return None
+        if self._needs_whole_suite and len(self._guessed) >= GUESSES_AFTER_IMPORT:
+            return None  # The likeliest have passed in place.
         if not self._needs_whole_suite:
             chosen = set(self._plan.tests)
             untried = [test for test in untried if test in chosen] if len(chosen) > GUESSES_BEFORE_IMPORT else []

@@ -123,9 +123,9 @@ class Module:
             sites += [definition, *self.sites.between(subject.first_line, subject.last_line)]
         around = subject.source[max(edit.offset - 1, 0) : edit.offset + edit.removed + 1]
         reach = Reach(subject.path, tuple(sites), self._names_in(subject), bool(LITERAL.search(around + edit.inserted)))
-        entry = self._entry_of(subject)
-        is_in_heading = entry and mutation.end <= self.sites[entry].start
-        if entry and is_in_heading and edited_default(unit, subject.source, mutation.source):
+        is_in_heading = not site or self.sites[site].start[0] <= subject.first_line
+        entry = self._entry_of(subject) if is_in_heading else None
+        if entry and edited_default(unit, subject.source, mutation.source):
             return replace(reach, sites=(entry,), definition=site)
         return reach
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
-from ..model.baseline import Case
+from ..model.baseline import Case, function_name
 from .sites import FUNCTIONS
 
 
@@ -17,8 +17,7 @@ class SuiteText:
 
     def of(self, case: Case) -> str:
         """Give the test's function with its decorators, or nothing if its file does not define one."""
-        name = case.key.rpartition("#")[0].rpartition("::")[2]
-        return self._functions_in(case.file).get(name, "")
+        return self._functions_in(case.file).get(function_name(case.key), "")
 
     def _read(self, file: str) -> dict[str, str]:
         try:

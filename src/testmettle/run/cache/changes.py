@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from testmettle.model.baseline import Record
+from testmettle.model.baseline import Record, function_name, function_of
 from testmettle.run.cache.conditions import ALWAYS
 from testmettle.run.cache.outlines import Outline, outline_of
 from testmettle.run.cache.snapshot import FOLDER
@@ -160,7 +160,7 @@ class Comparison:
         for file in (path, *importers):
             is_all = has_other_frame or (file != path and not before.tests <= now.tests)
             keys = self._by_file[file]
-            self.change.touched.update(key for key in keys if is_all or _function_name(key) in names)
+            self.change.touched.update(key for key in keys if is_all or function_name(key) in names)
         headings = [{(test.name, test.heading) for test in one.tests if test.heading} for one in (before, now)]
         self.change.alters_collection |= has_other_frame or headings[0] != headings[1]
 
@@ -183,13 +183,13 @@ class Comparison:
     def compare_imports(self, state: Mapping[str, str], keys: Sequence[str]) -> None:
         """Take in what a new collection has shown: the state that it leaves, and its tests. Raises `Everything`."""
         old, known = self._old.state, set(self._keys)
-        functions = {key.rpartition("#")[0] for key in (*keys, *known)}
+        functions = {function_of(key) for key in (*keys, *known)}
         for name in changed_paths(old, state):
             found = STATE_NAME.match(name)
             file, path = (found["file"], found["path"].replace("=", ".").split(".")) if found else ("", [""])
             scopes = {"::".join([file, *path[:depth]]) for depth in (1, 2, 3)}
             if tested := scopes & functions:
-                self.change.touched.update(key for key in known if key.rpartition("#")[0] in tested)
+                self.change.touched.update(key for key in known if function_of(key) in tested)
             elif file in self._now.first_sites:
                 self._compare_source_name(name, path[0], is_new=f"{file}:={path[0]}" not in old)
             elif file in self._collected:
@@ -209,10 +209,6 @@ class Comparison:
         if not is_new or variable.startswith("__") or hasattr(builtins, variable):
             raise Everything(f"importing the source leaves another {name.replace('=', '')}")
         self.change.must_run_all = True  # Only a test that goes through a module's names can notice a new one.
-
-
-def _function_name(key: str) -> str:
-    return key.rpartition("#")[0].rpartition("::")[2]
 
 
 def renumbered(recording: Recording, before: Numbering, now: Numbering) -> Recording:

@@ -10,7 +10,7 @@ from typing import Any
 
 import pytest
 
-from ...model.baseline import Case, Outcome, Record
+from ...model.baseline import Case, Outcome, Record, function_of
 from ...model.errors import UserError
 from ...protocol import HuntedSuite
 from ..compat import pytest_internals
@@ -104,7 +104,7 @@ class PytestSuite(SandboxOptions):
         if (keys := self._process.wanted.keys) is None:
             return False
         if self._wanted_names is None:
-            paths = (name.split("::") for name in {key.rpartition("#")[0] for key in keys})
+            paths = (name.split("::") for name in set(map(function_of, keys)))
             self.secrets = secrets_so_far()
             self._wanted_names = {"::".join(parts[:depth]) for parts in paths for depth in range(1, len(parts) + 1)}
         return self._wanted_names.isdisjoint((node_id, without_secrets(node_id, self.secrets)))

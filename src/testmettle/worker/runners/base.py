@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any, Protocol
 
 from ... import protocol
-from ...model.baseline import Baseline, Case
+from ...model.baseline import Baseline, Case, function_of
 from ...model.plan import DatabaseUse
 from ...model.trials import Route, Trial, TrialRequest
 from ..board import NO_STEP
@@ -203,7 +203,3 @@ class Items:
             for item, (case, place) in enumerate(zip(self.cases, places, strict=True))
             if case.key not in baseline.left_out and case.id not in failing and place not in skipped
         ]
-
-
-def function_of(key: str) -> str:
-    return key.rpartition("#")[0]

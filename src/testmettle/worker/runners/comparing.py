@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ... import protocol
-from ...model.baseline import ENDING, Baseline
+from ...model.baseline import ENDING, Baseline, function_name, function_of
 from ...model.trials import Difference, Trial, TrialRequest
 from .. import debug
 from ..graphs import (
@@ -25,7 +25,7 @@ from ..graphs import (
     vague_slots,
 )
 from ..slot_names import SlotNames
-from .base import Context, Insertion, function_of
+from .base import Context, Insertion
 from .observations import Observation
 
 UNMUTATED = TrialRequest("fresh import", (), is_mutated=False, compares=True)
@@ -144,7 +144,7 @@ def reads_from(baseline: Baseline, graph: Graph, state: protocol.ImportState, se
     ran = {record.key for record in seen.tests}
     for place, test in enumerate(baseline.tests):
         by_file[test.case.file] |= 1 << place
-        by_name[test.case.file][function_of(test.case.key).rpartition("::")[2]] |= 1 << place
+        by_name[test.case.file][function_name(test.case.key)] |= 1 << place
         by_function[function_of(test.case.key)] |= 0 if test.case.key in ran else 1 << place
         for key in test.record.fixtures:
             by_fixture[key] |= 1 << place
