@@ -2,11 +2,14 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
+
+import pytest
 
 METTLE = str(Path(sys.executable).with_name("mettle"))
 TOOL_FOLDERS = {".mutant", ".mettle", "__pycache__", ".pytest_cache", ".git"}
@@ -15,6 +18,26 @@ OUTER_RUN = ("PYTEST_", "METTLE_", "CI", "GITHUB_", "GITLAB_", "BUILD", "GIT_", 
 PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": ""}
 # Each worker starts several interpreters, so a test that needs more than one asks: with `-j`, or with this.
 OWN_JOBS = {"METTLE_JOBS": None}
+WINDOWS = sys.platform == "win32"
+LONGEST_COMMAND = 900 if WINDOWS else 180  # Seconds. Under Wine, each start of pytest takes two.
+
+
+def not_on_windows(reason):
+    return pytest.mark.skipif(WINDOWS, reason=f"Windows {reason}")
+
+
+def not_under_wine(reason):
+    return pytest.mark.skipif(WINDOWS and "WINEPREFIX" in os.environ, reason=f"Wine {reason}")
+
+
+def require(program):
+    """Skip a test whose program this Windows lacks. Elsewhere `.ci/run` installs it, so its absence is a failure."""
+    if WINDOWS and not shutil.which(program):
+        pytest.skip(f"there is no `{program}`")
+
+
+def python_in(environment):
+    return environment / ("Scripts/python.exe" if WINDOWS else "bin/python")
 
 
 def clean_environment(**extra):
@@ -53,18 +76,27 @@ class Project:
         self.before = self.files()
         return self
 
-    def run(self, *command, cwd=".", env=None, timeout=180):
+    def run(self, *command, cwd=".", env=None, timeout=LONGEST_COMMAND):
+        for program in {"git", "sh", "bash"}.intersection(command):
+            require(program)
         done = subprocess.run(
             [str(word) for word in command],
             cwd=self.root / cwd,
             env=clean_environment(**(env or {})),
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            text=True,
+            encoding="utf-8",
             errors="replace",
             timeout=timeout,
         )
         return Result(done.returncode, done.stdout, done.stderr)
+
+    def shell(self, line, **options):
+        """Run a line as if it were typed into this system's shell."""
+        if not WINDOWS:
+            return self.run("sh", "-c", line, **options)
+        (script := self.root.with_suffix(".cmd")).write_text(line.replace("%", "%%"))
+        return self.run("cmd", "/c", script, **options)
 
     def mettle(self, *arguments, **options):
         result = self.run(METTLE, *arguments, **options)

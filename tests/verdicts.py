@@ -5,10 +5,13 @@ import sys
 import tokenize
 from pathlib import Path
 
-from harness import PLUGINS
+from harness import PLUGINS, WINDOWS, python_in
 
-SUITES_PYTHON = Path(sys.prefix, "suites", "bin", "python")
+SUITES_PYTHON = python_in(Path(sys.prefix, "suites"))
 """The environment with Django and the plugins that change every run. scripts/setup makes it."""
+
+# Without a fork, a fresh import takes a new interpreter.
+IMPORTING_ROUTE = "process" if WINDOWS else "cold"
 
 # That plugin listens to reports, so with it trials keep more of pytest than they do for most users.
 NO_LISTENERS = PLUGINS | {"PYTEST_ADDOPTS": "-p no:rerunfailures"}

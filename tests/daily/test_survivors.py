@@ -1,11 +1,10 @@
 """The report, `mettle show` and `mettle apply`."""
 
 import os
-import pty
 import re
 import subprocess
 
-from harness import METTLE, clean_environment
+from harness import METTLE, clean_environment, not_on_windows
 
 
 def test_the_report_has_a_finding_for_each_line_and_each_unreached_block(first_run):
@@ -78,9 +77,10 @@ def test_a_newer_record_of_an_applied_mutation_is_refused_by_its_format(voting):
     assert (voting.root / ".mettle/applied/later.json").read_text() == '{"format": 2, "edits": []}'
 
 
+@not_on_windows("has no pseudo-terminals")
 def test_a_quiet_run_draws_no_bar_and_a_reason_stays_on_its_line(voting):
     voting.mettle("accept", voting.boundary, "--reason", "one\ntwo")
-    screen, terminal = pty.openpty()
+    screen, terminal = os.openpty()
     command, environment = [METTLE, "run", "--quiet", voting.boundary], clean_environment(TERM="xterm")
 
     done = subprocess.run(command, cwd=voting.root, env=environment, stdout=subprocess.PIPE, stderr=terminal, text=True)

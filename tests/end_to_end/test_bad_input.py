@@ -1,6 +1,7 @@
 import sys
 
 import pytest
+from harness import WINDOWS, python_in
 from verdicts import verdict_of
 
 CODE = {"sizes.py": "def is_large(n):\n    return n >= 10\n"}
@@ -8,6 +9,7 @@ TEST = {"tests/test_sizes.py": "from sizes import is_large\n\ndef test_large():\
 FAILING = {"tests/test_wrong.py": "from sizes import is_large\n\ndef test_wrong():\n    assert is_large(1)\n"}
 BROKEN = {"tests/test_broken.py": "import no_such_module\n"}
 OLD, UNREADABLE = {"old.py": "x = 1\nprint 'x'\n"}, ["old.py:2", 'exclude = ["old.py"]']
+NO_PYTHON, NEW_PYTEST = ("hostname", '"pytest>=7"') if WINDOWS else ("false", "'pytest>=7'")
 
 CASES = {
     "a failing test": (CODE | TEST | FAILING, [], 3, ["tests/test_wrong.py::test_wrong fails", "--skip-failing"]),
@@ -37,7 +39,7 @@ CASES = {
     "an unknown setting": (CODE | TEST | {"pyproject.toml": "[tool.mettle]\njbos = 2\n"}, [], 2, ["jbos", "`jobs`"]),
     "an unknown pytest flag": (CODE | TEST, ["--", "--no-such-flag"], 2, ["--no-such-flag", "Correct"]),
     "a missing interpreter": (CODE | TEST, ["--python", "nowhere/python"], 2, ["nowhere/python", "--python"]),
-    "a program that is no Python": (CODE | TEST, ["--python", "false"], 2, ["3.10", "--python"]),
+    "a program that is no Python": (CODE | TEST, ["--python", NO_PYTHON], 2, ["3.10", "--python"]),
 }
 
 
@@ -60,13 +62,13 @@ def test_a_missing_pytest_is_named(make_project, tmp_path):
     result = project.mettle("run", "--python", tmp_path / "bare")
 
     assert result.exit_code == 2
-    assert f"uv pip install --python {tmp_path}/bare/bin/python 'pytest>=7'" in result.stderr
+    assert f"uv pip install --python {python_in(tmp_path / 'bare')} {NEW_PYTEST}" in result.stderr
 
 
 def test_a_pytest_that_is_too_old_is_named(make_project, tmp_path):
     project = make_project(CODE | TEST)
     project.run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "old")
-    [packages] = tmp_path.glob("old/lib/*/site-packages")
+    [packages] = tmp_path.glob("old/[Ll]ib/**/site-packages")
     (packages / "pytest.py").touch()
     (packages / "pytest-6.2.5.dist-info").mkdir()
     (packages / "pip-25.0.dist-info").mkdir()
@@ -77,7 +79,7 @@ def test_a_pytest_that_is_too_old_is_named(make_project, tmp_path):
     assert result.exit_code == 2
     assert "needs pytest 7 or later" in result.stderr
     assert "has pytest 6." in result.stderr
-    assert f"{tmp_path}/old/bin/python -m pip install 'pytest>=7'" in result.stderr
+    assert f"{python_in(tmp_path / 'old')} -m pip install {NEW_PYTEST}" in result.stderr
 
 
 def test_failing_tests_can_be_left_out(make_project):

@@ -4,6 +4,7 @@ import base64
 import socket
 
 import pytest
+from harness import not_on_windows, not_under_wine
 from verdicts import caught_and_alive, result_of, verdict_of
 
 from testmettle.worker.sandbox.limits import has_landlock
@@ -136,6 +137,7 @@ def test_a_fixed_path_outside_the_copy_is_shared_in_turns_and_left_clean(make_pr
     assert not (tmp_path / "fixed.lock").exists()
 
 
+@not_under_wine("ignores the limits of a job")
 def test_memory_is_capped(make_project):
     project = make_project(
         {
@@ -173,6 +175,7 @@ def test_output_is_capped_and_bytes_that_are_not_text_are_kept(make_project):
     assert len(log["content"]) < 30_000
 
 
+@not_on_windows("has no sessions, by which to find the worker")
 def test_a_mutant_that_kills_its_worker_is_never_a_kill(make_project):
     project = make_project(
         {
@@ -254,6 +257,7 @@ def test_a_worker_on_which_the_suite_fails_is_not_used(make_project):
     assert list(caught_and_alive(project).values()) == [False] * 6
 
 
+@not_on_windows("does not show what a process waits for")
 def test_waits_that_cannot_end_in_time_are_not_waited_out_and_others_are(make_project):
     source = """
         import asyncio, threading

@@ -7,9 +7,14 @@ import sysconfig
 from pathlib import Path
 
 import pytest
-from verdicts import PADDING, SUITES_PYTHON, verdict_of
+from harness import WINDOWS, not_under_wine
+from verdicts import IMPORTING_ROUTE, PADDING, SUITES_PYTHON, verdict_of
 
 UV = Path(sys.executable).with_name("uv")
+# uv does not start under Wine 8.
+INSTALL = (
+    (sys.executable, "-m", "pip", "--python=env", "install") if WINDOWS else (UV, "pip", "install", "--python=env")
+)
 METADATA = '[project]\nname = "tally"\nversion = "1"\nscripts = {tally = "tally:main"}\n'
 SETUPTOOLS = '[build-system]\nrequires = []\nbuild-backend = "setuptools.build_meta"\n' + METADATA
 HATCH = '[build-system]\nrequires = []\nbuild-backend = "hatchling.build"\n' + METADATA
@@ -37,11 +42,11 @@ TESTS = PADDING | {
             assert tally.here(0) == 3
 
         def test_console_script():
-            assert subprocess.check_output(["tally"], cwd="/") == b"101\\n"
+            assert subprocess.check_output(["tally"], cwd="/").strip() == b"101"
 
         def test_isolated_child():
             code = "import tally; print(tally.by_child(0))"
-            assert subprocess.check_output([sys.executable, "-I", "-c", code], env={}, cwd="/") == b"2\\n"
+            assert subprocess.check_output([sys.executable, "-I", "-c", code], env={}, cwd="/").strip() == b"2"
     """
 }
 
@@ -49,10 +54,10 @@ TESTS = PADDING | {
 def install(project, *how):
     """Into an environment in the project, which borrows pytest and the build tools."""
     subprocess.run([SUITES_PYTHON, "-m", "venv", "--without-pip", project.root / "env"], check=True)
-    [packages] = project.root.glob("env/lib/*/site-packages")
-    [borrowed] = SUITES_PYTHON.parents[1].glob("lib/*/site-packages")
+    [packages] = project.root.glob("env/[Ll]ib/**/site-packages")
+    [borrowed] = SUITES_PYTHON.parents[1].glob("[Ll]ib/**/site-packages")
     (packages / "0_borrowed.pth").write_text(f"{borrowed}\n")
-    done = project.run(UV, "pip", "install", "--python", "env", "--offline", "--no-build-isolation", "--no-cache", *how)
+    done = project.run(*INSTALL, "--no-index", "--no-build-isolation", "--no-cache-dir", *how)
     assert done.exit_code == 0, done.output
     project.write({})
 
@@ -78,7 +83,7 @@ def test_an_editable_install_leads_to_the_copy(make_project, folder, pyproject, 
     result = run(project)
 
     assert result.exit_code == 0, result.output
-    assert set(result.json["routes"]) == {"warm", "cold"}
+    assert set(result.json["routes"]) == {"warm", IMPORTING_ROUTE}
     for before, after in (("n + 1", "n - 1"), ("n + 2", "n - 2"), ("n + 3", "n - 3"), ("100", "101")):
         assert verdict_of(project, path, before, after) == "killed"
     assert project.changed_files() == []
@@ -155,6 +160,7 @@ def test_a_copy_has_ignored_files_but_no_environments(make_project):
     assert verdict_of(project, "fast/__init__.py", "N + _", "N - _") == "killed"
 
 
+@not_under_wine("makes no links")
 def test_nothing_is_written_through_a_link(make_project, tmp_path):
     project = make_project(
         {

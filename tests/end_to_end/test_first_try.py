@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 from harness import PLUGINS
-from verdicts import verdict_of
+from verdicts import IMPORTING_ROUTE, verdict_of
 
 from testmettle.model.errors import UserError
 from testmettle.pool.original import copy_original
@@ -48,7 +48,7 @@ def test_nothing_of_mettles_raises_a_warning(make_project):
 
     result = all_caught(project, "--verify", "1", env={"PYTHONWARNINGS": "error"})
 
-    assert set(result.json["routes"]) <= {"warm", "cold"}
+    assert set(result.json["routes"]) <= {"warm", IMPORTING_ROUTE}
 
 
 def test_a_suite_that_only_passes_under_its_plain_command_is_judged_by_that(make_project):

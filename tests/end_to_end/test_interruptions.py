@@ -1,6 +1,5 @@
 import json
 import os
-import resource
 import signal
 import subprocess
 import time
@@ -8,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from harness import METTLE, clean_environment
+from harness import METTLE, clean_environment, not_on_windows
 from verdicts import caught_and_alive, newest_session, verdict_of
 
 from testmettle.worker.sandbox import linux
@@ -17,17 +16,18 @@ MUTATIONS = 16
 FILES = {
     "levels.py": f"def level(n):\n    return [{', '.join(f'n >= {10 + step}' for step in range(MUTATIONS))}]\n",
     "tests/test_levels.py": """
-        import subprocess, time
+        import subprocess, sys, time
         from levels import level
 
         def test_levels():
-            subprocess.Popen(["sleep", "600"], start_new_session=True)
+            subprocess.Popen([sys.executable, "-S", "-c", "import time; time.sleep(600)"], start_new_session=True)
             time.sleep(0.25)
             assert [sum(level(n)) for n in range(10, 26, 2)] == list(range(1, 17, 2))
     """,
 }
 COMMAND = ("run", "-j", "2", "--operator", "shift_boundary", "--json")
 RIGHT = [True, False] * (MUTATIONS // 2)
+needs_signals = not_on_windows("has no such signals")
 
 
 @pytest.fixture
@@ -81,19 +81,20 @@ def assert_carries_on(project, stored):
     assert list(caught_and_alive(project).values()) == RIGHT
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda how: how.name)
+@needs_signals
+@pytest.mark.parametrize("how", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_an_interrupted_run_leaves_nothing_and_is_carried_on(project, scratch, how):
     run = start(project, scratch)
     until(lambda: journalled(project) >= 2)
 
-    os.killpg(run.pid, how)
+    os.killpg(run.pid, getattr(signal, how))
     output, remarks = run.communicate()
 
     until(lambda: not processes_of(scratch))
     assert list(scratch.iterdir()) == []
     assert project.changed_files() == []
     assert 2 <= journalled(project) < MUTATIONS
-    if how != signal.SIGKILL:
+    if how != "SIGKILL":
         assert (run.returncode, json.loads(output)["complete"]) == (130, False)
         assert "incomplete" in remarks
         [subject] = newest_session(project)["subject_results"]
@@ -106,6 +107,7 @@ def test_a_torn_last_line_loses_only_itself(project, scratch):
     until(lambda: journalled(project) >= 3)
     run.kill()
     run.communicate()
+    until(lambda: not any(scratch.iterdir()))
     [journal] = project.root.glob(".mettle/sessions/*")
     *whole, last = journal.read_text().splitlines(keepends=True)
     journal.write_text("".join(whole) + last[: len(last) // 2])
@@ -124,6 +126,7 @@ def test_results_are_not_reused_after_an_edit(project, scratch):
     assert not any(caught_and_alive(project).values())
 
 
+@needs_signals
 @pytest.mark.parametrize("victim", [b"worker.service", b"worker.testing.main"], ids=["worker", "fork server and trial"])
 def test_a_killed_process_is_replaced_and_is_never_a_kill(project, scratch, victim):
     run = start(project, scratch)
@@ -140,6 +143,7 @@ def test_a_killed_process_is_replaced_and_is_never_a_kill(project, scratch, vict
     until(lambda: not processes_of(scratch))
 
 
+@needs_signals
 def test_time_in_which_a_trial_is_stopped_does_not_count(make_project, scratch):
     source = """
         import os, signal, time
@@ -177,6 +181,7 @@ def test_two_runs_at_once_each_keep_their_session(project, scratch):
 
 
 def test_a_journal_that_cannot_grow_keeps_what_it_has(project, scratch):
+    resource = pytest.importorskip("resource")
     run = start(project, scratch)
     until(lambda: journalled(project) >= 2)
     [journal] = project.root.glob(".mettle/sessions/*")

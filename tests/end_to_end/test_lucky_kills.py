@@ -1,7 +1,11 @@
+import itertools
 import os
+import threading
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Listener
 
 import pytest
-from harness import Project
+from harness import WINDOWS, Project
 from verdicts import result_of, verdict_of
 
 from testmettle.results.journal import read_journal
@@ -44,15 +48,38 @@ def billing(folder, luck, extra):
     return Project(folder / "project").write(files | extra)
 
 
+@contextmanager
+def posix_pipe(folder):
+    os.mkfifo(path := folder / "fates")
+    with open(path, "r+b", buffering=0) as pipe:
+        yield str(path), pipe.write
+
+
+@contextmanager
+def windows_pipe(folder):
+    """A named pipe that gives each of its readers the next byte."""
+    written = []
+
+    def serve():
+        for letter in itertools.count():
+            with suppress(OSError), listener.accept() as reader:
+                reader.send_bytes(bytes([written[letter]]))
+                reader.poll(10)
+
+    listener = Listener(family="AF_PIPE")
+    threading.Thread(target=serve, daemon=True).start()
+    yield listener.address, written.extend
+
+
 @pytest.fixture
 def fated(tmp_path):
     """A test's line that passes or fails by the next letter, whichever process runs it. Then `rest` repeats."""
-    os.mkfifo(pipe := tmp_path / "fates")  # A file that tests changed would be restored between trials.
-    with open(pipe, "r+b", buffering=0) as fates:
+    # A file that tests changed would be restored between trials.
+    with (windows_pipe if WINDOWS else posix_pipe)(tmp_path) as (pipe, write):
 
         def line(first, rest):
-            fates.write((first + rest * 300).encode())
-            return f"with open({str(pipe)!r}, 'rb', 0) as fates: assert fates.read(1) == b'P'"
+            write((first + rest * 300).encode())
+            return f"with open({pipe!r}, 'rb', 0) as fates: assert fates.read(1) == b'P'"
 
         yield line
 

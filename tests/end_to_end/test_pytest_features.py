@@ -1,7 +1,7 @@
 """Suites that use the parts of pytest which trials trim or load early."""
 
 import pytest
-from verdicts import NO_LISTENERS, verdict_of
+from verdicts import IMPORTING_ROUTE, NO_LISTENERS, verdict_of
 
 SHOP = {
     "shop.py": "READY = 1 + 1\n\ndef total(a):\n    return a + 2\n",
@@ -14,7 +14,7 @@ FAILING = "def test_never_runs():\n    assert False\n"
 def run(project):
     result = project.mettle("run", "--operator", "swap_arithmetic", "--json", env=NO_LISTENERS)
     assert result.exit_code == 1, result.output
-    assert (result.json["routes"], result.json["inconclusive"]) == ({"warm": 1, "cold": 1}, 0)
+    assert (result.json["routes"], result.json["inconclusive"]) == ({"warm": 1, IMPORTING_ROUTE: 1}, 0)
     return verdict_of(project, "shop.py", "1 + 1", "1 - 1"), verdict_of(project, "shop.py", "a + 2", "a - 2")
 
 

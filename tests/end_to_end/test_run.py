@@ -1,11 +1,10 @@
 import json
 import os
-import pty
 import shutil
 import subprocess
 from pathlib import Path
 
-from harness import METTLE, OWN_JOBS, Project, clean_environment
+from harness import METTLE, OWN_JOBS, Project, clean_environment, not_on_windows
 from verdicts import caught_and_alive, newest_session, verdict_of
 
 VOTING = "src/voting/__init__.py"
@@ -39,9 +38,10 @@ def test_json_is_alone_on_standard_output_and_a_threshold_alone_decides(copy_pro
     assert project.mettle("run", "--operator", "shift_boundary", "--fail-under", "34").exit_code == 1
 
 
+@not_on_windows("has no pseudo-terminals")
 def test_a_terminal_gets_a_progress_bar(copy_project):
     project = copy_project("untested_limit")
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
 
     subprocess.run(
         [METTLE, "run"], cwd=project.root, env=clean_environment(TERM="xterm"), stderr=theirs, stdout=subprocess.PIPE

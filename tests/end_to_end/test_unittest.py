@@ -2,11 +2,11 @@
 
 import json
 import os
-import sys
+import shutil
 import venv
 from pathlib import Path
 
-import pytest
+from harness import WINDOWS
 from verdicts import SUITES_PYTHON, caught_and_alive, verdict_of
 
 PARTS = """
@@ -104,8 +104,8 @@ def without_pytest(project, *borrowed):
     venv.create(project.root / ".venv", symlinks=os.name != "nt")
     [packages] = project.root.glob(".venv/[Ll]ib/**/site-packages")
     for name in borrowed:
-        [package] = SUITES_PYTHON.parents[1].glob(f"lib/*/site-packages/{name}")
-        (packages / name).symlink_to(package)
+        [package] = SUITES_PYTHON.parents[1].glob(f"[Ll]ib/**/site-packages/{name}")
+        shutil.copytree(package, packages / name) if WINDOWS else (packages / name).symlink_to(package)
     return project.write({})
 
 
@@ -197,7 +197,6 @@ DJANGO = {
 }
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="it needs links")
 def test_djangos_own_runner_is_used_with_its_databases(copy_project, tmp_path):
     project = copy_project("django_library")
     (project.root / "tests" / "test_lending.py").unlink()

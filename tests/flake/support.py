@@ -5,7 +5,7 @@ from pathlib import Path
 from xml.sax.saxutils import quoteattr
 
 from click.testing import CliRunner
-from harness import Result
+from harness import Result, require
 
 from testmettle.cli.main import mettle
 
@@ -41,6 +41,8 @@ class Flake:
         self.time = START
 
     def __call__(self, *arguments, env=None, exit_code=0):
+        if "sh" in arguments:
+            require("sh")
         done = CliRunner().invoke(mettle, ["flake", *map(str, arguments)], env=env, catch_exceptions=False)
         assert done.exit_code == exit_code, done.output
         return Result(done.exit_code, done.stdout, done.stderr)

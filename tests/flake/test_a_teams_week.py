@@ -86,7 +86,7 @@ def test_a_teams_week(team, flake, git):
     hunted = flake.project.mettle("flake", "hunt", "--since", "trunk", "--budget", "3m", "-j1", "--json")
     [finding] = hunted.json
     assert (hunted.exit_code, finding["test_id"], finding["cause"]) == (1, "api/test_tax.py::test_codes", "hash_seed")
-    assert "FAILED api/test_tax.py::test_codes" in flake.project.run("sh", "-c", finding["command"]).stdout
+    assert "FAILED api/test_tax.py::test_codes" in flake.project.shell(finding["command"]).stdout
 
     team.commit({"web/ping.test.js": 'test("pings", () => expect(require("./cart").isSlow()).toBe(false));'}, "ping")
     flake.write("weather", "SQ")

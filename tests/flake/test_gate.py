@@ -1,4 +1,5 @@
 import json
+import os
 import random
 import sys
 from datetime import timedelta
@@ -6,6 +7,7 @@ from datetime import timedelta
 import pytest
 from flake.support import RUNNERS, hours_ago, junit
 from flake.test_pytest_recording import run_pytest
+from harness import not_on_windows
 
 from testmettle.flake.quarantine.entries import today
 from testmettle.project.root import QUARANTINE_NAME as NAME
@@ -218,7 +220,7 @@ def test_it_runs_the_command_and_trusts_only_what_that_writes(known):
 
     assert (result.json["tests"], result.json["exit_code"]) == (2, 1)
     assert "--expect" in result.stderr
-    assert "did not write: r/old.xml" in result.stderr
+    assert f"did not write: r{os.sep}old.xml" in result.stderr
     assert "did not write r/a.xml" in known("gate", "r/a.xml", *runner(), exit_code=2).stderr
     assert "Cannot run no-such-runner" in known("gate", "r", "--", "no-such-runner", exit_code=2).stderr
 
@@ -226,10 +228,10 @@ def test_it_runs_the_command_and_trusts_only_what_that_writes(known):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("os.kill(os.getpid(), 9)", "killed by signal 9"),
+        pytest.param("os.kill(os.getpid(), 9)", "killed by signal 9", marks=not_on_windows("has no such signal")),
         ("sys.exit(137)", "exited with 137"),
         ("print('Vitest caught 1 unhandled error during the test run.')", "Vitest caught 1 unhandled error"),
-        ("write('r/b.xml', 'red.txt')", "also wrote failures to r/b.xml"),
+        ("write('r/b.xml', 'red.txt')", f"also wrote failures to r{os.sep}b.xml"),
     ],
 )
 def test_a_command_that_failed_for_another_reason_too_is_not_excused(known, line, cause):

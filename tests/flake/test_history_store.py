@@ -73,7 +73,7 @@ def test_a_kill_halfway_leaves_the_history_as_it_was(stored, db):
     command = [sys.executable, "-c", STALLING, "flake", "ingest", "next.xml", "--db", db]
 
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=clean_environment()) as process:
-        assert process.stdout.readline() == b"halfway\n"
+        assert process.stdout.readline().strip() == b"halfway"
         process.kill()
 
     assert stored.bundle() | {"generated_at": None} == before | {"generated_at": None}

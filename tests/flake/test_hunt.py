@@ -1,7 +1,7 @@
 import sys
 
 import pytest
-from harness import Project
+from harness import Project, not_on_windows
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -80,7 +80,7 @@ def test_each_command_reproduces_its_failure_in_plain_pytest(hunted):
     project, _, findings = hunted
 
     for finding in findings.values():
-        done = project.run("sh", "-c", finding["command"], env={"TZ": "UTC"})
+        done = project.shell(finding["command"], env={"TZ": "UTC"})
         assert f"FAILED {finding['test_id']}" in done.stdout
 
 
@@ -106,6 +106,7 @@ def test_the_process_route_finds_a_polluter(make_project):
     assert (finding["cause"], finding["culprits"]) == ("order", named("test_stocks"))
 
 
+@not_on_windows("cannot fork, and only a fork makes a guess cheap")
 @pytest.mark.parametrize(
     ("pollution", "is_guessed"), [("shop.restock()", True), ("""exec("shop.STOCK['pen'] = 3")""", False)]
 )

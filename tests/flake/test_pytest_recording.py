@@ -4,6 +4,7 @@ import sys
 from importlib.metadata import version
 
 import pytest
+from harness import not_on_windows
 from packaging.version import Version
 
 from testmettle.model.test_ids import is_node, junit_names
@@ -75,13 +76,16 @@ def test_the_plugin_and_the_xml_give_the_same_tests_and_retries(flake, workers):
     assert statuses[0] == statuses[1]
 
 
+NEEDS_SIGNAL = not_on_windows("ends a process without telling it")
+
+
 @pytest.mark.parametrize(
     ("body", "flags", "exit_code", "tests"),
     [
         ("raise KeyboardInterrupt", [], 2, 1),
         ("pytest.exit('enough', returncode=0)", [], 0, 1),
         ("assert False", ["-x"], 1, 2),
-        ("os.kill(os.getpid(), 15); time.sleep(30)", [], -signal.SIGTERM, 1),
+        pytest.param("os.kill(os.getpid(), 15); time.sleep(30)", [], -signal.SIGTERM, 1, marks=NEEDS_SIGNAL),
     ],
 )
 def test_a_run_that_stops_early_is_marked_and_keeps_what_finished(flake, body, flags, exit_code, tests):

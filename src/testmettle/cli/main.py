@@ -1,8 +1,10 @@
 """The `mettle` command."""
 
+import errno
 import gc
 import importlib
 import io
+import os
 import sys
 
 import click
@@ -73,6 +75,10 @@ class Commands(click.Group):
         except KeyboardInterrupt:
             tell("Interrupted.", "yellow")
             ctx.exit(ExitCode.INTERRUPTED)
+        except OSError as error:
+            # This is how Windows says that the reader of a pipe has gone, as `head` does.
+            is_broken_pipe = os.name == "nt" and error.errno == errno.EINVAL and not error.filename
+            raise BrokenPipeError(errno.EPIPE, error.strerror) if is_broken_pipe else error from None
 
 
 @click.group(
@@ -88,6 +94,9 @@ def mettle() -> None:
 
 def main() -> None:
     gc.set_threshold(50_000)  # Nearly all that a command builds lasts until its end.
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    # Windows would write a report to a file or a pipe in its old code page.
+    encoding = "utf-8" if os.name == "nt" and not os.environ.get("PYTHONIOENCODING") else None
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     mettle(prog_name="mettle")

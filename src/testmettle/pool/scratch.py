@@ -30,7 +30,8 @@ def scratch_folder() -> Iterator[Path]:
         yield scratch
     finally:
         os.close(lock)
-        remove(scratch)
+        with suppress(PermissionError):  # On Windows a virus scanner may hold a file, and the results are safe by now.
+            remove(scratch)
 
 
 def _remove_abandoned() -> None:

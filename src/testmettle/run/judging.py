@@ -23,7 +23,14 @@ from testmettle.run.cache.snapshot import digest_of
 from testmettle.run.engine import SEEN_FLAKY, Engine
 from testmettle.run.executing import Executor
 from testmettle.run.listener import Disagreement, Outlook
-from testmettle.run.scheduling import affordable, estimate, module_to_start_with, repeats_of, waiting_first
+from testmettle.run.scheduling import (
+    affordable,
+    checking_seconds,
+    estimate,
+    module_to_start_with,
+    repeats_of,
+    waiting_first,
+)
 
 ALIVE = (Verdict.SURVIVED, Verdict.UNREACHED)
 # So many of the verdicts that were reached in place are reached again in a fork, as far as time allows.
@@ -186,8 +193,10 @@ class Judging:
         drawn = random.sample(quick, min(len(quick), SMALLEST_SAMPLE + math.ceil(SAMPLE_SHARE * len(quick))))
         spent = sum(decided.result.runtime for decided in self._fresh.values())
         tasks = affordable([self._second_look(mutation) for mutation in drawn], self._baseline, spent)
-        again = [decided.result for decided in self._executor.decide(tasks) if decided.result.kind == "evil"]
-        for result in again:
+        again = self._results_of(tasks[:1])
+        if again and again[0].trial and again[0].trial.route == "process":  # A new interpreter is dearer than a fork.
+            tasks = tasks[: int(checking_seconds(spent) / again[0].runtime)]
+        for result in [*again, *self._results_of(tasks[1:])]:
             first = self._results[result.identification]
             is_comparable = result.verdict is not Verdict.INCONCLUSIVE and not (
                 result.controls or self._rests_on_luck(first)
@@ -201,6 +210,9 @@ class Judging:
                 self._may_run_in_place = False
                 self._decide(in_place)
                 return
+
+    def _results_of(self, tasks: Sequence[protocol.Task]) -> list[Result]:
+        return [decided.result for decided in self._executor.decide(tasks) if decided.result.kind == "evil"]
 
     def _was_dear(self, mutation: Mutation) -> bool:
         """Say whether it has waited out a limit or run the whole suite. A new process does either."""

@@ -61,8 +61,12 @@ def affordable(tasks: Sequence[protocol.Task], baseline: Baseline, trial_seconds
         tests = baseline.with_prerequisites(task.plan.tests)
         return 2 * (OVERHEAD["fork"][0] + sum(baseline.tests[test].record.wall for test in tests))  # With a control.
 
-    seconds, ordered = max(LEAST_CHECKING_SECONDS, CHECKING_SHARE * trial_seconds), sorted(tasks, key=cost)
-    return ordered[: max(1, bisect_right(list(accumulate(map(cost, ordered))), seconds))]
+    ordered = sorted(tasks, key=cost)
+    return ordered[: max(1, bisect_right(list(accumulate(map(cost, ordered))), checking_seconds(trial_seconds)))]
+
+
+def checking_seconds(trial_seconds: float) -> float:
+    return max(LEAST_CHECKING_SECONDS, CHECKING_SHARE * trial_seconds)
 
 
 def repeats_of(killers: Collection[int], baseline: Baseline, trial_seconds: float) -> dict[int, int]:

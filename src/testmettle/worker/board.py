@@ -1,5 +1,6 @@
 """A few numbers that a worker and one of its test processes share in memory. They outlast the process's death."""
 
+import os
 from array import array
 from enum import IntEnum
 from pathlib import Path
@@ -18,7 +19,15 @@ class Interrupt(IntEnum):
 class Board:
     def __init__(self, path: str) -> None:
         self.path = path
-        self._numbers = memoryview(map_file(path)).cast("q")
+        self._memory = map_file(path)
+        self._numbers = memoryview(self._memory).cast("q")
+
+    def remove(self) -> None:
+        """Keep the numbers, and delete the file. Windows cannot while it is mapped."""
+        mapped, self._numbers = self._numbers, memoryview(array("q", self._numbers))
+        mapped.release()
+        self._memory.close()
+        os.unlink(self.path)
 
     @staticmethod
     def create(path: Path) -> None:

@@ -1,12 +1,15 @@
 """From a diagnosis to a finding with its command, and from an earlier finding back to its conditions."""
 
 import math
+import os
 import shlex
+from collections.abc import Mapping, Sequence
 
 from testmettle.flake.hunt.diagnosing import Diagnosis
 from testmettle.flake.hunt.runs import Runner
 from testmettle.flake.hunt.suite import Conditions, Suite
 from testmettle.model.findings import VARIABLES, Finding
+from testmettle.model.wording import shell_line
 
 MISSED = 0.001  # The chance that a loop, or a replay, sees no failure of a test that still fails at its rate.
 MOST_REPLAYS = 1000
@@ -17,9 +20,8 @@ def finding_of(diagnosis: Diagnosis, runner: Runner, python: str, usual: dict[st
     tests, failing, passing = runner.suite.tests, diagnosis.failing, diagnosis.passing
     variables = usual | dict(failing.variables)
     words = [python, "-m", "pytest", *runner.arguments([*failing.after, diagnosis.test, *failing.imports])]
-    command = " ".join([*(f"{name}={shlex.quote(value)}" for name, value in variables.items()), shlex.join(words)])
-    if (times := runs_to_see_it(diagnosis.failures, diagnosis.runs)) > 1:
-        command = f"(for i in $(seq {times}); do {command} || exit; done)"
+    times = runs_to_see_it(diagnosis.failures, diagnosis.runs)
+    command = (_for_cmd if os.name == "nt" else _for_sh)(words, variables, times)
     is_order, is_polluted = diagnosis.cause == "order", bool(failing.after or failing.imports)
     culpable = failing if is_polluted else passing
     culprits = [*(tests[test].file for test in culpable.imports), *(tests[test].id for test in culpable.after)]
@@ -40,6 +42,17 @@ def finding_of(diagnosis: Diagnosis, runner: Runner, python: str, usual: dict[st
         environment=tuple(variables.items()),
         route="process" if failing.plain else "warm",
     )
+
+
+def _for_sh(words: Sequence[str], variables: Mapping[str, str], times: int) -> str:
+    command = " ".join([*(f"{name}={shlex.quote(value)}" for name, value in variables.items()), shell_line(*words)])
+    return f"(for i in $(seq {times}); do {command} || exit; done)" if times > 1 else command
+
+
+def _for_cmd(words: Sequence[str], variables: Mapping[str, str], times: int) -> str:
+    """Its loop runs to the end: `exit` would close the user's window."""
+    command = f"for /l %i in (1,1,{times}) do @{shell_line(*words)}" if times > 1 else shell_line(*words)
+    return " && ".join([*(f'set "{name}={value}"' for name, value in variables.items()), command])
 
 
 def runs_to_see_it(failures: int, runs: int) -> int:

@@ -7,15 +7,16 @@ from collections.abc import Collection, Sequence
 
 from testmettle.flake.hunt.suite import HASH_SEED, TIMEZONE, Suite, Variables
 
-# The extremes first: at any moment, one of the two has another date than UTC. Each has a spelling that needs no files.
+# The extremes first: at any moment, one of the two has another date than UTC. Each has a spelling that needs no files,
+# with the names of three letters that Windows asks for.
 ZONES = {
-    "Pacific/Kiritimati": "LINT-14",
+    "Pacific/Kiritimati": "LIN-14",
     "Etc/GMT+12": "AOE12",
     "UTC": "UTC0",
     "America/New_York": "EST5EDT,M3.2.0,M11.1.0",
     "Asia/Kolkata": "IST-5:30",
-    "Europe/Berlin": "CET-1CEST,M3.5.0,M10.5.0/3",
-    "Australia/Sydney": "AEST-10AEDT,M10.1.0,M4.1.0/3",
+    "Europe/Berlin": "CET-1CED,M3.5.0,M10.5.0/3",
+    "Australia/Sydney": "AES-10AED,M10.1.0,M4.1.0/3",
     "America/Los_Angeles": "PST8PDT,M3.2.0,M11.1.0",
     "Asia/Tokyo": "JST-9",
     "Europe/London": "GMT0BST,M3.5.0/1,M10.5.0",
@@ -25,6 +26,8 @@ ZONES = {
 def zones() -> list[str]:
     """The C library takes a name that it does not know for UTC, and says nothing."""
     folder = os.environ.get("TZDIR") or "/usr/share/zoneinfo"
+    if os.name == "nt":
+        return list(ZONES.values())
     return [name if os.path.exists(os.path.join(folder, name)) else rule for name, rule in ZONES.items()]
 
 

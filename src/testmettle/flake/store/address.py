@@ -59,8 +59,11 @@ class Address:
         try:
             if self.file:
                 self.file.stat()
-        except OSError as error:
-            return not isinstance(error, FileNotFoundError)
+        except FileNotFoundError:  # Windows says so too of a path that leads through a file.
+            assert self.file
+            return any(map(os.path.isfile, self.file.parents))
+        except OSError:
+            return True
         return True
 
     @property

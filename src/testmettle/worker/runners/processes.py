@@ -233,7 +233,7 @@ class Processes:
     def forget(self, process: Process) -> None:
         self._live.pop(process, None)
         with suppress(OSError):
-            os.unlink(process.board.path)
+            process.board.remove()
         self.end_strays()
 
     def end_strays(self) -> None:

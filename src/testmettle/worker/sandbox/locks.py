@@ -7,11 +7,15 @@ import time
 if sys.platform == "win32":
     import msvcrt
 
+    _HELD = OSError  # Wine gives no error number.
+
     def _take(fd: int) -> None:
         msvcrt.locking(fd, msvcrt.LK_NBLCK, 1)
 
 else:
     import fcntl
+
+    _HELD = (BlockingIOError, PermissionError)
 
     def _take(fd: int) -> None:
         fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -22,7 +26,7 @@ def try_lock(path: str | os.PathLike[str]) -> int | None:
     fd = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
     try:
         _take(fd)
-    except (BlockingIOError, PermissionError):
+    except _HELD:
         os.close(fd)
         return None
     return fd
