@@ -10,8 +10,8 @@ from harness import PLUGINS, WINDOWS, python_in
 SUITES_PYTHON = python_in(Path(sys.prefix, "suites"))
 """The environment with Django and the plugins that change every run. scripts/setup makes it."""
 
-# Without a fork, a fresh import takes a new interpreter.
-IMPORTING_ROUTE = "process" if WINDOWS else "cold"
+# Where there is no fork, a trial that needs a process of its own takes a new interpreter.
+FORKED_ROUTE, IMPORTING_ROUTE = ("process", "process") if WINDOWS else ("warm", "cold")
 
 # That plugin listens to reports, so with it trials keep more of pytest than they do for most users.
 NO_LISTENERS = PLUGINS | {"PYTEST_ADDOPTS": "-p no:rerunfailures"}

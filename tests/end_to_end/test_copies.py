@@ -66,10 +66,11 @@ def run(project):
     return project.mettle("run", "--python", "env", "--json")
 
 
+NEEDS_LINKS = not_under_wine("makes no links")
 INSTALLS = {
     "path file": ("src", SETUPTOOLS, []),
     "setuptools finder": ("lib", SETUPTOOLS + '[tool.setuptools.package-dir]\ntally = "lib/tally"\n', []),
-    "link tree": ("src", SETUPTOOLS, ["-C", "editable_mode=strict"]),
+    "link tree": pytest.param("src", SETUPTOOLS, ["-C", "editable_mode=strict"], marks=NEEDS_LINKS),
     "hatch finder": ("src", HATCH + "[tool.hatch.build]\ndev-mode-exact = true\n", ["--no-deps"]),
 }
 
@@ -99,6 +100,17 @@ def test_an_installed_copy_is_refused(make_project):
     assert result.exit_code == 3
     assert "installed copy" in result.stderr
     assert "pip install -e ." in result.stderr
+
+
+def test_a_copy_inside_the_project_is_refused(make_project):
+    """Where it can make no symbolic links, setuptools' strict editable mode leaves such a tree."""
+    files = {"pyproject.toml": SETUPTOOLS, "src/tally/__init__.py": TALLY, "build/tree/tally/__init__.py": TALLY}
+    project = make_project(TESTS | files | {"tests/test_tally.py": "import os, tally\ndef test(): os.system('exit')\n"})
+
+    result = project.mettle("run", env={"PYTHONPATH": str(project.root / "build/tree")})
+
+    assert result.exit_code == 3, result.output
+    assert "installed copy" in result.stderr
 
 
 def test_absolute_paths_into_the_project_lead_to_the_copy(make_project):
@@ -160,7 +172,7 @@ def test_a_copy_has_ignored_files_but_no_environments(make_project):
     assert verdict_of(project, "fast/__init__.py", "N + _", "N - _") == "killed"
 
 
-@not_under_wine("makes no links")
+@NEEDS_LINKS
 def test_nothing_is_written_through_a_link(make_project, tmp_path):
     project = make_project(
         {

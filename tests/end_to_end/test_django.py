@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 import psycopg
 import pytest
 from harness import PLUGINS
-from verdicts import IMPORTING_ROUTE, PADDING, SUITES_PYTHON, caught_and_alive, verdict_of
+from verdicts import FORKED_ROUTE, IMPORTING_ROUTE, PADDING, SUITES_PYTHON, caught_and_alive, verdict_of
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
@@ -31,7 +31,7 @@ def test_each_worker_has_a_clean_database_that_is_migrated_once(copy_project, da
 
     result = run(project, database, tmp_path / "log", "library.lending", "library.models")
 
-    assert set(result.json["routes"]) == {"warm", IMPORTING_ROUTE}
+    assert set(result.json["routes"]) == {FORKED_ROUTE, IMPORTING_ROUTE}
     assert verdict_of(project, "library/lending.py", "copies > 1", "copies >= 1") == "crashed"
     assert verdict_of(project, "library/models.py", "=7", "=8") == "killed"
     for limit in (10, 20, 30):

@@ -1,5 +1,5 @@
 from harness import PLUGINS
-from verdicts import SUITES_PYTHON, verdict_of
+from verdicts import FORKED_ROUTE, SUITES_PYTHON, verdict_of
 
 ADDOPTS = "-n 2 --cov=shop --cov-fail-under=100 -p randomly --timeout=1 --reruns=1 --asyncio-mode=auto --junitxml=x"
 SHOP = """
@@ -57,7 +57,7 @@ def test_plugins_that_change_outcomes_are_kept_and_the_rest_turned_off(make_proj
     )
 
     assert result.exit_code == 1, result.output
-    assert list(result.json["routes"]) == ["warm"]
+    assert list(result.json["routes"]) == [FORKED_ROUTE]
     assert verdict_of(project, "shop.py", "a + b", "a - b") == "killed"
     assert verdict_of(project, "shop.py", "n + 1", "n - 1") == "killed"
     assert verdict_of(project, "shop.py", "n >= 10", "n > 10") == "survived"

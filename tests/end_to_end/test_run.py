@@ -188,13 +188,15 @@ def test_parameter_ids_may_differ_from_process_to_process(make_project):
                 def test_size(n):
                     assert is_large(n) == (n == 10)
             """,
-        }
+        },
+        name="größen",
     )
 
     result = project.mettle("run", "--json")
 
     assert (result.exit_code, list(result.json["routes"])) == (0, ["warm"])
-    assert str(project.root) in json.dumps(newest_session(project)["subject_results"][0]["tests"])
+    as_in_an_id = str(project.root).encode("unicode_escape").decode()
+    assert as_in_an_id in " ".join(newest_session(project)["subject_results"][0]["tests"])
 
 
 def test_a_project_may_be_a_pytest_plugin(make_project):

@@ -3,9 +3,10 @@
 import base64
 import re
 import zlib
+from collections import Counter
 
 import pytest
-from verdicts import caught_and_alive, result_of
+from verdicts import FORKED_ROUTE, caught_and_alive, result_of
 
 from testmettle.report.mutation.formats import format_names
 
@@ -74,7 +75,7 @@ def test_no_file_and_no_output_holds_a_secret_and_masked_tests_are_found_again(m
     first = project.mettle(*RUN, "--verbose", "--json", env=SECRETS)
 
     assert list(caught_and_alive(project).values()) == [True, True, True, True, False]
-    assert first.json["routes"] == {"warm": 5}
+    assert first.json["routes"] == Counter(["warm"] * 4 + [FORKED_ROUTE])
     assert killer_of(project, 1).startswith("FAILED tests/test_shop.py::test_id[***")
     assert killer_of(project, 4) == "FAILED tests/test_shop.py::test_named_***"
     again = project.mettle(*RUN, "--json", env=SECRETS)

@@ -269,6 +269,71 @@ def test_what_fails_the_proof_is_left_out(make_project, value):
     assert {one["reason"] for one in result["without"]} == {"No test that was written for it passed the proof."}
 
 
+SEARCHES = {
+    "keywords that are passed on": (
+        "import json\n\ndef dump(value, **options):\n    return json.dumps(value, **options)\n",
+        "from shop import dump\n\ndef test_dump():\n    assert dump([1]) == '[1]'\n",
+        "default_argument",
+    ),
+    "a later call shows what is private": (
+        """
+        class Tally:
+            def __init__(self):
+                self._count = 0
+            def add(self):
+                self._count += 1
+            def count(self):
+                return self._count
+        """,
+        "import shop\n\ndef test_add():\n    tally = shop.Tally()\n    tally.add()\n    assert tally.count() == 1\n",
+        "drop_accumulation",
+    ),
+    "a class that the test defines": (
+        "class Rule:\n    def allows(self, size):\n        return size < self.most\n",
+        """
+        from shop import Rule
+
+        def test_rule():
+            limit = 7
+            class Small(Rule):
+                most = limit
+            assert Small().allows(2)
+        """,
+        "shift_boundary",
+    ),
+    "a decorator's wrapper": (
+        """
+        def clamped(function):
+            def wrapper(size):
+                return function(size) if size < 40 else None
+            return wrapper
+
+        @clamped
+        def double(size):
+            return 2 * size
+        """,
+        "import shop\n\ndef test_double():\n    assert [shop.double(size) for size in (1, 2)] == [2, 4]\n",
+        "shift_boundary",
+    ),
+    "a row of a table": (
+        "UNITS = ['a', 'b', 'c', 'd', 'e', 'f', 'g']\n\ndef unit(place):\n    return UNITS[place]\n",
+        "import shop\n\ndef test_unit():\n    assert shop.unit(0) == 'a'\n",
+        "replace_string",
+    ),
+}
+
+
+@pytest.mark.parametrize(("source", "tests", "operator"), SEARCHES.values(), ids=SEARCHES)
+def test_an_input_is_found(make_project, source, tests, operator):
+    project = make_project({"shop.py": source, "tests/test_shop.py": tests})
+    command = "run", "--operator", operator, "--json"
+    assert project.mettle(*command).json["alive"]
+
+    git_apply(project, project.mettle("suggest").stdout)
+
+    assert project.mettle(*command).json["alive"] == 0
+
+
 def test_a_changed_default_gets_an_assertion(make_project):
     tests = "from sizes import padded\n\n\ndef test_padded():\n    size = padded()\n    assert size > 0\n"
     project = make_project({"sizes.py": "def padded(size=11):\n    return size\n", "tests/test_sizes.py": tests})

@@ -39,6 +39,8 @@ _FOR_SPEED = re.compile(
 )
 _EMPTY_VALUE = re.compile(r"""= *(0|\[]|\{}|\(\)|b?""|b?''|[\w.]+\(\))\s*(#|$)""")
 _PLATFORM = re.compile(r"\bsys\.(version_info|platform|implementation)\b|hasattr\(sys\b|\bos\.name\b|\bplatform\.\w+\(")
+_TIDYING = frozenset({"clear", "close", "flush", "discard", "heapify"})
+_RAISED_BY_PYTHON = frozenset({"TypeError", "AttributeError", "KeyError", "IndexError"})
 _CACHES = frozenset({"lru_cache", "cache", "cached_property", "memoize"})
 
 
@@ -263,10 +265,12 @@ def _is_shortcut(site: _Site) -> bool:
 
 
 def _is_raised_anyway(site: _Site) -> bool:
-    """Whether it takes out a `raise`, and the function raises the very same further down."""
+    """Whether it takes out a `raise`, and the function or Python raises the very same further down."""
     statement = site.statement
     if site.operator != "remove_raise" or not (isinstance(statement, ast.Raise) and statement.exc and site.functions):
         return False
+    if last_name(statement.exc) in _RAISED_BY_PYTHON:
+        return True
     raises = (node for node in ast.walk(site.functions[-1]) if isinstance(node, ast.Raise))
     return ast.dump(statement.exc) in (ast.dump(one.exc) for one in raises if one.exc and one.lineno > statement.lineno)
 
@@ -304,6 +308,21 @@ def _is_clamp(site: _Site) -> bool:
     return isinstance(first, ast.Assign | ast.Return) and first.value is not None and ast.unparse(first.value) in sides
 
 
+def _is_housekeeping(site: _Site) -> bool:
+    """Whether it takes out a call that only frees something, or that sets up a base class which needs none."""
+    call = _call_of(site.statement)
+    if site.operator != "remove_call" or not call:
+        return False
+    return last_name(call) in _TIDYING or site.old.startswith("super().__init__(")
+
+
+def _only_moves_a_tie(site: _Site) -> bool:
+    """Whether it tells only between values that are as good as never equal, or in either letter case alike."""
+    is_random = site.operator == "shift_boundary" and "random()" in ast.unparse(site.around[-1])
+    is_case = site.operator == "swap_synonym" and site.old.endswith(("lower", "upper", "casefold"))
+    return is_random or is_case
+
+
 _DOUBTFUL: tuple[Callable[[_Site], bool], ...] = (
     _is_wording,
     _is_shortcut,
@@ -312,4 +331,6 @@ _DOUBTFUL: tuple[Callable[[_Site], bool], ...] = (
     _is_clamp,
     _is_raised_anyway,
     _is_first_addition,
+    _is_housekeeping,
+    _only_moves_a_tie,
 )

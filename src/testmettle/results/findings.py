@@ -26,6 +26,9 @@ MOST_TELLING = (
 REPEATED = 0.8
 UNREACHED = 0.7  # Of the worth of the same edit in code that runs.
 EACH_OTHER = 0.1  # Several survivors in one place are less likely to be equivalent to the original.
+NEW_CASE = 0.95  # The worth of a branch that no test enters. An edit that shuts it off cannot be equivalent.
+INDIRECT = 0.75  # A fault in a private function, or in a constant, may never show to a caller.
+PRIVATE_NAME = re.compile(r"(^|[.:])_(?!_\w+__\b)")
 FUNCTION = re.compile(r"\s*(@|def |async def )")
 
 
@@ -38,6 +41,7 @@ class Finding:
     first_line: int | None
     last_line: int | None
     kind: Literal["line", "block", "function"] = "line"
+    is_new_case: bool = False  # Its line is the condition of a branch that no test enters.
 
     @property
     def is_block(self) -> bool:
@@ -102,12 +106,22 @@ def _ranked(findings: Iterable[Finding]) -> list[Finding]:
 
 def _worth(finding: Finding) -> float:
     """Guess what its test is worth. Coverage tools find unreached code too, so survivors count for more."""
-    worth = finding.lead.weight.worth
-    if finding.lead.verdict is not Verdict.SURVIVED:
-        return worth * UNREACHED
-    if any(one.weight.skips_shortcut for one in finding.others) and not finding.lead.weight.is_doubtful:
-        worth *= DOUBTED
-    return worth * (1 + EACH_OTHER * min(len(finding.others), 3))
+    lead = finding.lead
+    visible = 1 if FUNCTION.match(lead.subject.source) and not PRIVATE_NAME.search(lead.expression) else INDIRECT
+    if lead.verdict is not Verdict.SURVIVED:
+        return visible * lead.weight.worth * UNREACHED
+    if finding.is_new_case:
+        return visible * NEW_CASE
+    doubt = DOUBTED if _has_two_ways(finding) and not lead.weight.is_doubtful else 1
+    return visible * doubt * lead.weight.worth * (1 + EACH_OTHER * min(len(finding.others), 3))
+
+
+def _has_two_ways(finding: Finding) -> bool:
+    """Whether the tests pass by either branch of its line, as they do where one is only the quicker."""
+    survivors = [one for one in finding.mutants if one.verdict is Verdict.SURVIVED]
+    forced = {change.replacement for one in survivors if one.operator == "force_condition" and (change := one.change)}
+    is_handled_anyway = finding.lead.operator == "disable_handler"
+    return is_handled_anyway or forced >= {"True", "False"} or any(one.weight.skips_shortcut for one in survivors)
 
 
 def _is_unchecked(review: Review, mutants: list[Mutant], wanted: set[Mutant]) -> bool:
@@ -128,25 +142,28 @@ def _with_guards_joined(findings: Iterable[Finding]) -> Iterator[Finding]:
     """Make one finding of a condition that is never true, and the `raise` under it that is never reached."""
     held: Finding | None = None
     for finding in findings:
-        if held and _guards(held, finding):
-            lead, *others = by_telling([*held.mutants, *finding.mutants])
-            held = replace(held, lead=lead, others=others, last_line=finding.last_line)
-            continue
+        if held and (last := _end_of_branch(held, finding)):
+            held = replace(held, is_new_case=True)
+            if last.words.startswith("raise"):
+                lead, *others = by_telling([*held.mutants, *finding.mutants])
+                held = replace(held, lead=lead, others=others, last_line=finding.last_line)
+                continue
         yield from [held] if held else ()
         held = finding
     yield from [held] if held else ()
 
 
-def _guards(guard: Finding, block: Finding) -> bool:
+def _end_of_branch(guard: Finding, block: Finding) -> Statement | None:
+    """Give the last statement of an unreached block, if it lies under the guard's condition."""
     if guard.is_block or not block.is_block or not guard.lead.is_alive:
-        return False
+        return None
     subject = guard.lead.subject
     statements = _by_line(subject.source, subject.first_line or 0)
     header, body, end = (statements.get(line or 0) for line in (guard.first_line, block.first_line, block.last_line))
     if not (header and body and end and header.words.startswith(("if ", "elif ", "except"))):
-        return False
+        return None
     between = [one for one in statements.values() if header.last < one.first <= end.first]
-    return all(one.indent > header.indent for one in between) and end.words.startswith("raise")
+    return end if all(one.indent > header.indent for one in between) else None
 
 
 def _in_subject(mutants: list[Mutant], wanted: set[Mutant]) -> Iterator[Finding]:

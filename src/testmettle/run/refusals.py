@@ -81,7 +81,7 @@ def require_own_source(recording: Recording, modules: Mapping[str, str], command
             raise CannotJudge(
                 f"The tests import `{module}` from {elsewhere}, an installed copy, and not from {ours[0]}. "
                 "They would never see a mutation.",
-                "Install this checkout in editable mode, with `pip install -e .`.",
+                "Install this checkout in editable mode, with a plain `pip install -e .`.",
             )
     if all(record.outcome == "skipped" for record in recording.tests.values()):
         raise no_tests(command)

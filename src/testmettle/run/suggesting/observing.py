@@ -18,7 +18,7 @@ from testmettle.mutation.source import SourceFile, decode
 from testmettle.pool.pool import open_pool
 from testmettle.pool.workers import Worker, on_each, share_out
 from testmettle.results.files import results_path
-from testmettle.results.findings import FUNCTION
+from testmettle.results.findings import FUNCTION, PRIVATE_NAME
 from testmettle.results.mutants import Mutant
 from testmettle.results.observations import StoredObservations
 from testmettle.results.standing import current_text
@@ -31,7 +31,7 @@ SURVIVORS_FOR_A_WORKER = 15  # Fewer do not pay for its start.
 UNREACHED = "No test runs this code."
 INCONCLUSIVE = "Its verdict is inconclusive."
 EDITED = "Its code has changed since the run."
-MINOR = "It ranks last, so it is tried only when it is named by its id."
+MINOR = "It ranks last and is in private data, so it is tried only when it is named by its id."
 UNPROVED = "No test that was written for it passed the proof."
 EXCUSES = {
     "nothing": "No input that was seen or tried makes a difference.",
@@ -71,7 +71,7 @@ def suggest(project: Project, mutants: Sequence[Mutant], named: set[str], tell: 
     for mutant in mutants:
         if mutant.verdict is not Verdict.SURVIVED:
             excuses[mutant.id] = UNREACHED if mutant.is_alive else INCONCLUSIVE
-        elif mutant.minor and mutant.id not in named:
+        elif _is_private_detail(mutant) and mutant.id not in named:
             excuses[mutant.id] = MINOR
         elif survivor := _survivor(mutant, text_of(mutant.path)):
             survivors[mutant.id] = survivor
@@ -95,6 +95,11 @@ def suggest(project: Project, mutants: Sequence[Mutant], named: set[str], tell: 
     }
     StoredObservations(project.root).add(observations, {name: one.files for name, one in seen.items()})
     return Suggested(suggestions, diff, excuses, observations)
+
+
+def _is_private_detail(mutant: Mutant) -> bool:
+    """Such as a row of a private table: there may be hundreds, each needs an import, and few show outside."""
+    return bool(mutant.minor and PRIVATE_NAME.search(mutant.expression) and not FUNCTION.match(mutant.subject.source))
 
 
 def _watch(workers: Sequence[Worker], survivors: Sequence[Survivor]) -> dict[str, Seen]:

@@ -65,6 +65,6 @@ class CommandSuite:
     def _failure(self, status: int) -> str:
         with self._layout.log.open("rb") as log:
             log.seek(max(0, log.seek(0, os.SEEK_END) - 2 * MESSAGE_CAP))
-            printed = log.read().decode(errors="replace").replace(str(self._layout.project), self._setup.root)
+            printed = self._layout.outside(log.read().decode(errors="replace"))
         ending = Secrets.of(os.environ).mask(printed)[-MESSAGE_CAP:]
         return f"{ending.rstrip()}\nThe command exited with status {status}.".lstrip()

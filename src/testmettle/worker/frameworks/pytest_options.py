@@ -84,7 +84,7 @@ class SandboxOptions:
 
     def shown(self, text: str) -> str:
         """Give a test's id or output as it would be in the user's folder, without secrets."""
-        return self.secrets.mask(text.replace(str(self.layout.project), self.setup.root))
+        return self.secrets.mask(self.layout.outside(text))
 
     def file_of(self, path: Path) -> str:
         return os.path.relpath(path, self.layout.project).replace(os.sep, "/")

@@ -59,7 +59,7 @@ class Collected:
     """A suite's tests, with the ids that pytest would give them, so that they have one name in the flake history."""
 
     def __init__(self, suite: unittest.TestSuite, setup: Setup) -> None:
-        self._root, self._layout = setup.root, Layout(setup)
+        self._layout = Layout(setup)
         self._secrets = Secrets.of(os.environ)
         self.tests: list[Any] = []
         self.failures: list[Record] = []  # Of the modules that cannot be imported.
@@ -72,7 +72,7 @@ class Collected:
 
     def shown(self, text: str) -> str:
         """Give a test's id or failure as it would be in the user's folder, without secrets."""
-        text = self._secrets.mask(text.replace(str(self._layout.project), self._root))
+        text = self._secrets.mask(self._layout.outside(text))
         if len(text) > MESSAGE_CAP:
             text = f"{text[: MESSAGE_CAP // 2]}\n...\n{text[-MESSAGE_CAP // 2 :]}"
         return text.encode("utf-8", "backslashreplace").decode()

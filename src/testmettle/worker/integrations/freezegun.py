@@ -1,6 +1,7 @@
 """Spares freezegun its walk through every name of every module, which costs more than the tests that freeze time."""
 
 import sys
+import warnings
 from types import ModuleType
 from typing import Any
 
@@ -21,6 +22,16 @@ def hasten() -> None:
 
     api._get_module_attributes_hash = version_of_names
     api.sys = _Sys(_Modules(api._get_cached_module_attributes))
+
+
+def walk_ahead() -> None:
+    """Make its first walk now, which would otherwise be repeated in every fork. That may import some modules."""
+    api: Any = sys.modules.get("freezegun.api")
+    if all(hasattr(api, name) for name in INTERNALS):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            for _, module in api.sys.modules.items():
+                api._get_cached_module_attributes(module)
 
 
 class _Sys:

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 from ...model.observations import Difference
 from ...mutation.text import shared_length
-from .facts import SHOWN_ONLY
-from .messages import ROOT, Call, Facts, Watched
+from .facts import ADDRESS, SHOWN_ONLY
+from .messages import ROOT, Call, Facts, Replayed, Watched
 
 LONGEST_SHOWN, LEAD_IN = 70, 20
+MOST_FACTS = 8  # Of one script.
+LONGEST_CHECK = 180  # Characters.
 COARSE = re.compile(r"None|True|False|[A-Z]\w*[a-z](\.\w+)*")  # What the date or chance is unlikely to decide.
 
 
@@ -29,6 +31,24 @@ def changes(first: Facts, second: Facts, mutated: Facts, is_chancy: bool = False
         is_steady = second.get(path) == value and not (is_chancy and not COARSE.fullmatch(value))
         if is_steady and mutated.get(path) != value:
             yield Changed(path, value, mutated.get(path))
+
+
+def telling(first: Replayed, second: Replayed, mutated: Replayed) -> list[tuple[str, Changed | None]]:
+    """List the facts that tell a mutant apart, by their roots. None stands for raising or warning at all."""
+    if (first.raises, first.warns) != (second.raises, second.warns):
+        return []
+    found: list[tuple[str, Changed | None]] = []
+    if (first.raises and first.raises != mutated.raises) or (first.warns and first.warns != mutated.warns):
+        found.append(("", None))
+    for root, facts in first.facts.items():
+        changed = changes(facts, second.facts.get(root, {}), mutated.facts.get(root, {}))
+        found += [(root, one) for one in changed if _may_be_checked(one)]
+    return found[:MOST_FACTS]
+
+
+def _may_be_checked(change: Changed) -> bool:
+    is_source = not change.original.startswith(SHOWN_ONLY) and not ADDRESS.search(change.original)
+    return is_source and len(change.path) + len(change.original) < LONGEST_CHECK
 
 
 def evident(found: Iterator[Changed], mutated: Facts) -> Changed | None:

@@ -9,11 +9,12 @@ from types import FunctionType, GeneratorType, MemberDescriptorType, MethodType,
 from typing import Any
 
 from .messages import ROOT, Facts
-from .names import Names
+from .names import MOST_PARTS, Names
 
 SHOWN_ONLY = "~"
 """Begins a fact that is no source, and so can be evidence but no assertion."""
 DEEPEST, MOST_FACTS, MOST_ITEMS, LONGEST_ITERATION = 4, 80, 12, 50
+FEW_PARTS = 24  # A container with more is a table.
 ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{6,}")
 # All that a test is meant to read of these helpers.
 HELPERS = {
@@ -35,14 +36,16 @@ class Describer:
         """An active one also runs the code of the project's `packages`: properties, `len`, `repr` and iteration."""
         self._names, self._packages, self._is_private, self._is_active = names, packages, is_private, is_active
 
-    def __call__(self, value: object) -> Facts:
+    def __call__(self, value: object, spells_tables: bool = True) -> Facts:
         """Go breadth first, so that the limit cuts off the most remote facts."""
         facts: Facts = {}
         level, seen = [(ROOT, value)], {}
         for _ in range(DEEPEST):
             deeper: list[Part] = []
             for path, thing in level[: max(MOST_FACTS - len(facts), 0)]:
-                if (text := self._names.spell(thing)) is not None:
+                if (
+                    text := self._names.spell(thing, most_parts=MOST_PARTS if spells_tables else FEW_PARTS)
+                ) is not None:
                     facts[path] = text
                     continue
                 kind = type(thing)

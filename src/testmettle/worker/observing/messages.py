@@ -138,11 +138,23 @@ class Watched:
     probed: dict[Script, "Replayed"] = field(default_factory=dict)
 
 
+@dataclass
+class Hints:
+    """What a subject's inputs could be. Values are given as source."""
+
+    constants: dict[str, None] = field(default_factory=dict)  # The literals that it uses or computes, in their order.
+    keywords: dict[str, str] = field(default_factory=dict)  # The parameters that its `**kwargs` may get to.
+
+    def add(self, more: "Hints") -> None:
+        self.constants |= more.constants
+        self.keywords |= more.keywords
+
+
 @dataclass(frozen=True)
 class Ran:
     tests: dict[TestId, Watched]
     imports: Imports
-    constants: Sequence[str] = ()  # The literals that the subject uses or computes.
+    hints: Hints = field(default_factory=Hints)
 
 
 @dataclass(frozen=True)
@@ -164,6 +176,8 @@ class Replayed:
 
     digest: int  # Of all that could be seen of it, private or not.
     lines: frozenset[int] = frozenset()
+    path: int = 0  # A digest of the subject's instructions that ran.
+    work: int = 0  # The events that were traced and the values that were looked at, with some for any script.
     facts: Mapping[str, Facts] = field(default_factory=dict)  # Of `result`, `error`, `warning` and its variables.
     raises: str = ""
     warns: str = ""

@@ -39,6 +39,7 @@ class Names:
         self._known = {id(thing): name for name, thing in reversed(visible)}
         self._modules = [(name, thing) for name, thing in visible if type(thing) is ModuleType]
         self._room = 0
+        self.parts_spelt = 0
 
     def adopt(self, imports: Mapping[str, str]) -> None:
         """Run the imports that another process found to be needed."""
@@ -49,7 +50,8 @@ class Names:
                 except Exception:
                     continue
                 thing = self.namespace[name]
-                self.imports[name], self._known[id(thing)] = statement, name
+                self.imports[name] = statement
+                self._known.setdefault(id(thing), name)
                 self._modules += [(name, thing)] if type(thing) is ModuleType else []
 
     def global_name(self, thing: object) -> str | None:
@@ -93,18 +95,20 @@ class Names:
         for alias, imported in self._modules:
             if imported.__name__ in homes:
                 return f"{alias}.{name}"
-        if name in self.namespace or name in vars(builtins) or homes[0].rpartition(".")[2] in ("conftest", "__main__"):
+        if homes[0].rpartition(".")[2] in ("conftest", "__main__"):
             return None
-        if homes[0] in sys.stdlib_module_names and name.islower():  # By itself, `error` or `add` says too little.
-            self.adopt({homes[0]: f"import {homes[0]}"})
-            return f"{homes[0]}.{name}" if self.namespace.get(homes[0]) is sys.modules[homes[0]] else None
+        says_little = homes[0] in sys.stdlib_module_names and name.islower()  # Such as `error` or `add`.
+        if says_little or name in self.namespace or name in vars(builtins):
+            package = homes[0].partition(".")[0]
+            self.adopt({package: f"import {homes[0]}"})
+            return f"{homes[0]}.{name}" if self.namespace.get(package) is sys.modules[package] else None
         self.namespace[name], self._known[id(thing)] = thing, name
         self.imports[name] = f"from {homes[0]} import {name}"
         return name
 
-    def spell(self, value: object, other: Other = lambda value: None) -> str | None:
+    def spell(self, value: object, other: Other = lambda value: None, most_parts: int = MOST_PARTS) -> str | None:
         """Write an expression for a value. `other` is asked about any part of it that is no literal and has no name."""
-        self._room = MOST_PARTS
+        self._room = most_parts
         try:
             return self.part(value, other)
         except Exception:  # Also from a `repr`, or a container that another thread changes.
@@ -114,6 +118,7 @@ class Names:
         """Spell a part of the value that is being spelt."""
         kind = type(value)
         self._room -= 1
+        self.parts_spelt += 1
         if self._room < 0:
             raise Unspellable
         if value is None or kind in (bool, str, bytes) or (kind is int and value.bit_length() < LONGEST_INTEGER):
@@ -130,6 +135,8 @@ class Names:
         kind = type(value)
         if not value:
             return repr(value)
+        if len(value) > self._room:
+            raise Unspellable
         if kind is dict:
             parts = [f"{self.part(key, other)}: {self.part(item, other)}" for key, item in value.items()]
         else:

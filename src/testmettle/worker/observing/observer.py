@@ -102,7 +102,7 @@ class Observer:
         return Insertion(subject.path, with_subject(file, subject, survivor.source), swaps)
 
     def _mask(self, text: str) -> str:
-        return self._secrets.mask(text.replace(str(self._sandbox.layout.project), self._sandbox.setup.root))
+        return self._secrets.mask(self._sandbox.layout.outside(text))
 
     def _is_safe(self, code: str) -> bool:
         """Whether code holds no secret, no path of this machine's, and nothing that a CI system would obey."""

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from ...model.subjects import Subject
 from .messages import Survivor, Test
-from .varying import interleaved
+from .nearby import interleaved
 
 TESTS_FOR_EACH, TESTS_IN_ALL = 4, 14  # Each survivor gets so many, and more until their subject has so many.
 

@@ -33,8 +33,9 @@ from ..sandbox.locks import wait_for_lock
 from ..testing import forking
 from . import messages
 from .instrumenting import AFTER, SEE
+from .making import Live
 from .names import Names
-from .recording import Live, Recorder
+from .recording import Recorder
 from .replaying import Replayer
 from .scripts import Script, Step
 from .tracing import Tracer, real_path
@@ -84,6 +85,7 @@ class Watcher(SandboxOptions):
         self._live = self._find_live()
         self._databases.disconnect()
         freezegun.hasten()
+        freezegun.walk_ahead()
         sys.addaudithook(self._take_turns)
         answer: object = [test for _, test in self._items.values()]
         with xdist.as_worker(session.config, self.setup):
@@ -184,7 +186,7 @@ class Watcher(SandboxOptions):
         set_up_trial(self.setup.number, self.layout.project)
         chosen = [(step, *self._items[name]) for step, name in enumerate(request.tests) if name in self._items]
         codes = marshal.loads(request.instrumented) if request.instrumented else {}
-        tests, constants = {}, dict[str, None]()
+        tests, hints = {}, messages.Hints()
         for place, (step, item, test) in enumerate(chosen):
             self._board.step = step
             self._watched = tests[test.id] = messages.Watched()
@@ -193,7 +195,8 @@ class Watcher(SandboxOptions):
             following = chosen[place + 1][1] if place + 1 < len(chosen) else None
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
             self._watched.seconds, self._is_testing = _clock() - began, False
-            constants |= self._recorder.constants if self._recorder else {}
+            if self._recorder:
+                hints.add(self._recorder.hinter.hints)
             self._tracer = self._recorder = None
             if request.stops_at_failure and self._watched.outcome == "failed":
                 break
@@ -201,8 +204,8 @@ class Watcher(SandboxOptions):
         if self._lock is not None:
             os.close(self._lock)
         if request.records and request.focus and not request.focus.is_function:
-            self._watched.scripts += self._reading(request.focus, request.home)
-        return messages.Ran(tests, self._imports(), list(constants))
+            next(iter(tests.values()), self._watched).scripts[:0] = self._reading(request.focus, request.home)
+        return messages.Ran(tests, self._imports(), hints)
 
     def _prepare(self, request: messages.Run, item: pytest.Item, test: messages.Test, code: CodeType | None) -> None:
         item.repr_failure = lambda *arguments, **options: ""  # type: ignore[method-assign]

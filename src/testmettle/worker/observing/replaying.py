@@ -11,18 +11,21 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
-from itertools import islice
+from itertools import count, islice
 from types import FrameType
 from typing import Any
 
 from .facts import LONGEST_ITERATION, Describer
+from .making import Live
 from .messages import Replay, Replayed
 from .names import Names
-from .recording import Live, is_chancy
+from .recording import is_chancy
 from .scripts import Script
 from .tracing import is_in_focus, real_path
 
 SECONDS, MOST_TIMEOUTS, MOST_HITS = 0.5, 3, 24
+MOST_TRACED_CALLS = 3  # Following each instruction is slow, so later calls are only followed by line.
+LEAST_WORK = 100  # Making, sending and compiling a script takes as long as so many calls.
 OUTWARD = ("open", "os.", "socket.", "subprocess.", "shutil.", "sqlite3.", "ctypes.", "_thread.start", "webbrowser.")
 RAISE = dis.opmap["RAISE_VARARGS"]
 LAZY = ("generator", "builtins", "itertools")
@@ -109,10 +112,20 @@ class Replayer:
         return None if self._is_unfit else replayed
 
     def _replay(self, script: Script, request: Replay, variables: Mapping[str, object]) -> Replayed | None:
-        names, lines, is_mutated = self._names[script.file], set[int](), request.unless is not None
+        names, is_mutated = self._names[script.file], request.unless is not None
+        lines, offsets = set[int](), set[int]()
+        events, traced, parts = count(), count(), names.parts_spelt
+
+        def note_call(frame: FrameType, event: str, argument: object) -> Any:
+            next(events)
+            if not is_in_focus(frame.f_code, request.focus):
+                return None
+            frame.f_trace_opcodes = request.focus.is_function and next(traced) < MOST_TRACED_CALLS
+            return note_line
 
         def note_line(frame: FrameType, event: str, argument: object) -> Any:
-            lines.add(frame.f_lineno)
+            next(events)
+            offsets.add(frame.f_lasti) if event == "opcode" else lines.add(frame.f_lineno)
             return note_line
 
         def note_chance(frame: FrameType, event: str, argument: object) -> None:
@@ -120,8 +133,8 @@ class Replayer:
 
         if request.is_detailed:
             sys.setprofile(note_chance)
-        if not is_mutated:
-            sys.settrace(lambda frame, *_: note_line if is_in_focus(frame.f_code, request.focus) else None)
+        if not (is_mutated or request.is_detailed):
+            sys.settrace(note_call)
         outcome = _run(script, {**names.namespace, **variables})
         sys.settrace(None)
         values, error = outcome.values, outcome.values.get("error")
@@ -131,8 +144,10 @@ class Replayer:
         describe = Describer(names, self._live.packages, is_private=not is_detailed, is_active=is_detailed)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            facts = {name: describe(value) for name, value in values.items()}
-        replayed = Replayed(hash(repr(facts)), frozenset(lines), is_lazy=outcome.is_lazy)
+            facts = {name: describe(one, is_detailed or name == "result") for name, one in values.items()}
+        path = hash((frozenset(lines), frozenset(offsets), error is None))
+        work = LEAST_WORK + next(events) + names.parts_spelt - parts
+        replayed = Replayed(hash(repr(facts)), frozenset(lines), path, work, is_lazy=outcome.is_lazy)
         if not is_detailed:
             return replayed
         raises, warns = (names.spell(type(values[key])) if key in values else "" for key in ("error", "warning"))

@@ -1,12 +1,14 @@
 """A few calls that can stand by themselves as a test. Pure."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
 PRIVATE = re.compile(r"(?<![\w'\"])_[A-Za-z]|\.__")
+ABSENT = "..."
+"""The default of an argument that has none to write down."""
 # A reader takes in one more line or one private name about as easily as so many characters.
 LINE_COST, PRIVATE_COST, VARIED_COST = 25, 150, 30
 LONGEST_RUN = 12  # Of one character. A longer one is written as a product.
@@ -16,10 +18,11 @@ LONGEST_RUN = 12  # Of one character. A longer one is written as a product.
 class Argument:
     name: str
     text: str
-    kind: Literal["positional", "keyword"] = "positional"
+    kind: Literal["positional", "starred", "keyword"] = "positional"
     default: str | None = None  # While it has this text, it is left out.
     annotation: str = ""
     holds: str = ""  # If it is a test's variable, the name of its value's type.
+    change: str = field(default="", compare=False)  # Words for it, if it is not as it was recorded.
 
 
 @dataclass(frozen=True)
@@ -28,13 +31,14 @@ class Step:
     arguments: tuple[Argument, ...] = ()
     form: str = ""  # For what is not written as a call, such as `{}[{}] = {}`.
     binds: str = ""
+    takes_keywords: bool = False  # Any, through `**kwargs`.
 
     @cached_property
     def expression(self) -> str:
         if self.form:
             return self.form.format(self.callee, *(argument.text for argument in self.arguments))
         given = (one for one in self.arguments if one.text != one.default)
-        words = (one.text if one.kind == "positional" else f"{one.name}={one.text}" for one in given)
+        words = (f"{one.name}={one.text}" if one.kind == "keyword" else one.text for one in given)
         return f"{self.callee}({', '.join(words)})"
 
     @property
@@ -51,16 +55,29 @@ class Script:
     file: str  # The test file whose names it uses.
     steps: tuple[Step, ...]  # The last is the one to check.
     test: str = ""  # That it was recorded in.
-    varied: tuple[str, ...] = ()  # The arguments that are not as they were recorded.
+    has_more_calls: bool = field(default=False, compare=False)  # Than were recorded.
     point: int | None = None  # A probe has one step, which runs at this point of its test, with the test's variables.
+
+    def __hash__(self) -> int:
+        return hash(self.key)  # Quicker than going through every argument.
 
     @cached_property
     def setup(self) -> str:
         return "\n".join(step.text for step in self.steps[:-1])
 
+    @cached_property
+    def varied(self) -> list[str]:
+        """Words for all that is not as it was recorded."""
+        changes = (one.change for step in self.steps for one in step.arguments if one.change)
+        return ["more calls"] * self.has_more_calls + list(changes)
+
     @property
     def key(self) -> tuple[object, ...]:
         return self.file, self.point, self.setup, self.steps[-1].expression
+
+    @cached_property
+    def is_private(self) -> bool:
+        return bool(PRIVATE.search(f"{self.setup}\n{self.steps[-1].expression}"))
 
     @cached_property
     def cost(self) -> int:
@@ -76,14 +93,18 @@ class Script:
                 if argument.default not in (None, argument.text):
                     yield self.with_argument(place, number, str(argument.default))
 
-    def with_argument(self, place: int, number: int, text: str) -> "Script":
+    def with_argument(self, place: int, number: int, text: str, change: str = "") -> "Script":
         step = self.steps[place]
         arguments = (
             *step.arguments[:number],
-            replace(step.arguments[number], text=text),
+            replace(step.arguments[number], text=text, change=change),
             *step.arguments[number + 1 :],
         )
-        return replace(self, steps=(*self.steps[:place], replace(step, arguments=arguments), *self.steps[place + 1 :]))
+        return self.with_arguments(place, arguments)
+
+    def with_arguments(self, place: int, arguments: Iterable[Argument]) -> "Script":
+        step = replace(self.steps[place], arguments=tuple(arguments))
+        return replace(self, steps=(*self.steps[:place], step, *self.steps[place + 1 :]))
 
 
 def literal_text(value: object) -> str:

@@ -16,11 +16,12 @@ from . import messages
 from .comparing import Comparison
 from .instrumenting import Point, TestFile
 from .messages import ROOT, Survivor, Test
+from .nearby import interleaved
 from .picking import covering, nearest_first, to_watch
 from .scripts import PRIVATE, Script
 from .searching import Search, add_imports, reaching
 from .suites import Insertion, Suite, ask
-from .varying import Varier, interleaved
+from .varying import Varier
 from .writing import TEST_COST, Writer
 
 INPUTS_SHOWN, MOST_CANDIDATES, MOST_CHECKS = 5, 40, 4  # The last is for one value.
@@ -63,7 +64,7 @@ class Study:
             self._search = None
             if first and second and self._home:
                 scripts = [script for watched in self._second.tests.values() for script in watched.scripts]
-                self._varier = Varier(scripts, self._second.constants)
+                self._varier = Varier(scripts, self._second.hints)
                 recorded = [one for one in scripts if one.point is None]
                 self._search = Search(first, second, self._focus(), self._imports, recorded, self._varier)
             return [self._observe(survivor) for survivor in self._survivors]

@@ -1,70 +1,129 @@
-"""Makes inputs near the recorded ones, and at the subject's own boundaries. Pure."""
+"""Makes scripts near the recorded ones: with other arguments, more keywords, or further calls. Pure."""
 
 import ast
+import keyword
+import random
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice, zip_longest
-from typing import Any, TypeVar
+from functools import cache
+from itertools import chain, islice
+from typing import Any
 
-from .scripts import Argument, Script, Step, literal_text
+from .messages import Hints
+from .nearby import LONGEST_TEXT, MOST_INNER, OTHER_TYPES, Nearby, interleaved
+from .scripts import ABSENT, Argument, Script, Step, literal_text
 
-Item = TypeVar("Item")
-LARGEST_NUMBER, LONGEST_TEXT = 10**300, 80
-MOST_REPEATS = 10_000  # Of one character, to reach a limit on length.
 MOST_BORROWED = 6  # Of the values that other calls gave an argument of the same name.
-MOST_INNER = 12  # Changes of one item of a container.
+MOST_KEYWORD_VALUES = 5
+MOST_CHANGES, MOST_STEPS = 5, 22  # Of a script that is drawn at random.
 VARIED_STEPS = 3  # The last so many, and those that make objects.
 NO_LITERAL = object()
 RECODING = {"str": "encode", "bytes": "decode"}
-
-
-def interleaved(groups: Iterable[Iterable[Item]]) -> Iterator[Item]:
-    """Take the first of each group, then the second of each, and so on."""
-    return (item for row in zip_longest(*groups) for item in row if item is not None)
+UNSORTED_KEYWORDS = (Argument("b", "1", "keyword", ABSENT), Argument("a", "2", "keyword", ABSENT))
+FIRST_WORD = re.compile(r"\w*")
 
 
 class Varier:
-    def __init__(self, recorded: Iterable[Script], constants: Iterable[str]) -> None:
-        values = [_literal(text) for text in constants]
-        self._numbers = [one for one in values if type(one) in (int, float) and abs(one) < LARGEST_NUMBER]
-        self._texts = [one for one in values if type(one) in (str, bytes) and 0 < len(one) < LONGEST_TEXT // 4]
+    def __init__(self, recorded: Iterable[Script], hints: Hints) -> None:
+        self._nearby = Nearby([_literal(text) for text in hints.constants])
+        named = (text for text in self._nearby.texts if text.isidentifier() and not keyword.iskeyword(text))
+        self._keywords = dict.fromkeys(named, "None") | hints.keywords
+        self._chance = random.Random(0)
+        self._texts_for = cache(self._other_texts)
         self._seen: defaultdict[str, dict[str, None]] = defaultdict(dict)
         self._named: defaultdict[tuple[str, str], dict[str, None]] = defaultdict(dict)  # These fit only their file.
+        self._calls: defaultdict[tuple[str, str], dict[Step, None]] = defaultdict(dict)  # By file and variable.
         for script in recorded:
-            for argument in (argument for step in script.steps for argument in step.arguments):
-                if _literal(argument.text) not in (NO_LITERAL, ...):
-                    self._seen[argument.name][argument.text] = None
-                elif script.point is None and argument.text != "...":
-                    self._named[script.file, argument.name][argument.text] = None
+            for step in script.steps:
+                self._learn(script, step)
+
+    def _learn(self, script: Script, step: Step) -> None:
+        if script.point is None and not step.binds and (receiver := FIRST_WORD.match(step.callee)):
+            self._calls[script.file, receiver[0]][step] = None
+        for argument in step.arguments:
+            if _literal(argument.text) not in (NO_LITERAL, ...):
+                self._seen[argument.name][argument.text] = None
+            elif script.point is None and argument.text != ABSENT:
+                self._named[script.file, argument.name][argument.text] = None
 
     def variants(self, script: Script) -> Iterator[Script]:
         """Change one argument at a time. The likeliest changes of every argument come first."""
-        places = range(len(script.steps) - 1, -1, -1)
-        chosen = [place for rank, place in enumerate(places) if rank < VARIED_STEPS or script.steps[place].binds]
-        groups = [
-            self._of_argument(script, place, number)
-            for place in chosen
-            for number in range(len(script.steps[place].arguments))
-        ]
+        groups = [self._of_argument(script, place, number) for place, number in _arguments_of(script)]
+        groups += [self._with_keywords(script, place) for place in _varied_steps(script)]
         return chain(_with_named_containers(script) if script.point is None else (), interleaved(groups))
 
-    def _of_argument(self, script: Script, place: int, number: int) -> Iterator[Script]:
+    def drawn(self, script: Script, favours_calls: bool) -> Script:
+        """Make a few changes at once, at random."""
+        likeliest = self._with_any_call if favours_calls else self._with_any_argument
+        changes = [likeliest, likeliest, self._with_any_argument, self._with_any_keyword, self._with_any_call]
+        for _ in range(self._chance.randint(1, MOST_CHANGES)):
+            self._chance.shuffle(changes)
+            script = next(filter(None, (change(script) for change in changes)), script)
+        return script
+
+    def _with_any_argument(self, script: Script) -> Script | None:
+        chance = self._chance
+        if not (arguments := _arguments_of(script)):
+            return None
+        place, number = chance.choice(arguments)
         argument = script.steps[place].arguments[number]
-        others = [_literal(one.text) for step in script.steps for one in step.arguments]
-        seen = interleaved([self._seen[argument.name], self._named[script.file, argument.name]])
+        texts = self._texts_for(script.file, argument, _numbers_in(script))
+        if (value := _literal(argument.text)) not in (NO_LITERAL, None, ...) and chance.random() < 0.5:
+            texts = [literal_text(self._nearby.drawn(value, chance))]
+        text = chance.choice(texts or [argument.text])
+        return _varied(script, place, number, text) if _is_other(argument, text) else None
+
+    def _with_any_keyword(self, script: Script) -> Script | None:
+        places = [place for place in _varied_steps(script) if script.steps[place].takes_keywords]
+        found = list(self._with_keywords(script, self._chance.choice(places))) if places else []
+        return self._chance.choice(found) if found else None
+
+    def _with_any_call(self, script: Script) -> Script | None:
+        """Make one of the tests' calls on the script's objects: at its end, or just before."""
+        calls = [call for step in script.steps for call in self._calls.get((script.file, step.binds), ())]
+        if not calls or len(script.steps) >= MOST_STEPS:
+            return None
+        *setup, last = script.steps
+        call = self._chance.choice([*calls, replace(last, binds="")])
+        steps = (*setup, call, last) if self._chance.random() < 0.3 else (*setup, last, call)
+        return replace(script, steps=steps, has_more_calls=True)
+
+    def _with_keywords(self, script: Script, place: int) -> Iterator[Script]:
+        """Give a function that takes `**kwargs` something to pass on."""
+        step = script.steps[place]
+        if not step.takes_keywords or step.form:
+            return
+        taken = {one.name for one in step.arguments}
+        groups = [] if taken & {"a", "b"} else [[(*step.arguments, *UNSORTED_KEYWORDS)]]
+        last = next((one for one in reversed(step.arguments) if one.kind == "starred"), None)
+        for name in (name for name in self._keywords if name not in taken):
+            near = map(literal_text, self._nearby.values(_literal(self._keywords[name])))
+            texts = islice(interleaved([self._seen.get(name, ()), near]), MOST_KEYWORD_VALUES)
+            groups.append([(*step.arguments, Argument(name, text, "keyword", ABSENT)) for text in texts])
+            if last and last.text == self._keywords[name]:
+                kept = (one for one in step.arguments if one is not last)
+                groups[-1].insert(0, (*kept, Argument(name, last.text, "keyword")))
+        for *others, new in interleaved(groups):
+            yield script.with_arguments(place, [*others, replace(new, change=new.name)])
+
+    def _of_argument(self, script: Script, place: int, number: int) -> Iterator[Script]:
+        texts = self._texts_for(script.file, script.steps[place].arguments[number], _numbers_in(script))
+        return (_varied(script, place, number, text) for text in texts)
+
+    def _other_texts(self, file: str, argument: Argument, numbers: tuple[int, ...]) -> list[str]:
+        seen = interleaved([self._seen[argument.name], self._named[file, argument.name]])
         borrowed = [*filter(None, [argument.default]), *islice(seen, MOST_BORROWED)]
-        borrowed += [f"{argument.text}.{RECODING[argument.holds]}()"] if argument.holds in RECODING else []
         value = _literal(argument.text)
-        near = [] if value is NO_LITERAL else self._near(value, [one for one in others if type(one) is int])
-        if value is None and argument.annotation and not re.search(r"\b(Any|object)\b", argument.annotation):
-            near = [one for one in near if type(one).__name__ in re.findall(r"\w+", argument.annotation.lower())]
+        borrowed += [f"iter({argument.text})"] if type(value) is list else []
+        near = [] if value is NO_LITERAL else self._nearby.values(value, numbers)
+        near = [one for one in near if value is not None or _may_be(argument, one)]
+        # Unless an annotation allows another type, a test of it would pin an accident.
+        others = list(_of_other_types(argument)) if argument.annotation else []
         inner = self._inside_call(argument.text) if value is NO_LITERAL else []
-        for text in dict.fromkeys(interleaved([map(literal_text, near), borrowed, inner])):
-            if text != argument.text and len(text) < 2 * LONGEST_TEXT:
-                varied = (*script.varied, _worded(argument, text))
-                yield replace(script.with_argument(place, number, text), varied=varied)
+        texts = dict.fromkeys(interleaved([map(literal_text, near), borrowed, others, inner]))
+        return [text for text in texts if _is_other(argument, text)]
 
     def _inside_call(self, text: str) -> list[str]:
         """Vary the literals in something like `slice(0, 3)` or `date(2020, 1, 2)`."""
@@ -75,10 +134,10 @@ class Varier:
         if not isinstance(call, ast.Call):
             return []
         groups = []
-        for node in (*call.args, *(keyword.value for keyword in call.keywords)):
+        for node in (*call.args, *(one.value for one in call.keywords)):
             if isinstance(node, ast.Constant) and (usual := node.value) is not None:
                 group = []
-                values: list[Any] = [None, *self._near(usual, ())[:MOST_INNER]]
+                values: list[Any] = [None, *self._nearby.values(usual)[:MOST_INNER]]
                 for value in values:
                     node.value = value
                     group.append(ast.unparse(call))
@@ -86,53 +145,45 @@ class Varier:
                 groups.append(group)
         return list(interleaved(groups))
 
-    def _near(self, value: Any, others: Sequence[int]) -> list[object]:
-        kind = type(value)
-        if kind is bool:
-            return [not value]
-        if value is None:
-            return [0, 1, "", "a", True, [], -1, *self._numbers[:3], *self._texts[:3]]
-        if kind in (int, float):
-            limits = [*self._numbers, *others]
-            beside = [new for limit in limits for new in (limit + 1, limit - 1, -limit)]
-            return list(interleaved([limits, [0, value + 1, value - 1, 99, 1, -1, 2, -value, 2 * value], beside]))
-        if kind in (str, bytes):
-            return self._near_text(value)
-        if kind is dict:
-            items = list(value.items())
-            changed = [value | {key: new} for key, old in items[:3] for new in self._near(old, others)[:MOST_INNER]]
-            return [{}, dict(items[1:]), dict(items[:-1]), value | {"a": 1}, *changed]
-        return self._near_sequence(value, others) if kind in (list, tuple) else []
 
-    def _near_text(self, value: str | bytes) -> list[object]:
-        text = value.decode("latin-1") if isinstance(value, bytes) else value
-        known = [one.decode("latin-1") if isinstance(one, bytes) else one for one in self._texts]
-        lengths = [one for one in self._numbers if type(one) is int and 0 < one <= MOST_REPEATS]
-        edges = ["", f"{text}\xe9", text[:-1], text[1:], f"{text}a", text.upper(), f" {text} ", text[:1], text * 2]
-        numbers = [
-            f"{text[: found.start()]}{new}{text[found.end() :]}"
-            for found in list(re.finditer(r"[0-9]{1,9}", text))[-4:]
-            for new in (0, int(found[0]) + 1)
-        ]
-        joined = [new for one in known for new in (one, text + one, one + text, text.replace(one, ""))]
-        sized = [((text if text and length < 12 else text[:1] or "a") * length)[:length] for length in lengths]
-        found = list(interleaved([sized, edges, joined, numbers]))
-        if isinstance(value, bytes):
-            return [text, *(one.encode("latin-1", "replace") for one in found)]
-        return [*found[:4], text.encode(errors="replace"), *found[4:]]
+def _varied_steps(script: Script) -> list[int]:
+    places = range(len(script.steps) - 1, -1, -1)
+    return [place for rank, place in enumerate(places) if rank < VARIED_STEPS or script.steps[place].binds]
 
-    def _near_sequence(self, value: Any, others: Sequence[int]) -> list[object]:
-        kind = type(value)
-        lengths = [one for one in (*self._numbers, *others) if type(one) is int and 0 < one <= 12]
-        edges = [kind(), value[:1], value[:-1], value[1:], value + value[-1:], value[::-1], value + kind([None])]
-        edges.append(list(value) if kind is tuple else tuple(value))
-        sized = [((value or kind([1])) * length)[:length] for length in lengths]
-        changed = [
-            kind([*value[:place], new, *value[place + 1 :]])
-            for place in sorted({0, len(value) - 1} if value else ())
-            for new in self._near(value[place], others)[:MOST_INNER]
-        ]
-        return list(interleaved([edges, sized, changed]))
+
+def _arguments_of(script: Script) -> list[tuple[int, int]]:
+    return [(place, number) for place in _varied_steps(script) for number in range(len(script.steps[place].arguments))]
+
+
+def _numbers_in(script: Script) -> tuple[int, ...]:
+    values = (_literal(one.text) for step in script.steps for one in step.arguments)
+    return tuple(dict.fromkeys(one for one in values if type(one) is int))
+
+
+def _may_be(argument: Argument, value: object) -> bool:
+    """Whether the argument's annotation, if it says anything, allows a value of this type."""
+    words = set(re.findall(r"\w+", argument.annotation.lower()))
+    names = {"none", "optional"} if value is None else {type(value).__name__}
+    return not words or not words.isdisjoint({"any", "object", *names})
+
+
+def _of_other_types(argument: Argument) -> Iterator[str]:
+    """Give the same text as bytes or the reverse, and what else the annotation allows."""
+    value = _literal(argument.text)
+    if argument.holds in RECODING:
+        yield f"{argument.text}.{RECODING[argument.holds]}()"
+    elif type(value) in (str, bytes):
+        yield literal_text(value.decode("latin-1") if type(value) is bytes else value.encode(errors="replace"))
+    yield from (literal_text(one) for one in OTHER_TYPES if _may_be(argument, one))
+
+
+def _is_other(argument: Argument, text: str) -> bool:
+    """Whether a text is new for the argument, and short enough to read."""
+    return text != argument.text and len(text) < 2 * LONGEST_TEXT
+
+
+def _varied(script: Script, place: int, number: int, text: str) -> Script:
+    return script.with_argument(place, number, text, _worded(script.steps[place].arguments[number], text))
 
 
 def _with_named_containers(script: Script) -> Iterator[Script]:
@@ -148,6 +199,8 @@ def _with_named_containers(script: Script) -> Iterator[Script]:
 def _worded(argument: Argument, text: str) -> str:
     """Describe an argument's new value, for a test's name."""
     old, new = _literal(argument.text), _literal(text)
+    if text == argument.default:
+        return f"default {argument.name}"
     if new in ("", b"", [], (), {}):
         return f"empty {argument.name}"
     if re.fullmatch(r"-?\w{1,12}|'[A-Za-z][\w-]{1,12}'", text):
@@ -157,8 +210,16 @@ def _worded(argument: Argument, text: str) -> str:
     return f"other {argument.name}"
 
 
+@cache
 def _literal(text: str) -> Any:
+    """Read a literal, or one of the products and powers that `literal_text` writes."""
     try:
-        return ast.literal_eval(text)
+        match ast.parse(text, mode="eval").body:
+            case ast.BinOp(ast.Constant(str() | bytes() as run), ast.Mult(), ast.Constant(int() as times)):
+                return run * times
+            case ast.BinOp(ast.Constant(10), ast.Pow(), ast.Constant(int() as power)):
+                return 10**power
+            case node:
+                return ast.literal_eval(node)
     except (ValueError, TypeError, SyntaxError):
         return NO_LITERAL

@@ -11,18 +11,17 @@ from dataclasses import replace
 from functools import cached_property
 
 from ...model.observations import Candidate
-from .comparing import Changed, changes
+from .comparing import LONGEST_CHECK, Changed, telling
 from .facts import ADDRESS, SHOWN_ONLY
 from .instrumenting import Point, TestFile
 from .messages import ROOT, Replayed, Test
 from .scripts import VARIED_COST, Script, cost_of
 
-LONGEST_CHECK, LONGEST_NAME = 180, 70
+LONGEST_NAME = 70
 # In characters of code, as `cost_of` counts.
 ASSERTION_COST, TEST_COST, REPEAT_COST, TEXT_COST, FAR_COST = 60, 220, 60, 25, 80
 DOUBT_COST = 400  # A case of the function that was not watched is likely to fail an assertion.
 WARNING_COST = 150  # What warns is usually deprecated.
-MOST_FACTS = 8  # Of one script.
 INEXACT = re.compile(r"-?\d+\.\d{7,}(e-?\d+)?")
 BY_ADDRESS = re.compile(r"(?<![\w.])(hash|id)\(|__hash__")  # Some builds of Python give `None` a fixed address.
 SINGLETONS = ("None", "True", "False", "NotImplemented")
@@ -55,7 +54,7 @@ class Writer:
         self, script: Script, first: Replayed, second: Replayed, mutated: Replayed, is_near: bool
     ) -> Iterator[Candidate]:
         """Write a test for each fact of the script's that tells the mutant apart."""
-        for root, change in _telling(first, second, mutated):
+        for root, change in telling(first, second, mutated):
             opening, expression = self._opening(script, first, root, is_whole=bool(change and change.path == ROOT))
             check = self._check(change, expression) if change else ""
             if check is not None and (place := self._place(_name_of(script, first, change))):
@@ -70,7 +69,7 @@ class Writer:
         """Write assertions that make a new call with a test's own objects."""
         assert point.after and self._test.function
         place = Candidate("assertion", self._file.file.path, point.after.end_lineno or 0, self._test.function[1])
-        for root, change in _telling(first, first, mutated):
+        for root, change in telling(first, first, mutated):
             opening, expression = self._opening(script, first, root, is_whole=True)
             if (check := self._check(change, expression) if change else "") is not None:
                 indentation = self._file.indentation(point.after)
@@ -186,18 +185,6 @@ class Writer:
             if is_docstring or isinstance(node, ast.Import | ast.ImportFrom):
                 last = node.end_lineno or last
         return last
-
-
-def _telling(first: Replayed, second: Replayed, mutated: Replayed) -> list[tuple[str, Changed | None]]:
-    """List the facts that tell a mutant apart, by their roots. None stands for raising or warning at all."""
-    if (first.raises, first.warns) != (second.raises, second.warns):
-        return []
-    found: list[tuple[str, Changed | None]] = []
-    if (first.raises and first.raises != mutated.raises) or (first.warns and first.warns != mutated.warns):
-        found.append(("", None))
-    for root, facts in first.facts.items():
-        found += [(root, one) for one in changes(facts, second.facts.get(root, {}), mutated.facts.get(root, {}))]
-    return found[:MOST_FACTS]
 
 
 def _as_order(change: Changed) -> Changed:

@@ -26,3 +26,14 @@ class Layout:
         self.hypothesis = self.control / "hypothesis"
         self.bytecode = scratch / "bytecode"
         self.databases = scratch / "databases"
+        self._root = setup.root
+
+    def outside(self, text: str) -> str:
+        """Put the user's folder in the place of its copy, also where the path is escaped, as in a test's id."""
+        for copy, root in zip(_spellings(str(self.project)), _spellings(self._root), strict=True):
+            text = text.replace(copy, root)
+        return text
+
+
+def _spellings(path: str) -> tuple[str, ...]:
+    return path, path.replace("\\", "\\\\"), path.encode("unicode_escape").decode()

@@ -92,15 +92,15 @@ class Observer(Auditor):
             return
         if is_import or not real.endswith(".py") or not self._is_onlooker(sys._getframe(1)):
             self._inputs.file(real, is_import)
-        if not real.startswith(self._project):
-            if is_import:
-                self._note_if_twin(path)
-        elif (name := real[len(self._project) :].replace(os.sep, "/")) in self.state["sources"]:
+        name = real[len(self._project) :].replace(os.sep, "/")
+        if real.startswith(self._project) and name in self.state["sources"]:
             # A file with probes is loaded from other bytecode, so this one may run unseen.
             if is_import:
                 self.note("read" if name in self.state["probes"] else "load", name)
             elif not self._is_onlooker(sys._getframe(1)):
                 self.note("read", name)
+        elif is_import:
+            self._note_if_twin(path)
 
     def _on_open(self, event: str, arguments: tuple[Any, ...]) -> None:
         super()._on_open(event, arguments)
@@ -131,7 +131,7 @@ class Observer(Auditor):
             self.note("program", "")
 
     def _note_if_twin(self, path: str) -> None:
-        """An import of one of the project's modules from somewhere else."""
+        """An import of one of the project's modules from somewhere else, such as `site-packages` or `build`."""
         for entry in sys.path:
             if isinstance(entry, str) and entry and is_within(path, entry):
                 module = path[len(entry) + 1 : -len(".py")].replace(os.sep, ".").removesuffix(".__init__")

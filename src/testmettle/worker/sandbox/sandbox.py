@@ -167,7 +167,7 @@ class Sandbox:
     def shown(self, text: str) -> str:
         """Give what tests printed as it would be in the user's folder, without secrets."""
         secrets = Secrets.of(self.environment, self.suites_variables)
-        return secrets.mask(text.replace(str(self.layout.project), self.setup.root))
+        return secrets.mask(self.layout.outside(text))
 
     def take_log(self) -> str:
         """Give the beginning and the end of what was printed since the last call, one character per byte."""
