@@ -1,16 +1,15 @@
 """Does Windows' own Python give Linux's verdicts, and at what cost in CPU time?
 
-    .venv/bin/python benchmarks/windows.py PROJECT [--functions 4]
+    .venv/bin/python benchmarks/windows.py PROJECT [SELECTION ...]
 
-PROJECT is an unpacked project with a `src` folder, whose tests need at most pytest and pytest-cov. Both systems try all
-the mutations of a seeded sample of its functions, on one worker. Run scripts/test-on-windows once before, to make the
-environment under Wine. The CPU time there includes Wine's own processes.
+PROJECT is an unpacked project with a `src` folder, whose tests need at most pytest and pytest-cov. Both systems run
+`--functions-only` on one worker. Run scripts/test-on-windows once before, to make the environment under Wine. The CPU
+time there includes Wine's own processes.
 """
 
 import argparse
 import json
 import os
-import random
 import subprocess
 import sys
 from collections import Counter
@@ -27,9 +26,13 @@ COMMON = {
     "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
     "PYTEST_PLUGINS": "pytest_cov.plugin",
 }
-WINE = {"WINEPREFIX": str(HOME / "wine"), "WINEDEBUG": "-all", "WINEPATH": f"Z:{HOME}/python/Library/bin"}
+WINE = {  # As in scripts/test-on-windows.
+    "WINEPREFIX": str(HOME / "wine"),
+    "WINEDEBUG": "-all",
+    "WINEPATH": f"Z:{HOME}/python/Library/bin",
+    "WINEDLLOVERRIDES": "mountmgr.sys=d",
+}
 SYSTEMS = {"Linux": [sys.executable], "Windows": ["wine", HOME / "env" / "Scripts" / "python.exe"]}
-SEED = 0
 
 
 def mettle(system, project, *arguments):
@@ -51,15 +54,14 @@ def verdicts(project):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("project", type=Path)
-    parser.add_argument("--functions", type=int, default=4)
+    parser.add_argument("selection", nargs="*")
     options = parser.parse_args()
     adopt_orphans()  # Wine's processes leave their parents, and would not be counted.
 
-    functions = sorted({subject["expression"] for subject in mettle("Linux", options.project, "list", "subjects")})
-    sample, found = random.Random(SEED).sample(functions, min(options.functions, len(functions))), {}
+    found = {}
     for system in SYSTEMS:
         before = sum(os.times()[2:4])
-        routes = mettle(system, options.project, "run", "--jobs", "1", "--no-cache", *sample)["routes"]
+        routes = mettle(system, options.project, "run", "--jobs", "1", "--no-cache", *options.selection)["routes"]
         cpu, found[system] = sum(os.times()[2:4]) - before, verdicts(options.project)
         print(f"{system}: {len(found[system])} mutations in {cpu:.1f} s of CPU")
         print(f"  {dict(Counter(found[system].values()))}, by routes {routes}", flush=True)

@@ -3,7 +3,7 @@
 import jsonschema
 import pytest
 import yaml
-from harness import PLUGINS, Project
+from harness import PLUGINS, Project, not_on_windows
 from verdicts import newest_session, result_of, results
 
 SOURCE = """
@@ -59,6 +59,7 @@ def test_a_timeout_holds_the_limit(project, edit, limit):
     assert seen["timeout"] >= limit
 
 
+@not_on_windows("has no death by signal")
 def test_death_by_signal_is_128_and_its_number(project):
     flags, seen = observed(project, "3 > 4")
 

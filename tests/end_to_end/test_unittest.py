@@ -7,7 +7,7 @@ import venv
 from pathlib import Path
 
 from harness import WINDOWS
-from verdicts import SUITES_PYTHON, caught_and_alive, verdict_of
+from verdicts import FORKED_ROUTE, SUITES_PYTHON, caught_and_alive, verdict_of
 
 PARTS = """
     LIMIT = 10
@@ -210,7 +210,7 @@ def test_djangos_own_runner_is_used_with_its_databases(copy_project, tmp_path):
 
     assert result.exit_code == 1, result.output
     assert "Django (`python manage.py test`)" in result.stderr
-    assert "warm" in result.json["routes"]
+    assert FORKED_ROUTE in result.json["routes"]
     assert verdict_of(project, "library/lending.py", "copies > 1", "copies >= 1") == "crashed"
     assert verdict_of(project, "library/lending.py", ">= 10", "> 10") == "survived"
     assert verdict_of(project, "library/stock.py", "2 + 3", "2 - 3") == "killed"

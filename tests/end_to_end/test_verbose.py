@@ -1,3 +1,4 @@
+import os
 import re
 
 from verdicts import verdict_of
@@ -19,7 +20,7 @@ def test_the_debug_log_follows_one_mutation_across_processes(copy_project):
 
     result = project.mettle("run", "-j1", *selection, "--verbose", env={"API_TOKEN": TOKEN})
 
-    assert ".mettle/debug.log" in result.stderr
+    assert os.path.join(".mettle", "debug.log") in result.stderr
     assert verdict_of(project, "src/voting/__init__.py", ">= 67", "> 67") == "killed"
     [mutation] = project.mettle("list", "mutations", *selection, "--json").json
     log = (project.root / ".mettle" / "debug.log").read_text()

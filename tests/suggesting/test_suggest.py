@@ -315,6 +315,11 @@ SEARCHES = {
         "import shop\n\ndef test_double():\n    assert [shop.double(size) for size in (1, 2)] == [2, 4]\n",
         "shift_boundary",
     ),
+    "a coroutine": (
+        "async def is_large(size):\n    return size > 500\n",
+        "from asyncio import run\nimport shop\n\ndef test_large():\n    assert run(shop.is_large(900))\n",
+        "shift_boundary",
+    ),
     "a row of a table": (
         "UNITS = ['a', 'b', 'c', 'd', 'e', 'f', 'g']\n\ndef unit(place):\n    return UNITS[place]\n",
         "import shop\n\ndef test_unit():\n    assert shop.unit(0) == 'a'\n",

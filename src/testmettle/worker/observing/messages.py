@@ -181,7 +181,7 @@ class Replayed:
     facts: Mapping[str, Facts] = field(default_factory=dict)  # Of `result`, `error`, `warning` and its variables.
     raises: str = ""
     warns: str = ""
-    is_lazy: bool = False  # The call gives an iterator, and `result` is a list of that.
+    finisher: str = ""  # What must be called on an iterator or a coroutine to get `result`.
 
 
 @dataclass(frozen=True)

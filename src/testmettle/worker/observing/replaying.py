@@ -7,7 +7,7 @@ import re
 import signal
 import sys
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Coroutine, Iterator, Mapping
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -38,7 +38,7 @@ class Unfit(BaseException):
 @dataclass
 class _Outcome:
     values: dict[str, object] = field(default_factory=dict)
-    is_lazy: bool = False
+    finisher: str = ""
     is_set_up: bool = False
 
 
@@ -147,7 +147,7 @@ class Replayer:
             facts = {name: describe(one, is_detailed or name == "result") for name, one in values.items()}
         path = hash((frozenset(lines), frozenset(offsets), error is None))
         work = LEAST_WORK + next(events) + names.parts_spelt - parts
-        replayed = Replayed(hash(repr(facts)), frozenset(lines), path, work, is_lazy=outcome.is_lazy)
+        replayed = Replayed(hash(repr(facts)), frozenset(lines), path, work, finisher=outcome.finisher)
         if not is_detailed:
             return replayed
         raises, warns = (names.spell(type(values[key])) if key in values else "" for key in ("error", "warning"))
@@ -179,10 +179,10 @@ def _run(script: Script, variables: dict[str, Any]) -> _Outcome:
             outcome.is_set_up = not warned
             result = eval(call, variables)
             if inspect.iscoroutine(result):
-                result.close()
-                raise Unfit
-            if isinstance(result, Iterator) and (inspect.isgenerator(result) or type(result).__module__ in LAZY):
-                outcome.is_lazy = True
+                outcome.finisher = "asyncio.run"
+                result = _awaited(result)
+            elif isinstance(result, Iterator) and (inspect.isgenerator(result) or type(result).__module__ in LAZY):
+                outcome.finisher = "list"
                 if len(result := list(islice(result, LONGEST_ITERATION + 1))) > LONGEST_ITERATION:
                     raise Unfit
             values.update({} if last.is_statement else {"result": result})
@@ -191,6 +191,16 @@ def _run(script: Script, variables: dict[str, Any]) -> _Outcome:
     values.update({"warning": warned[0].message} if warned else {})
     values.update((step.binds, variables[step.binds]) for step in script.steps if step.binds in variables)
     return outcome
+
+
+def _awaited(coroutine: Coroutine[Any, None, object]) -> object:
+    """Run one that never has to wait. Any other would need an event loop, and so a socket."""
+    try:
+        coroutine.send(None)
+    except StopIteration as end:
+        return end.value
+    coroutine.close()
+    raise Unfit
 
 
 @cache

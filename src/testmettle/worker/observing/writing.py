@@ -81,7 +81,7 @@ class Writer:
     def _opening(self, script: Script, seen: Replayed, root: str, is_whole: bool) -> tuple[str, str]:
         """Give the code before the check, and the expression for the root."""
         call, expression = script.steps[-1].expression, root
-        call = f"list({call})" if seen.is_lazy else call
+        call = f"{seen.finisher}({call})" if seen.finisher else call
         if seen.raises:
             call, error = self._raising(seen.raises, call, is_named=root == "error")
             expression = error if root == "error" else root
@@ -143,8 +143,9 @@ class Writer:
         if ADDRESS.search(code) or BY_ADDRESS.search(check) or not self._is_safe(code):
             return None
         imports = {self._imports[name] for name in names & self._imports.keys()}
-        if "pytest" in names and not re.search(r"(?m)^import pytest\s*(#|$)", self._file.file.text):
-            imports.add("import pytest")
+        for module in names & {"pytest", "asyncio"}:
+            if not re.search(rf"(?m)^import {module}\s*(#|$)", self._file.file.text):
+                imports.add(f"import {module}")
         return replace(
             place,
             opening=textwrap.indent(opening, indentation),

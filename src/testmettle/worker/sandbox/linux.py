@@ -14,14 +14,15 @@ from typing import Any
 PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
 WAITING_CALLS = {"x86_64": ["202", "232", "281"], "aarch64": ["98", "22"]}  # futex, then epoll_wait and epoll_pwait.
 FUTEX_COMMAND, FUTEX_WAIT_UNTIL, FUTEX_REAL_TIME = 0x7F, 9, 0x100
-HAS_LIST_OF_CHILDREN = sys.platform == "linux" and os.path.exists("/proc/thread-self/children")
+IS_LINUX = sys.platform == "linux"
+HAS_LIST_OF_CHILDREN = IS_LINUX and os.path.exists("/proc/thread-self/children")
 # Tests replace these, in a wide fixture perhaps for good.
 _open, _listdir = open, os.listdir
 
 
 @cache
 def libc(name: str) -> Callable[..., int] | None:
-    if sys.platform != "linux":
+    if not IS_LINUX:
         return None
     try:
         import ctypes
@@ -56,6 +57,8 @@ def adopt_orphans() -> None:
 
 
 def read_proc(name: str) -> str:
+    if not IS_LINUX:  # Wine shows the host's, whose processes have other numbers.
+        return ""
     try:
         with _open(f"/proc/{name}", "rb", buffering=0) as file:
             return file.readall().decode("latin-1")
@@ -85,7 +88,7 @@ def processes_with(variable: str) -> list[int]:
 
 
 def _all_processes() -> list[str]:
-    return [path.name for path in Path("/proc").glob("[0-9]*")] if sys.platform == "linux" else []
+    return [path.name for path in Path("/proc").glob("[0-9]*")] if IS_LINUX else []
 
 
 def _processes_where(column: int, value: int) -> list[int]:
