@@ -185,6 +185,13 @@ def test_what_matters_little_ranks_last_and_keeps_its_verdict(body, old, new, mi
         ("if m: raise Bad(1) from m\n    raise Bad(1)", [("raise Bad(1) from m", "pass", "remove_raise")], False),
         ("n = count()[0]\n    n += m", [("+=", "=", "drop_accumulation")], True),
         ("n = set()\n    n |= m", [("|=", "=", "drop_accumulation")], False),
+        ("m.add(1)", [("m.add(1)", "pass", "remove_call")], True),
+        ("m.clear()", [("m.clear()", "pass", "remove_call")], False),
+        ("if m: raise TypeError(1)", [("raise TypeError(1)", "pass", "remove_raise")], False),
+        ("use(size() < m)", [("<", "<=", "shift_boundary")], True),
+        ("use(random() < m)", [("<", "<=", "shift_boundary")], False),
+        ("if m > 1: use(m)", [("m > 1", "False", "force_condition")], True),
+        ("if m > 1: use(m)", [("m > 1", one, "force_condition") for one in ("False", "True")], False),
     ],
 )
 def test_an_edit_that_is_likely_to_change_nothing_ranks_lower(body, edits, is_first):
@@ -194,3 +201,25 @@ def test_an_edit_that_is_likely_to_change_nothing_ranks_lower(body, edits, is_fi
     }
 
     assert (findings_of(run(outcomes))[0].lead.expression == "shop:f") == is_first
+
+
+@pytest.mark.parametrize(("verdict", "is_first"), [("unreached", True), ("killed", False)])
+def test_a_handler_ranks_high_if_no_test_enters_it_and_low_if_the_tests_pass_without_it(verdict, is_first):
+    first = subject("def f(m):\n    try:\n        use(m)\n    except Empty:\n        return 0")
+    later = subject("def g(m):\n    use(m)", "g", line=99)
+    outcomes = {
+        edit(first, "Empty", "()", "disable_handler"): "survived",
+        edit(first, "return 0", "return None", "return_none"): verdict,
+        edit(later, "use(m)", "pass", "remove_call"): "survived",
+    }
+
+    assert (findings_of(run(outcomes))[0].lead.expression == "shop:f") == is_first
+
+
+def test_a_private_function_ranks_below_a_public_one():
+    names = ["_hidden", "Cart.__len__", "Cart._count", "total"]
+    subjects = [subject("def f(m):\n    use(m)", name, line=10 * place) for place, name in enumerate(names, 1)]
+
+    found = findings_of(run({edit(one, "use(m)", "pass", "remove_call"): "survived" for one in subjects}))
+
+    assert [one.lead.expression for one in found[:2]] == ["shop:Cart.__len__", "shop:total"]

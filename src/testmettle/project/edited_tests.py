@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from testmettle.model.baseline import function_name
+
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 UNASKED = ("pytest", "setup", "tear", "collect_ignore", "__")  # Pytest looks for names that start so.
 Names = frozenset[str] | None
@@ -26,8 +28,7 @@ class EditedTests:
 
     def includes(self, key: str) -> bool:
         """A key starts with the test's file, from pytest's root, which may lie above or below the project's."""
-        file, _, rest = key.partition("::")
-        name = rest.rpartition("#")[0].rpartition("::")[2]
+        file, name = key.partition("::")[0], function_name(key)
         return any(not folder or f"/{folder}" in f"/{file}" or file == "*" for folder in self.folders) or any(
             (f"/{file}".endswith(f"/{path}") or path.endswith(f"/{file}")) and (names is None or name in names)
             for path, names in self.files.items()

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from testmettle.model.baseline import function_name
 from testmettle.model.errors import UserError
 from testmettle.model.subjects import Mutation
 from testmettle.model.wording import counted
@@ -109,7 +110,7 @@ class Since:
         for test in baseline.tests:
             records = test.record, *(baseline.fixtures[key] for key in test.record.fixtures)
             if any(("data", path) in record.notes for record in records):
-                edited.add(test.case.file, frozenset([test.case.key.rpartition("#")[0].rpartition("::")[2]]))
+                edited.add(test.case.file, frozenset([function_name(test.case.key)]))
         if path in test_files or (path not in self.engine.cache.files and self._had_examples(path)):
             edited.add(path, None)
         if ("data", path) in baseline.startup.notes and path not in test_files:
