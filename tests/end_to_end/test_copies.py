@@ -113,6 +113,15 @@ def test_a_copy_inside_the_project_is_refused(make_project):
     assert "installed copy" in result.stderr
 
 
+def test_a_helper_of_the_tests_may_have_the_name_of_a_source_file(make_project):
+    files = {"utils.py": "A = 1\n", "tests/utils.py": "B = 2\n", "shop.py": "def fee(n):\n    return n + 3\n"}
+    test = "import shop, utils\n\ndef test_fee():\n    assert shop.fee(utils.B) == 5\n"
+
+    result = make_project(files | {"tests/test_shop.py": test}).mettle("run", "shop.py", "--json")
+
+    assert result.exit_code == 0, result.output
+
+
 def test_absolute_paths_into_the_project_lead_to_the_copy(make_project):
     project = make_project(
         {

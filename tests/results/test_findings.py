@@ -98,7 +98,7 @@ def test_survivors_come_before_unreached_code_and_findings_can_be_narrowed():
     verdicts = {"a0": "survived", "a1": "unreached", "a5": "inconclusive", "a6": "survived"}
     review = run({edit(F, name, "None"): end for name, end in verdicts.items()} | {edit(other, "1", "2"): "survived"})
 
-    assert [one.first_line for one in findings_of(review)] == [99, 11, 18, 12, 17]
+    assert [one.first_line for one in findings_of(review)] == [11, 18, 99, 12, 17]
     assert [one.first_line for one in findings_of(review, review.mutants[-1:])] == [18]
     assert findings_of(review, []) == []
 
@@ -205,11 +205,13 @@ def test_an_edit_that_is_likely_to_change_nothing_ranks_lower(body, edits, is_fi
 
 @pytest.mark.parametrize(("verdict", "is_first"), [("unreached", True), ("killed", False)])
 def test_a_handler_ranks_high_if_no_test_enters_it_and_low_if_the_tests_pass_without_it(verdict, is_first):
-    first = subject("def f(m):\n    try:\n        use(m)\n    except Empty:\n        return 0")
+    first = subject("def f(m):\n    try:\n        use(m)\n    except Empty:\n        return 0\n    rest(m)")
     later = subject("def g(m):\n    use(m)", "g", line=99)
     outcomes = {
         edit(first, "Empty", "()", "disable_handler"): "survived",
         edit(first, "return 0", "return None", "return_none"): verdict,
+        edit(first, "use(m)", "pass", "remove_call"): "killed",
+        edit(first, "rest(m)", "rest(None)", "unwrap_call"): "survived",
         edit(later, "use(m)", "pass", "remove_call"): "survived",
     }
 

@@ -339,6 +339,21 @@ def test_an_input_is_found(make_project, source, tests, operator):
     assert project.mettle(*command).json["alive"] == 0
 
 
+def test_a_suggestion_that_breaks_a_test_of_another_file_is_left_out(make_project):
+    source = "SEEN = set()\n\ndef is_large(size):\n    SEEN.add(size)\n    return size > 500\n"
+    files = {
+        "shop.py": source + "\ndef is_small(size):\n    return size < 20\n",
+        "tests/test_a.py": "import shop\n\ndef test_sizes():\n    assert shop.is_large(900) and shop.is_small(3)\n",
+        "tests/test_b.py": "import shop\n\ndef test_seen():\n    assert 500 not in shop.SEEN\n",
+    }
+    project = make_project(files)
+    project.mettle("run", "--operator", "shift_boundary")
+
+    diff = project.mettle("suggest").stdout
+
+    assert ("is_small(20)" in diff, "is_large(500)" in diff) == (True, False)
+
+
 def test_a_changed_default_gets_an_assertion(make_project):
     tests = "from sizes import padded\n\n\ndef test_padded():\n    size = padded()\n    assert size > 0\n"
     project = make_project({"sizes.py": "def padded(size=11):\n    return size\n", "tests/test_sizes.py": tests})

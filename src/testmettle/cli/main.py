@@ -76,9 +76,10 @@ class Commands(click.Group):
             tell("Interrupted.", "yellow")
             ctx.exit(ExitCode.INTERRUPTED)
         except OSError as error:
-            # This is how Windows says that the reader of a pipe has gone, as `head` does.
-            is_broken_pipe = os.name == "nt" and error.errno == errno.EINVAL and not error.filename
-            raise BrokenPipeError(errno.EPIPE, error.strerror) if is_broken_pipe else error from None
+            # This is how a write fails on Windows once the reader of a pipe has gone, as `head` does.
+            if sys.platform == "win32" and (error.errno, error.filename, error.winerror) == (errno.EINVAL, None, None):
+                raise BrokenPipeError(errno.EPIPE, error.strerror) from error
+            raise
 
 
 @click.group(

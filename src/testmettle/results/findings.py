@@ -76,7 +76,7 @@ def findings_of(review: Review, only: Iterable[Mutant] | None = None) -> list[Fi
     for _, group in groupby(review.mutants, key=lambda mutant: mutant.subject.identification):
         if wanted.isdisjoint(mutants := list(group)):
             continue
-        here = list(_with_guards_joined(_in_subject(mutants, wanted)))
+        here = list(_with_guards_joined(sorted(_in_subject(mutants, wanted), key=lambda one: one.first_line or 0)))
         found += [_whole_function(mutants)] if here[1:] and _is_unchecked(review, mutants, wanted) else here
     return _ranked(found)
 
@@ -163,7 +163,8 @@ def _end_of_branch(guard: Finding, block: Finding) -> Statement | None:
     if not (header and body and end and header.words.startswith(("if ", "elif ", "except"))):
         return None
     between = [one for one in statements.values() if header.last < one.first <= end.first]
-    return end if all(one.indent > header.indent for one in between) else None
+    is_under = all(one.indent > header.indent for one in between)
+    return end if is_under and body.indent == min(one.indent for one in [body, *between]) else None
 
 
 def _in_subject(mutants: list[Mutant], wanted: set[Mutant]) -> Iterator[Finding]:

@@ -16,6 +16,7 @@ from testmettle.pool.large_data import save_copied
 from testmettle.pool.original import Edits, Original
 from testmettle.pool.pool import Pool, open_pool
 from testmettle.pool.workers import Closed, Worker, WorkerFailed, on_each
+from testmettle.project.layout import read_code
 from testmettle.results.files import results_path
 from testmettle.run.baseline import Recorder
 from testmettle.run.briefing import briefing
@@ -219,7 +220,8 @@ class Engine:
             copy_written_data(self.project, self.original, recording.noted("wrote"))
             if self.project.copied_data:
                 save_copied(self.project.root, self.project.copied_data)
-            require_own_source(recording, self.project.modules, self.project.command)
+            project = self.project
+            require_own_source(recording, project.modules, project.command, lambda path: read_code(project.root / path))
             self.cache.save()  # A run that is killed need not make it again.
         return recording
 

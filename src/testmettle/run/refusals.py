@@ -1,7 +1,8 @@
 """The ways in which an unmutated suite can be unable to judge. Pure."""
 
+import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from testmettle import protocol
 from testmettle.model.baseline import Record
@@ -70,14 +71,18 @@ def no_tests(command: str) -> CannotJudge:
     )
 
 
-def require_own_source(recording: Recording, modules: Mapping[str, str], command: str) -> None:
+def require_own_source(
+    recording: Recording, modules: Mapping[str, str], command: str, text_of: Callable[[str], bytes]
+) -> None:
     """Refuse a suite that could never see a mutation. `modules` gives the import name of each source file."""
     used_packages = {modules[path].partition(".")[0] for path in recording.noted("load") if path in modules}
     for twin in sorted(recording.noted("twin")):
         module, _, elsewhere = twin.partition(" ")
         package = module.partition(".")[0]
         ours = [path for path, name in modules.items() if name == module and _is_importable_as(path, name)]
-        if ours and package not in used_packages and package not in sys.stdlib_module_names:
+        # Inside the project a namesake may be the tests' own helper, so there only the very same text is a copy.
+        is_copy = ours and (os.path.isabs(elsewhere) or text_of(elsewhere) == text_of(ours[0]))
+        if is_copy and package not in used_packages and package not in sys.stdlib_module_names:
             raise CannotJudge(
                 f"The tests import `{module}` from {elsewhere}, an installed copy, and not from {ours[0]}. "
                 "They would never see a mutation.",

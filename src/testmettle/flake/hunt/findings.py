@@ -51,8 +51,10 @@ def _for_sh(words: Sequence[str], variables: Mapping[str, str], times: int) -> s
 
 def _for_cmd(words: Sequence[str], variables: Mapping[str, str], times: int) -> str:
     """Its loop runs to the end: `exit` would close the user's window."""
-    command = f"for /l %i in (1,1,{times}) do @{shell_line(*words)}" if times > 1 else shell_line(*words)
-    return " && ".join([*(f'set "{name}={value}"' for name, value in variables.items()), command])
+    command = shell_line(*words).replace("%", '"^%"')  # Such a word is in quotes, where nothing can escape it.
+    command = f"(for /l %i in (1,1,{times}) do @{command})" if times > 1 else command
+    before = (f'set "{name}={value}"' for name, value in variables.items())
+    return " & ".join([*before, command, *(f'set "{name}="' for name in variables)])
 
 
 def runs_to_see_it(failures: int, runs: int) -> int:

@@ -1,5 +1,6 @@
 """Proves suggestions: saved in their files, they pass in new interpreters, and fail with their mutations."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
@@ -32,7 +33,8 @@ class Proof:
         while (patch := Patch(blocks, self._read)).placed:
             failing = self._failing(patch, 0)
             missed = set() if failing else self._missed(patch)
-            failing = failing or (set() if missed else self._failing(patch, 1) or self._seed_bound(patch))
+            if not (failing or missed):
+                failing = self._failing(patch, 1) or self._seed_bound(patch) or self._polluting(patch)
             if not (failing or missed):
                 break
             if tries < CHOICES:
@@ -61,6 +63,19 @@ class Proof:
         runs = share_out(self._workers, requests, lambda worker, request: worker.ask(request))
         failed = [ending for endings in runs for ending in endings if ending.outcome == "failed"]
         return {one.block for one in patch.placed for ending in failed if _is_in(ending, one)}
+
+    def _polluting(self, patch: Patch) -> set[Block]:
+        """Run the whole suite, and find the first block after which another test fails."""
+
+        def failures(count: int) -> set[str]:
+            part = Patch([one.block for one in patch.placed[:count]], self._read)
+            endings = self._workers[0].ask(RunEdited(None, part.files, CONDITIONS[0]))
+            return {ending.test.id for ending in endings if ending.outcome == "failed"}
+
+        if not (failed := failures(len(patch.placed))) or not (victims := failed - failures(0)):
+            return set()
+        place = bisect_left(range(1, len(patch.placed)), True, key=lambda count: bool(victims & failures(count)))
+        return {patch.placed[place].block}
 
     def _blamed(self, patch: Patch, ending: Ending, condition: int) -> list[Placed]:
         """Find what made a test fail: the line that raised, or else all that may have changed its state."""

@@ -1,7 +1,7 @@
 """Spares freezegun its walk through every name of every module, which costs more than the tests that freeze time."""
 
 import sys
-import warnings
+from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
@@ -25,13 +25,11 @@ def hasten() -> None:
 
 
 def walk_ahead() -> None:
-    """Make its first walk now, which would otherwise be repeated in every fork. That may import some modules."""
+    """Make its first walk now, which would otherwise be repeated in every fork."""
     api: Any = sys.modules.get("freezegun.api")
     if all(hasattr(api, name) for name in INTERNALS):
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            for _, module in api.sys.modules.items():
-                api._get_cached_module_attributes(module)
+        with suppress(Exception):  # Then the test that freezes time meets the same.
+            api.sys.modules.items()
 
 
 class _Sys:

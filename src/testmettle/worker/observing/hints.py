@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from types import CodeType, FrameType
 from typing import Any
 
@@ -45,10 +46,11 @@ class Hinter:
         self.note([*values, *defaults])
 
     def note(self, values: list[Any]) -> None:
-        if len(self.hints.constants) < MOST_CONSTANTS:
+        if (room := MOST_CONSTANTS - len(self.hints.constants)) > 0:
             numbers = (one for one in values if type(one) in (int, float) and abs(one) < LARGEST_NUMBER)
             texts = (one for one in values if type(one) in (str, bytes) and len(one) < LONGEST_TEXT)
-            self.hints.constants.update((repr(one), None) for one in (*numbers, *texts))
+            new = dict.fromkeys(text for one in (*numbers, *texts) if (text := repr(one)) not in self.hints.constants)
+            self.hints.constants |= dict.fromkeys(islice(new, room))
 
 
 def _constants(code: CodeType) -> Iterator[object]:

@@ -75,7 +75,7 @@ class Observe(Observing[list[Seen]]):
 class RunEdited(Observing[list[Ending]]):
     """Run the tests of some files in a new interpreter, unmutated."""
 
-    paths: Sequence[str]
+    paths: Sequence[str] | None  # None is all.
     edited: Mapping[str, bytes]
     variables: Mapping[str, str]
     only: Sequence[TestId] | None = None

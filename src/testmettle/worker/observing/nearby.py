@@ -10,7 +10,8 @@ Item = TypeVar("Item")
 LARGEST_NUMBER, LONGEST_TEXT = 10**300, 80
 MOST_REPEATS = 10_000  # Of one character, to reach a limit on length.
 MOST_INNER = 12  # Changes of one item of a container.
-MAGNITUDES = [10**power for power in range(3, 28, 3)]
+# These would keep most loops going for ever, so they are only for a subject that deals in thousands.
+MAGNITUDES, THOUSANDS = [10**power for power in range(3, 28, 3)], {1000, 1024}
 AWKWARD_TEXT = "Ab-cd \xe9\tf\ng_1"
 OTHER_TYPES = (None, "\xe9", 1, 0.5, [1], "a" * 300)
 PIECES = re.compile(r"\w+|\W")
@@ -37,7 +38,8 @@ class Nearby:
         if kind in (int, float):
             limits = [*self._numbers, *others]
             beside = [new for limit in limits for new in (limit + 1, limit - 1, -limit)]
-            usual = [0, value + 1, value - 1, 99, 1, -1, 2, -value, 2 * value, *MAGNITUDES]
+            usual = [0, value + 1, value - 1, 99, 1, -1, 2, -value, 2 * value]
+            usual += [] if THOUSANDS.isdisjoint(self._numbers) else MAGNITUDES
             return list(interleaved([limits, usual, beside]))
         if kind in (str, bytes):
             return self._near_text(value)

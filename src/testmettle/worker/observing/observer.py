@@ -48,7 +48,7 @@ class Observer:
                 return Study(self._tools, request).run()
             case messages.RunEdited(paths, edited, variables, only):
                 suite = self._edit(edited, variables, None if only is None else files_of(only))
-                tests = [test for test in suite.tests.values() if _files_of(test).intersection(paths)]
+                tests = [test for test in suite.tests.values() if paths is None or _files_of(test).intersection(paths)]
                 return self._run(suite, [test for test in tests if only is None or test.id in only], None)
             case messages.Challenge(edited, survivor, function):
                 last = self._edited

@@ -93,20 +93,24 @@ class Recorder:
             if argument.__name__ in CHANCY and is_chancy(frame, argument):
                 self._watched.is_chancy = True
         elif event == "call":
-            code = frame.f_code
-            is_subject = is_in_focus(code, self._focus)
-            if is_subject or self.hinter.is_passing:
-                self.hinter.called(frame, is_subject)
-            is_spent = self._stack and self._calls.get(id(code), 0) >= MOST_INNER_CALLS and not is_subject
-            if not is_spent and (id(code) in self._live.functions or self._closures or code.co_freevars):
+            may_be_ours = bool(id(frame.f_code) in self._live.functions or self._closures or frame.f_code.co_freevars)
+            if may_be_ours or self.hinter.is_passing:
                 with suppress(Exception):
-                    self._enter(frame, is_subject)
+                    self._note_call(frame, may_be_ours)
         elif event == "return" and self._stack:
             if type(argument) is int and frame.f_back and is_in_focus(frame.f_back.f_code, self._focus):
                 self.hinter.note([argument])
             if self._stack[-1].frame is frame:
                 with suppress(Exception):
                     self._leave(self._stack.pop(), argument)
+
+    def _note_call(self, frame: FrameType, may_be_ours: bool) -> None:
+        is_subject = may_be_ours and is_in_focus(frame.f_code, self._focus)
+        if is_subject or self.hinter.is_passing:
+            self.hinter.called(frame, is_subject)
+        is_spent = self._stack and self._calls[id(frame.f_code)] >= MOST_INNER_CALLS
+        if is_subject or (may_be_ours and not is_spent):
+            self._enter(frame, is_subject)
 
     def _enter(self, frame: FrameType, is_subject: bool) -> None:
         code, objects = frame.f_code, self._objects
@@ -218,7 +222,7 @@ class Recorder:
             return replace(step, form="{} = {}" if step.arguments else "{}")
         if step and name in FORMS:
             required = tuple(one for one in step.arguments if one.kind != "keyword")
-            return Step(receiver, required, FORMS[name])
+            return Step(receiver, required, FORMS[name]) if FORMS[name].count("{") == 1 + len(required) else None
         return step
 
     def _called(self, callee: str | None, function: FunctionType, frame: FrameType, skips: int) -> Step | None:

@@ -26,6 +26,7 @@ from .tracing import is_in_focus, real_path
 SECONDS, MOST_TIMEOUTS, MOST_HITS = 0.5, 3, 24
 MOST_TRACED_CALLS = 3  # Following each instruction is slow, so later calls are only followed by line.
 LEAST_WORK = 100  # Making, sending and compiling a script takes as long as so many calls.
+MOST_EVENTS = 50_000  # A script with more would be a slow test, and is stopped before the timer would.
 OUTWARD = ("open", "os.", "socket.", "subprocess.", "shutil.", "sqlite3.", "ctypes.", "_thread.start", "webbrowser.")
 RAISE = dis.opmap["RAISE_VARARGS"]
 LAZY = ("generator", "builtins", "itertools")
@@ -62,6 +63,8 @@ class Replayer:
 
     def probe(self, request: Replay, variables: Mapping[str, object]) -> dict[Script, Replayed]:
         """Run probes inside their test, until one changes an object that they use."""
+        if _has_running_loop():  # What a probe handed to it would run later, and unguarded.
+            return {}
         words = {word for script in request.scripts for word in re.findall(r"\w+", script.steps[-1].expression)}
         names = self._names[request.scripts[0].file]
         describe = Describer(names, self._live.packages, is_private=True)
@@ -102,7 +105,7 @@ class Replayer:
         try:
             _set_timer(SECONDS)
             replayed = self._replay(script, request, variables)
-        except (Unfit, SyntaxError, RecursionError, MemoryError):
+        except BaseException:  # Also a cancellation, or pytest's own outcomes.
             replayed = None
         finally:
             self._is_running = False
@@ -116,15 +119,20 @@ class Replayer:
         lines, offsets = set[int](), set[int]()
         events, traced, parts = count(), count(), names.parts_spelt
 
+        def count_event() -> None:
+            if next(events) > MOST_EVENTS:
+                self._is_unfit = True
+                raise Unfit
+
         def note_call(frame: FrameType, event: str, argument: object) -> Any:
-            next(events)
+            count_event()
             if not is_in_focus(frame.f_code, request.focus):
                 return None
             frame.f_trace_opcodes = request.focus.is_function and next(traced) < MOST_TRACED_CALLS
             return note_line
 
         def note_line(frame: FrameType, event: str, argument: object) -> Any:
-            next(events)
+            count_event()
             offsets.add(frame.f_lasti) if event == "opcode" else lines.add(frame.f_lineno)
             return note_line
 
@@ -191,6 +199,12 @@ def _run(script: Script, variables: dict[str, Any]) -> _Outcome:
     values.update({"warning": warned[0].message} if warned else {})
     values.update((step.binds, variables[step.binds]) for step in script.steps if step.binds in variables)
     return outcome
+
+
+def _has_running_loop() -> bool:
+    with suppress(KeyError, RuntimeError):
+        return bool(sys.modules["asyncio"].get_running_loop())
+    return False
 
 
 def _awaited(coroutine: Coroutine[Any, None, object]) -> object:

@@ -65,6 +65,10 @@ class Script:
     def setup(self) -> str:
         return "\n".join(step.text for step in self.steps[:-1])
 
+    @property
+    def text(self) -> str:
+        return f"{self.setup}\n{self.steps[-1].expression}"
+
     @cached_property
     def varied(self) -> list[str]:
         """Words for all that is not as it was recorded."""
@@ -77,12 +81,11 @@ class Script:
 
     @cached_property
     def is_private(self) -> bool:
-        return bool(PRIVATE.search(f"{self.setup}\n{self.steps[-1].expression}"))
+        return bool(PRIVATE.search(self.text))
 
     @cached_property
     def cost(self) -> int:
-        text = f"{self.setup}\n{self.steps[-1].expression}"
-        return cost_of(text) + VARIED_COST * len(self.varied)
+        return cost_of(self.text) + VARIED_COST * len(self.varied)
 
     def shorter(self) -> Iterator["Script"]:
         """Leave out each step but the last, and each optional argument, in turn."""

@@ -63,6 +63,7 @@ class Study:
             second, self._second = self._watch(self._tools.suites[1], self._tools.allowance, records=True)
             self._search = None
             if first and second and self._home:
+                self._forget_the_unsafe(self._second)
                 scripts = [script for watched in self._second.tests.values() for script in watched.scripts]
                 self._varier = Varier(scripts, self._second.hints)
                 recorded = [one for one in scripts if one.point is None]
@@ -71,6 +72,14 @@ class Study:
         finally:
             for process in self._processes:
                 process.end()
+
+    def _forget_the_unsafe(self, ran: messages.Ran) -> None:
+        """Keep secrets out of the search, since a changed one would no longer be recognised."""
+        is_safe, hints = self._tools.is_safe, ran.hints
+        for watched in ran.tests.values():
+            watched.scripts = [script for script in watched.scripts if is_safe(script.text)]
+        hints.constants = dict.fromkeys(filter(is_safe, hints.constants))
+        hints.keywords = {name: text for name, text in hints.keywords.items() if is_safe(text)}
 
     def _focus(self, survivor: Survivor | None = None) -> messages.Focus:
         """A statement has no calls of its own, so any function of its file may show its effect."""

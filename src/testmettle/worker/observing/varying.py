@@ -12,11 +12,11 @@ from itertools import chain, islice
 from typing import Any
 
 from .messages import Hints
-from .nearby import LONGEST_TEXT, MOST_INNER, OTHER_TYPES, Nearby, interleaved
+from .nearby import LONGEST_TEXT, MOST_INNER, MOST_REPEATS, OTHER_TYPES, Nearby, interleaved
 from .scripts import ABSENT, Argument, Script, Step, literal_text
 
 MOST_BORROWED = 6  # Of the values that other calls gave an argument of the same name.
-MOST_KEYWORD_VALUES = 5
+MOST_NAMED_KEYWORDS, MOST_KEYWORD_VALUES = 8, 5  # The first is of those that the subject has as strings.
 MOST_CHANGES, MOST_STEPS = 5, 22  # Of a script that is drawn at random.
 VARIED_STEPS = 3  # The last so many, and those that make objects.
 NO_LITERAL = object()
@@ -29,7 +29,7 @@ class Varier:
     def __init__(self, recorded: Iterable[Script], hints: Hints) -> None:
         self._nearby = Nearby([_literal(text) for text in hints.constants])
         named = (text for text in self._nearby.texts if text.isidentifier() and not keyword.iskeyword(text))
-        self._keywords = dict.fromkeys(named, "None") | hints.keywords
+        self._keywords = dict.fromkeys(islice(named, MOST_NAMED_KEYWORDS), "None") | hints.keywords
         self._chance = random.Random(0)
         self._texts_for = cache(self._other_texts)
         self._seen: defaultdict[str, dict[str, None]] = defaultdict(dict)
@@ -216,7 +216,7 @@ def _literal(text: str) -> Any:
     try:
         match ast.parse(text, mode="eval").body:
             case ast.BinOp(ast.Constant(str() | bytes() as run), ast.Mult(), ast.Constant(int() as times)):
-                return run * times
+                return run * times if times <= 2 * MOST_REPEATS else NO_LITERAL
             case ast.BinOp(ast.Constant(10), ast.Pow(), ast.Constant(int() as power)):
                 return 10**power
             case node:

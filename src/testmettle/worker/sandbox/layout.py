@@ -30,8 +30,11 @@ class Layout:
 
     def outside(self, text: str) -> str:
         """Put the user's folder in the place of its copy, also where the path is escaped, as in a test's id."""
-        for copy, root in zip(_spellings(str(self.project)), _spellings(self._root), strict=True):
-            text = text.replace(copy, root)
+        return self.with_project_as(self._root, text)
+
+    def with_project_as(self, folder: str, text: str) -> str:
+        for old, new in zip(_spellings(str(self.project)), _spellings(folder), strict=True):
+            text = text.replace(old, new)
         return text
 
 

@@ -1,5 +1,6 @@
 """Locks on files, which the system frees when their holder dies."""
 
+import errno
 import os
 import sys
 import time
@@ -7,15 +8,14 @@ import time
 if sys.platform == "win32":
     import msvcrt
 
-    _HELD = OSError  # Wine gives no error number.
-
     def _take(fd: int) -> None:
-        msvcrt.locking(fd, msvcrt.LK_NBLCK, 1)
+        try:
+            msvcrt.locking(fd, msvcrt.LK_NBLCK, 1)
+        except OSError as error:  # For a lock that is held, Wine leaves the error number as it was.
+            raise error if error.errno == errno.EINVAL else BlockingIOError from None
 
 else:
     import fcntl
-
-    _HELD = (BlockingIOError, PermissionError)
 
     def _take(fd: int) -> None:
         fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -26,7 +26,7 @@ def try_lock(path: str | os.PathLike[str]) -> int | None:
     fd = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
     try:
         _take(fd)
-    except _HELD:
+    except (BlockingIOError, PermissionError):
         os.close(fd)
         return None
     return fd

@@ -136,7 +136,7 @@ class Observer(Auditor):
             if isinstance(entry, str) and entry and is_within(path, entry):
                 module = path[len(entry) + 1 : -len(".py")].replace(os.sep, ".").removesuffix(".__init__")
                 if module in self._modules:
-                    self.note("twin", f"{module} {path}")
+                    self.note("twin", f"{module} {path.removeprefix(self._project)}")
 
     def _is_onlooker(self, frame: FrameType | None) -> bool:
         while frame:

@@ -24,7 +24,7 @@ def keys_of(cases: Sequence[Collected], layout: Layout, is_internal: Callable[[A
     for (key, is_vague), case in zip(described, cases, strict=True):
         if alike[key] > 1 and is_vague:
             # A key that no other process has makes it run all the cases of the function.
-            key += os.urandom(4).hex() if _is_made_up(case) else digest_of(layout.outside(case[0]))
+            key += os.urandom(4).hex() if _is_made_up(case) else digest_of(layout.with_project_as("", case[0]))
         seen[key] += 1
         keys.append(key if seen[key] == 1 else f"{key}-{seen[key]}")
     return keys
