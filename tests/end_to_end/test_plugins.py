@@ -1,4 +1,4 @@
-from harness import PLUGINS
+from harness import PLUGINS, WINDOWS
 from verdicts import FORKED_ROUTE, SUITES_PYTHON, verdict_of
 
 ADDOPTS = "-n 2 --cov=shop --cov-fail-under=100 -p randomly --timeout=1 --reruns=1 --asyncio-mode=auto --junitxml=x"
@@ -61,7 +61,8 @@ def test_plugins_that_change_outcomes_are_kept_and_the_rest_turned_off(make_proj
     assert verdict_of(project, "shop.py", "a + b", "a - b") == "killed"
     assert verdict_of(project, "shop.py", "n + 1", "n - 1") == "killed"
     assert verdict_of(project, "shop.py", "n >= 10", "n > 10") == "survived"
-    assert verdict_of(project, "shop.py", "n > 1 ", "n >= 1 ") == "killed"
+    # Without a signal, pytest-timeout ends the whole process.
+    assert verdict_of(project, "shop.py", "n > 1 ", "n >= 1 ") == ("crashed" if WINDOWS else "killed")
     assert [path for path in (tmp_path / "examples").rglob("*") if path.is_file()] == []
     assert project.changed_files() == []
 

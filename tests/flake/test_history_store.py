@@ -11,7 +11,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from flake.support import junit
-from harness import clean_environment
+from harness import clean_environment, not_on_windows
 
 from testmettle.flake.store import tables
 from testmettle.flake.store.address import Address
@@ -146,7 +146,10 @@ def test_a_writer_sees_those_before_it_whatever_the_servers_default_isolation(ma
         assert second.result() == "was here"
 
 
-@pytest.mark.parametrize("path", ["x" * 5_000, "report.xml/history.db"], ids=["too long", "below a file"])
+TOO_LONG = pytest.param("x" * 5_000, marks=not_on_windows("only says that there is no such file"))
+
+
+@pytest.mark.parametrize("path", [TOO_LONG, "report.xml/history.db"], ids=["too long", "below a file"])
 def test_a_history_out_of_reach_is_an_error_and_not_an_empty_one(flake, path):
     flake.write("report.xml", "")
 
