@@ -279,3 +279,21 @@ def test_waits_that_cannot_end_in_time_are_not_waited_out_and_others_are(make_pr
     project.mettle("run", "--operator", "shift_boundary", env={"METTLE_TIMEOUT": "3000"})
 
     assert list(caught_and_alive(project).values()) == [True, True, False, False]
+
+
+def test_an_interpreter_that_dies_as_it_starts_is_never_a_kill(make_project, tmp_path):
+    """Each one dies that would load the mutant from the disk."""
+    dying = (
+        "import os\nif '_mettle' in __import__('sys').modules and 'n > 10' in open('levels.py').read(): os._exit(1)\n"
+    )
+    test = "from levels import level\n\ndef test_level():\n    assert level(20)\n"
+    files = {"levels.py": "def level(n):\n    return n >= 10\n", "tests/test_levels.py": test}
+    project = make_project(files)
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site" / "sitecustomize.py").write_text(dying)
+
+    project.mettle(
+        "run", "--operator", "shift_boundary", "--isolation", "process", env={"PYTHONPATH": str(tmp_path / "site")}
+    )
+
+    assert verdict_of(project, "levels.py", "n >= 10", "n > 10") == "inconclusive"

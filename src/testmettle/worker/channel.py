@@ -106,6 +106,7 @@ class Inbox:
 
     def __init__(self, channel: Channel) -> None:
         self._messages: queue.SimpleQueue[tuple[Any] | None] = queue.SimpleQueue()
+        self.has_greeted = False
         threading.Thread(target=self._listen, args=(channel,), daemon=True).start()
 
     def receive(self, seconds: float | None) -> Any:
@@ -119,6 +120,7 @@ class Inbox:
         try:
             with suppress(EOFError, OSError):
                 channel.skip_to_greeting()
+                self.has_greeted = True
                 while True:
                     self._messages.put((channel.receive(),))
         finally:

@@ -104,7 +104,15 @@ class Process:
             watch.step = self.board.step
         if self.is_lost:
             watch.error = HarnessError("ForkServerLost", "The trial's parent process died.")
-        return self._last_words(supervisor)
+        answer = self._last_words(supervisor)
+        if self._has_left_no_trace() and not watch.exceeded:
+            watch.error = HarnessError("NeverStarted", f"An interpreter ended at once, with status {self.status}.")
+        return answer
+
+    def _has_left_no_trace(self) -> bool:
+        """A mutant that runs before mettle's own code does, as in a library of pytest's, fails with a traceback."""
+        is_silent = isinstance(self._inbox, Inbox) and not self._inbox.has_greeted
+        return is_silent and not os.path.getsize(self._owner.sandbox.layout.log)
 
     def _pause(self) -> Any:
         time.sleep(TICK / 10)
