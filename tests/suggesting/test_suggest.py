@@ -354,6 +354,16 @@ def test_a_suggestion_that_breaks_a_test_of_another_file_is_left_out(make_projec
     assert ("is_small(20)" in diff, "is_large(500)" in diff) == (True, False)
 
 
+def test_what_depends_on_the_system_is_not_pinned(make_project):
+    source = "import sys\n\nIS_OLD = sys.version_info < (3, 2)\n"
+    project = make_project({"shop.py": source, "tests/test_shop.py": "import shop\n\ndef test_import():\n    pass\n"})
+    project.mettle("run", "--operator", "assign_none")
+
+    result = project.mettle("suggest")
+
+    assert (result.stdout, "would fail on another" in result.stderr) == ("", True)
+
+
 def test_a_changed_default_gets_an_assertion(make_project):
     tests = "from sizes import padded\n\n\ndef test_padded():\n    size = padded()\n    assert size > 0\n"
     project = make_project({"sizes.py": "def padded(size=11):\n    return size\n", "tests/test_sizes.py": tests})

@@ -22,6 +22,7 @@ _WORTH = {
 }
 _USUAL_WORTH = 0.5
 DOUBTED = 0.4  # Of its worth is left to an edit of a kind that often changes nothing.
+PLATFORM_CHECK = "a check of the system or of Python's version"
 _TABLE_ROWS = 6  # A literal with more entries than this is a table.
 
 _METADATA = re.compile(
@@ -241,7 +242,7 @@ _MINOR: dict[str, Callable[[_Site], bool]] = {
     "metadata": _is_metadata,
     "a deprecation": lambda site: _only_warns(site) or _is_deprecated(site),
     "logging": _only_logs,
-    "a check of the system or of Python's version": _checks_platform,
+    PLATFORM_CHECK: _checks_platform,
     "a row of a table": _is_row,
     "it changes only speed": _is_for_speed,
 }

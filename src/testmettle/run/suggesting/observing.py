@@ -15,6 +15,7 @@ from testmettle.model.subjects import Subject
 from testmettle.model.trials import Verdict
 from testmettle.model.wording import counted
 from testmettle.mutation.source import SourceFile, decode
+from testmettle.mutation.weighing import PLATFORM_CHECK
 from testmettle.pool.pool import open_pool
 from testmettle.pool.workers import Worker, on_each, share_out
 from testmettle.results.files import results_path
@@ -32,6 +33,7 @@ UNREACHED = "No test runs this code."
 INCONCLUSIVE = "Its verdict is inconclusive."
 EDITED = "Its code has changed since the run."
 MINOR = "It ranks last and is in private data, so it is tried only when it is named by its id."
+PLATFORM = "It checks the system or the version of Python, so a test of it would fail on another."
 UNPROVED = "No test that was written for it passed the proof."
 EXCUSES = {
     "nothing": "No input that was seen or tried makes a difference.",
@@ -71,6 +73,8 @@ def suggest(project: Project, mutants: Sequence[Mutant], named: set[str], tell: 
     for mutant in mutants:
         if mutant.verdict is not Verdict.SURVIVED:
             excuses[mutant.id] = UNREACHED if mutant.is_alive else INCONCLUSIVE
+        elif mutant.minor == PLATFORM_CHECK:
+            excuses[mutant.id] = PLATFORM
         elif _is_private_detail(mutant) and mutant.id not in named:
             excuses[mutant.id] = MINOR
         elif survivor := _survivor(mutant, text_of(mutant.path)):
