@@ -10,19 +10,21 @@ time there includes Wine's own processes.
 import argparse
 import json
 import os
+import shutil
+import signal
 import subprocess
 import sys
 from collections import Counter
-from contextlib import suppress
 from pathlib import Path
 
 from projects import ENVIRONMENT, REPOSITORY, last_journal
 
-from testmettle.worker.sandbox.linux import adopt_orphans
+from testmettle.worker.sandbox.linux import adopt_orphans, children
 
 HOME = REPOSITORY.resolve() / ".venv" / "windows"
 COMMON = {
     "PYTHONPATH": "src",
+    "METTLE_TIMEOUT": "3",  # Windows waits out each deadlock.
     "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
     "PYTEST_PLUGINS": "pytest_cov.plugin",
 }
@@ -33,17 +35,36 @@ WINE = {  # As in scripts/test-on-windows.
     "WINEDLLOVERRIDES": "mountmgr.sys=d",
 }
 SYSTEMS = {"Linux": [sys.executable], "Windows": ["wine", HOME / "env" / "Scripts" / "python.exe"]}
+# Wine 8's server tends to crash after three minutes of trials. So it is ended before, and the run carries on.
+PART_SECONDS = 130
 
 
-def mettle(system, project, *arguments):
-    command = [*SYSTEMS[system], "-m", "testmettle", *arguments, "--functions-only", "--json"]
-    done = subprocess.run(command, cwd=project, env=ENVIRONMENT | COMMON | WINE, input=b"", capture_output=True)
-    with suppress(ChildProcessError):  # Wine's server ends by itself, soon after its last program.
-        while True:
-            os.wait()
-    if done.returncode > 1:
-        sys.exit(done.stderr.decode(errors="replace"))
-    return json.loads(done.stdout)
+def run_to_the_end(system, project, selection):
+    """Give the run's JSON, and the number of its parts."""
+    command = [*SYSTEMS[system], "-m", "testmettle", "run", "--jobs", "1", "--functions-only", "--json", *selection]
+    shutil.rmtree(project / ".mettle", ignore_errors=True)
+    parts = 0
+    while True:
+        parts += 1
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        with subprocess.Popen(command, cwd=project, env=ENVIRONMENT | COMMON | WINE, **pipes) as run:
+            try:
+                output, errors = run.communicate(timeout=PART_SECONDS if system == "Windows" else None)
+            except subprocess.TimeoutExpired:
+                output = None
+            end_descendants()
+        if output:
+            return json.loads(output), parts
+        if output is not None:
+            sys.exit(errors.decode(errors="replace"))
+
+
+def end_descendants():
+    """Their CPU time counts once they have been waited for."""
+    while pids := children(os.getpid()):
+        for pid in pids:
+            os.kill(pid, signal.SIGKILL)
+            os.waitpid(pid, 0)
 
 
 def verdicts(project):
@@ -61,10 +82,10 @@ def main():
     found = {}
     for system in SYSTEMS:
         before = sum(os.times()[2:4])
-        routes = mettle(system, options.project, "run", "--jobs", "1", "--no-cache", *options.selection)["routes"]
+        result, parts = run_to_the_end(system, options.project, options.selection)
         cpu, found[system] = sum(os.times()[2:4]) - before, verdicts(options.project)
-        print(f"{system}: {len(found[system])} mutations in {cpu:.1f} s of CPU")
-        print(f"  {dict(Counter(found[system].values()))}, by routes {routes}", flush=True)
+        print(f"{system}: {len(found[system])} mutations in {cpu:.1f} s of CPU and {parts} parts")
+        print(f"  {dict(Counter(found[system].values()))}, by routes {result['routes']}", flush=True)
     differing = sorted({mutation for mutation, _ in found["Linux"].items() ^ found["Windows"].items()})
     for mutation in differing:
         print(*mutation, *(f"{system}: {found[system].get(mutation)}" for system in SYSTEMS))
