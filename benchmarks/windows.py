@@ -55,7 +55,7 @@ def run_to_the_end(system, project, selection):
             end_descendants()
         if output:
             return json.loads(output), parts
-        if output is not None:
+        if output is not None and b"WinError 1359" not in errors:  # That is the server failing.
             sys.exit(errors.decode(errors="replace"))
 
 
