@@ -19,6 +19,7 @@ from pathlib import Path
 
 from projects import ENVIRONMENT, REPOSITORY, last_journal
 
+from testmettle.model.trials import Verdict
 from testmettle.worker.sandbox.linux import adopt_orphans, children
 
 HOME = REPOSITORY.resolve() / ".venv" / "windows"
@@ -67,9 +68,14 @@ def end_descendants():
             os.waitpid(pid, 0)
 
 
+def kind_of(verdict):
+    """A mutant that makes one test hang and another fail gets either verdict, by which of them is tried first."""
+    return "caught" if Verdict(verdict).is_caught else verdict
+
+
 def verdicts(project):
     lines = (line for line in last_journal(project) if line.get("result", {}).get("kind") == "evil")
-    return {(line["result"]["subject"], line["result"]["code"]): line["verdict"] for line in lines}
+    return {(line["result"]["subject"], line["result"]["code"]): kind_of(line["verdict"]) for line in lines}
 
 
 def main():

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import sysconfig
+import time
 import venv
 
 import pytest
@@ -63,3 +64,20 @@ def test_a_test_command_gets_the_copys_python(make_project):
     result = make_project(files).mettle(*ARITHMETIC)
 
     assert result.exit_code == 0, result.output
+
+
+def test_a_jobs_time_stays_true_while_children_come_and_go(tmp_path):
+    from testmettle.worker.sandbox.groups import end_group, start_group
+    from testmettle.worker.sandbox.usage import usage_of
+
+    while time.process_time() < 4:  # Wine gives the asking process's own time for a child that is just starting.
+        pass
+    starting = "import subprocess, sys\nfor _ in range(6): subprocess.call([sys.executable, '-S', '-c', ''])"
+    began, seen = time.monotonic(), []
+    with start_group([sys.executable, "-S", "-c", starting], tmp_path / "log", 0) as popen:
+        while popen.poll() is None:
+            seen.append((usage_of(popen.pid).cpu, time.monotonic() - began))
+        end_group(popen.pid, is_running=False)
+
+    assert [cpu for cpu, _ in seen] == sorted(cpu for cpu, _ in seen)
+    assert all(cpu <= 0.5 + 2 * elapsed for cpu, elapsed in seen)

@@ -5,6 +5,7 @@ import ctypes
 import msvcrt
 import os
 import sys
+import time
 from contextlib import suppress
 from ctypes import c_int64, c_size_t, c_uint32, c_void_p
 from pathlib import Path
@@ -51,6 +52,7 @@ class Job:
     def __init__(self, pid: int, memory: int) -> None:
         """Take in a process that was created suspended, so that no child of it is missed, and let it run."""
         self._handle = c_void_p(_kernel.CreateJobObjectW(None, None))
+        self._sampled_at, self._last_total, self._seconds = time.monotonic(), 0.0, 0.0
         limits = _Limits(process_memory=min(memory, sys.maxsize))
         limits.basic.flags = KILL_ON_CLOSE | NO_CRASH_DIALOG | (LIMIT_PROCESS_MEMORY if memory else 0)
         process = _winapi.OpenProcess(SET_QUOTA_AND_TERMINATE | SUSPEND_AND_RESUME, False, pid)
@@ -70,7 +72,14 @@ class Job:
         """Sum up the members' time. Wine keeps no account for a job, so the living ones are asked too."""
         account = (c_int64 * 6)()
         _kernel.QueryInformationJobObject(self._handle, ACCOUNTING, account, ctypes.sizeof(account), None)
-        return float((account[0] + account[1]) or sum(map(_ticks_of, self._members()))) / TICKS_PER_SECOND
+        return float(account[0] + account[1]) / TICKS_PER_SECOND or self._sampled_seconds()
+
+    def _sampled_seconds(self) -> float:
+        """The sum leaps while a member starts or ends, so it is only believed as far as time has passed."""
+        now, total = time.monotonic(), sum(map(_ticks_of, self._members())) / TICKS_PER_SECOND
+        self._seconds += min(max(total - self._last_total, 0), now - self._sampled_at)
+        self._sampled_at, self._last_total = now, total
+        return self._seconds
 
     def end(self) -> None:
         """Kill the members, and wait until they have let go of their files."""
