@@ -12,7 +12,7 @@ def test_the_report_has_a_finding_for_each_line_and_each_unreached_block(first_r
 
     headings = re.findall(r"^(\S+)  (survived|unreached)  ", result.stdout, re.MULTILINE)
 
-    assert headings == [("voting.py:3", "survived"), ("voting.py:7-8", "unreached"), ("voting.py:6", "survived")]
+    assert headings == [("voting.py:3", "survived"), ("voting.py:6", "survived"), ("voting.py:7-8", "unreached")]
     assert "+    return age > 18\n  Check the outcome when `age` equals 18.\n  also " in result.stdout
     assert result.exit_code == 1
 
