@@ -10,6 +10,7 @@ from types import CodeType
 from typing import Any, Generic, Literal, TypeVar
 
 from .model.baseline import Baseline, Case, Record
+from .model.infection import Infection
 from .model.plan import DatabaseUse, Plan, Reach
 from .model.results import Result
 from .model.subjects import Mutation, Subject
@@ -259,6 +260,7 @@ class Task:
     reach: Reach
     plan: Plan
     hint: int | None = None  # The test that killed it in an earlier run.
+    infection: Infection | None = None
 
 
 @dataclass(frozen=True)
@@ -294,6 +296,13 @@ class FindReaders(Request[list[tuple[int, ...] | None]]):
     """Give the tests that can tell each of these, or None where that is unknown. It takes a run of the suite."""
 
     differences: Sequence[Difference]
+
+
+@dataclass(frozen=True)
+class FindInfections(Request[list[Infection | None]]):
+    """Learn in which tests each of these makes no difference. It takes a slow run of the suite."""
+
+    mutations: Sequence[tuple[Mutation, Reach]]
 
 
 @dataclass(frozen=True)
@@ -439,6 +448,7 @@ class Collect(Request[Collection]):
     stops_at_failure: bool = False
     graph: Literal["", "only", "watched"] = ""  # Give an `ImportState`; and then note which slots each test reads.
     names: frozenset[str] = frozenset()  # The attributes of libraries that the graph is to have in any case.
+    infection_probes: int = 0  # Import the source with so many of them.
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ import pytest
 from harness import PLUGINS, clean_environment
 from verdicts import source_of
 
+from testmettle import protocol
 from testmettle.model.plan import REFERENCE, Plan
 from testmettle.run.engine import open_engine
 from testmettle.run.project import open_project
@@ -67,12 +68,15 @@ def expectations(project, mutations):
     return expected
 
 
-def decide(engine, executor, mutations, runner):
-    """Give what was decided of each mutation, once all controls have passed."""
+def decide(engine, executor, mutations, runner, spares=False):
+    """Give what was decided of each mutation, once all controls have passed. `spares` the tests that it leaves alone."""
     tasks = [engine.task(mutation, PLANS[runner](engine.plan_of(mutation))) for mutation in mutations]
+    if spares:
+        found = executor.workers[0].ask(protocol.FindInfections([(task.mutation, task.reach) for task in tasks]))
+        tasks = [replace(task, infection=one) for task, one in zip(tasks, found, strict=True) if one and one.spared]
     decided = {one.result.identification: one for one in executor.decide(tasks)}
     assert [one.result for one in decided.values() if one.result.kind != "evil" and not one.result.trial.passed] == []
-    return {mutation: decided[mutation.identification] for mutation in mutations}
+    return {task.mutation: decided[task.mutation.identification] for task in tasks}
 
 
 def decide_by_each_runner(project, without_fork, is_thorough=False):
@@ -93,6 +97,7 @@ def decide_by_each_runner(project, without_fork, is_thorough=False):
             runner: decide(engine, executor, by_reference if runner == "subprocess" else mutations, runner)
             for runner in PLANS
         }
+        decided["infected tests"] = decide(engine, executor, mutations, "in place", spares=True)
         assert executor.flaky == set()
     if in_place:
         with engine_for(project, **without_fork) as other:
@@ -133,4 +138,5 @@ def test_each_runner_really_decides_where_nothing_is_in_its_way(copy_project, wi
     _, decided = decide_by_each_runner(copy_project("untested_limit"), without_fork)
 
     used = {runner: {one.runner for one in by_mutation.values()} - {None} for runner, by_mutation in decided.items()}
-    assert used == {runner: {runner} for runner in PLANS} | {"in place, without fork": {"in place"}}
+    others = dict.fromkeys(["in place, without fork", "infected tests"], {"in place"})  # noqa: RUF024
+    assert used == {runner: {runner} for runner in PLANS} | others

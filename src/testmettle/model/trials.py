@@ -55,6 +55,7 @@ class TrialRequest:
     skipped: tuple[int, ...] = ()
     tolerates_all: bool = False  # Go on after a failure, as is always done after a flaky test's.
     compares: bool = False  # Run no test, and compare what the imports leave with what they leave unmutated.
+    infection_probes: int = 0  # Import the source with so many of them, and note what each test infects.
     judges_flaky: bool = False  # Draw fresh random numbers, and stop if one of `tests` fails, flaky or not.
 
 

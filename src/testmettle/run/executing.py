@@ -5,12 +5,12 @@ import threading
 from collections import Counter, deque
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from testmettle import protocol
 from testmettle.model.results import Result
 from testmettle.model.trials import ROUTES, HarnessError, Trial, TrialRequest, Verdict
-from testmettle.pool.workers import TRIES, Closed, Worker, WorkerFailed, on_each
+from testmettle.pool.workers import TRIES, Closed, OnEvent, Worker, WorkerFailed, on_each
 
 # Enough of a subject's mutations for its killers to be learned, and few enough to keep the workers' ends close.
 LARGEST_BATCH = 24
@@ -29,16 +29,19 @@ class Executor:
     unfit: dict[int, str] = field(default_factory=dict)  # By number, with what fails there unmutated.
     _repeatable: set[int] = field(default_factory=set)
 
-    def decide(self, tasks: Sequence[protocol.Task], urgent: int = 0) -> Generator[protocol.Decided, None, None]:
+    def decide(
+        self, tasks: Sequence[protocol.Task], urgent: int = 0, finds_infections: bool = False
+    ) -> Generator[protocol.Decided, None, None]:
         """Give each task's result, and those of the subjects' controls. The first `urgent` tasks start first."""
         pending, losses = list(tasks), Counter[str]()
         while pending:
             done = set()
-            for decided in _Round(self, pending, urgent, is_careful=bool(losses)).results():
+            for decided in _Round(self, pending, urgent, is_careful=bool(losses)).results(finds_infections):
                 if decided.result.identification not in done:
                     done.add(decided.result.identification)
                     yield decided
             pending, urgent = [task for task in pending if task.mutation.identification not in done], 0
+            finds_infections = False
             losses.update(task.mutation.identification for task in pending)
             yield from (_lost(task) for task in pending if losses[task.mutation.identification] == TRIES)
             pending = [task for task in pending if losses[task.mutation.identification] < TRIES]
@@ -78,9 +81,11 @@ class _Round:
         self._taking, self._stopped = threading.Lock(), threading.Event()
         self._arrivals: queue.SimpleQueue[protocol.Decided | BaseException | None] = queue.SimpleQueue()
 
-    def results(self) -> Iterator[protocol.Decided]:
+    def results(self, finds_infections: bool) -> Iterator[protocol.Decided]:
+        """With `finds_infections` one worker learns those, while the others begin."""
         for worker in self._workers:
-            threading.Thread(target=self._work, args=(worker,), daemon=True).start()
+            is_finder = finds_infections and worker is self._workers[-1]
+            threading.Thread(target=self._work, args=(worker, is_finder), daemon=True).start()
         try:
             working = len(self._workers)
             while working:
@@ -110,7 +115,19 @@ class _Round:
                 batch.append(pending.pop() if end else pending.popleft())
             return batch[::-1] if end else batch
 
-    def _work(self, worker: Worker) -> None:
+    def _find_infections(self, worker: Worker, on_event: OnEvent) -> None:
+        """Give the tasks that are still waiting what is learned of them."""
+        with self._taking:
+            tasks = [task for task in (*self._urgent, *self._pending) if task.plan.tests]
+        request = protocol.FindInfections([(task.mutation, task.reach) for task in tasks])
+        found = dict(zip(map(id, tasks), worker.ask(request, on_event), strict=True)) if tasks else {}
+        with self._taking:
+            self._urgent, self._pending = (
+                deque(replace(task, infection=found.get(id(task))) for task in waiting)
+                for waiting in (self._urgent, self._pending)
+            )
+
+    def _work(self, worker: Worker, is_finder: bool) -> None:
         executor, told, doubtful = self._executor, protocol.Knowledge(), list[protocol.Decided]()
 
         def on_event(decided: protocol.Decided) -> None:
@@ -123,11 +140,14 @@ class _Round:
             (doubtful.append if has_failed and worker is not executor.proven else self._arrivals.put)(decided)
 
         try:
-            is_last = False
+            is_last, owes_first_verdicts = False, len(self._workers) == 1
             while not (is_last or self._stopped.is_set()):
-                is_last = not (batch := self._take(worker))
-                request = protocol.Decide(batch, executor.news_for(told), executor.finds_all_killers, is_last)
                 try:
+                    if is_finder and not owes_first_verdicts:
+                        is_finder = False
+                        self._find_infections(worker, on_event)
+                    is_last, owes_first_verdicts = not (batch := self._take(worker)), False
+                    request = protocol.Decide(batch, executor.news_for(told), executor.finds_all_killers, is_last)
                     executor.learn(told := worker.ask(request, on_event))
                 except WorkerFailed as failure:
                     if failure.error.kind != "WorkerLost":

@@ -25,6 +25,7 @@ from testmettle.run.executing import Executor
 from testmettle.run.listener import Disagreement, Outlook
 from testmettle.run.scheduling import (
     affordable,
+    are_infections_worth_finding,
     checking_seconds,
     estimate,
     module_to_start_with,
@@ -168,7 +169,10 @@ class Judging:
             urgent = len(tasks)
         else:
             tasks, urgent = waiting_first([self._task(mutation, may_narrow) for mutation in mutations], self._baseline)
-        with closing(self._executor.decide(tasks, urgent)) as results:
+        # A budget may be too short for that to pay, and the matrix needs every test that a mutant's pollution fails.
+        may_spare = may_narrow and not (self._is_sampling or self._finds_all_killers)
+        finds_infections = may_spare and are_infections_worth_finding(tasks, self._baseline)
+        with closing(self._executor.decide(tasks, urgent, finds_infections)) as results:
             for decided in results:
                 result, name = decided.result, decided.result.identification
                 is_new = result.kind == "evil" and name not in self._results

@@ -17,6 +17,9 @@ REPEATS = 16
 LEAST_VETTING_SECONDS, VETTING_SHARE = 1.0, 0.04
 # So may the second look at verdicts that were reached in place.
 LEAST_CHECKING_SECONDS, CHECKING_SHARE = 1.0, 0.03
+# Infection probes spare about this share of the trials' time. They slow the suite so many times, and each takes
+# so long to make.
+SPARED_SHARE, INFECTION_SLOWDOWN, PROBE_SECONDS = 0.1, 3, 0.001
 # About as long as someone who is trying mettle out will wait.
 SHORT_RUN_SECONDS = 60
 
@@ -30,6 +33,14 @@ def estimate(plan: Plan, baseline: Baseline) -> float:
     everything = baseline.startup.wall + baseline.seconds if plan.needs_whole_suite else sum(costs)
     first = baseline.seconds / 3 if plan.runner == "subprocess" else 3 * min(costs, default=0)
     return fixed + share * baseline.startup.wall + first + USUAL_SURVIVAL * everything
+
+
+def are_infections_worth_finding(tasks: Sequence[protocol.Task], baseline: Baseline) -> bool:
+    """Say whether the tests that survivors would be spared are likely to take longer than finding that out."""
+    plans = {id(task.plan): task.plan for task in tasks if task.plan.runner != "subprocess"}
+    seconds = {key: estimate(plan, baseline) for key, plan in plans.items()}
+    saving = SPARED_SHARE * sum(seconds.get(id(task.plan), 0) for task in tasks)
+    return saving > baseline.startup.wall + INFECTION_SLOWDOWN * baseline.seconds + PROBE_SECONDS * len(tasks)
 
 
 def module_to_start_with(seconds: Mapping[str, float], jobs: int) -> str:

@@ -226,7 +226,10 @@ class Catalogue:
         # Without probes, an import reads the source, and the baseline credits the whole file.
         with suppress(RecursionError):
             code = compile_with_probes(parse(self[path].file), path, first_site, probe_name)
-            (folder / bytecode_name(first_site, os.stat(self.folder / path))).write_bytes(marshal.dumps(code))
+            (folder / self.bytecode_name(path, first_site)).write_bytes(marshal.dumps(code))
+
+    def bytecode_name(self, path: str, first_site: int) -> str:
+        return bytecode_name(first_site, os.stat(self.folder / path))
 
     def use_probes(self, folder: Path, first_sites: Mapping[str, int]) -> None:
         self._bytecode, self._first_sites, self._probed = folder, dict(first_sites), {}
@@ -236,7 +239,7 @@ class Catalogue:
         if (path := subject.path) not in self._probed:
             self._probed[path] = None
             with suppress(KeyError, OSError):
-                name = bytecode_name(self._first_sites[path], os.stat(self.folder / path))
+                name = self.bytecode_name(path, self._first_sites[path])
                 self._probed[path] = marshal.loads((self._bytecode / name).read_bytes())
         module = self[path]
         return Mutant(module.file, *module.original(subject), self._probed[path], subject, mutation.source)

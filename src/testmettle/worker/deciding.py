@@ -5,16 +5,18 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from .. import protocol
+from ..model.infection import without_spared
+from ..model.plan import Plan
 from ..model.ranking import Ranking
 from ..model.results import Result
 from ..model.search import Judgement, Search
 from ..model.steps import next_step
 from ..model.subjects import Subject
-from ..model.trials import RUNNERS, Trial, TrialRequest, judge
+from ..model.trials import RUNNERS, Difference, Trial, TrialRequest, judge
 from ..mutation.identity import short_id
 from . import debug
 from .catalogue import Catalogue
@@ -73,7 +75,8 @@ class Decider:
         mutation, started = task.mutation, time.monotonic()
         subject = mutation.subject
         with debug.about(short_id(subject.expression, subject.path, mutation.code)):
-            judgement, steps = self._judge(task, finds_all_killers)
+            plan = without_spared(task.plan, task.infection, self._context.baseline) if task.infection else task.plan
+            judgement, steps = self._judge(task, plan, finds_all_killers)
             verdict, trial = judgement.verdict, judgement.trial
             runtime = time.monotonic() - started
             if subject not in self._controlled:
@@ -83,6 +86,9 @@ class Decider:
                 self._ranking.learn(mutation, trial.killer)
             mutated = [(request, trial) for request, trial in steps if request.is_mutated and trial.has_run]
             is_known = all(trial.sites is not None for _, trial in mutated)
+            sites = frozenset(site for _, trial in mutated for site in trial.sites or ())
+            sites |= task.infection.sites if task.infection else frozenset()
+            unchanged = Difference(is_none=True) if task.plan.runs_at_import and not plan.runs_at_import else None
             result = Result(
                 "evil",
                 subject.identification,
@@ -95,25 +101,24 @@ class Decider:
             )
             decided = protocol.Decided(
                 result,
-                sites=frozenset(site for _, trial in mutated for site in trial.sites or ()) if is_known else None,
+                sites=sites if is_known else None,
                 runner=next((request.runner for request, one in steps if one is trial), None),
                 needed_whole_suite=any(request.tests is None for request, _ in mutated),
-                difference=next((trial.difference for _, trial in mutated if trial.readers is not None), None),
+                difference=next((trial.difference for _, trial in mutated if trial.readers is not None), unchanged),
                 detour=next((trial.refusal for _, trial in steps if trial.refusal), ""),
             )
             debug.log("decided", decided)
             self._send(decided)
 
     def _judge(
-        self, task: protocol.Task, finds_all_killers: bool
+        self, task: protocol.Task, plan: Plan, finds_all_killers: bool
     ) -> tuple[Judgement, list[tuple[TrialRequest, Trial]]]:
         """Run trials, cheapest first, until they add up to a verdict."""
-        mutation, plan = task.mutation, task.plan
-        mutant = self._catalogue.mutant(mutation) if plan.is_reached else None
+        mutant = self._catalogue.mutant(task.mutation) if plan.is_reached else None
         sites, may_reuse = frozenset(task.reach.sites), plan.runner == "in place"
         insertion = Insertion(mutant, sites, plan.database, plan.runs_at_import, may_reuse)
         while True:
-            search = self._search(task, finds_all_killers)
+            search = self._search(task, plan, finds_all_killers)
             steps: list[tuple[TrialRequest, Trial]] = []
             try:
                 while isinstance(step := next_step(search, (trial for _, trial in steps)), TrialRequest):
@@ -123,16 +128,18 @@ class Decider:
             except Reconsider as news:
                 insertion = replace(insertion, writable=insertion.writable | news.writable)
 
-    def _search(self, task: protocol.Task, finds_all_killers: bool) -> Search:
+    def _search(self, task: protocol.Task, plan: Plan, finds_all_killers: bool) -> Search:
         tests = self._context.baseline.tests
         flaky = [(test, tests[test].case.id) for test in self._context.flaky]
+        # Many mutations share the tests of their task's plan, so those are only ranked once.
+        ranked = self._ranking.likeliest(task.mutation, task.plan.tests, task.hint)
         return Search(
-            task.plan,
-            ranked=self._ranking.likeliest(task.mutation, task.plan.tests, task.hint),
-            suite=self._ranking.likeliest_readers(task.mutation, task.plan.hints, task.hint),
+            plan,
+            ranked=ranked if plan is task.plan else _only(plan.tests, ranked),
+            suite=self._ranking.likeliest_readers(task.mutation, plan.hints, task.hint),
             flaky=flaky,
             suite_size=len(tests),
-            has_unsteady_test=not self._context.unsteady.isdisjoint(task.plan.tests),
+            has_unsteady_test=not self._context.unsteady.isdisjoint(plan.tests),
             coins=int.from_bytes(os.urandom(COIN_BYTES), "little") if flaky else 0,
             finds_all_killers=finds_all_killers,
             favourite=self._ranking.favourite(task.mutation) if task.hint is None else task.hint,
@@ -191,6 +198,12 @@ class Decider:
         for test in sorted(doubted):
             self._runners.examine(test, "fork")
         return self.knowledge()
+
+
+def _only(tests: Sequence[int], ranked: Sequence[int]) -> list[int]:
+    """Put these tests in the order of the ranking."""
+    wanted = set(tests)
+    return list(dict.fromkeys([*filter(wanted.__contains__, ranked), *tests]))
 
 
 def _bare(trial: Trial | None) -> Trial | None:

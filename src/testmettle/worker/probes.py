@@ -29,6 +29,11 @@ def compile_with_probes(tree: ast.Module, path: str, first_site: int, name: str)
 
     `name` is the builtin that holds the counters.
     """
+    add_probes(tree, first_site, name)
+    return compile_with_tags(tree, path)
+
+
+def add_probes(tree: ast.Module, first_site: int, name: str) -> None:
     probed: defaultdict[tuple[ast.AST, str], dict[ast.AST, int]] = defaultdict(dict)
     for number, site in enumerate(Sites(tree).all, first_site + 1):
         probed[site.holder, site.field][site.node] = number
@@ -39,6 +44,9 @@ def compile_with_probes(tree: ast.Module, path: str, first_site: int, name: str)
         else:
             setattr(holder, field, *_probed(value, numbers[value], name))
     _probe_entry(tree, first_site, name)
+
+
+def compile_with_tags(tree: ast.Module, path: str) -> CodeType:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         return _tagged(compile(tree, path, "exec", dont_inherit=True), f"{TAG}{path}", Counter())
@@ -102,8 +110,10 @@ def empty_counters(sites: int) -> bytes:
 
 def private_counters(shared: Any) -> Any:
     """Give counters that no other process sees. A list is quicker to count in, and slower to read."""
+    if type(shared) is list:
+        return shared
     sites = len(shared) // COUNTER_SIZE
-    return [0] * sites if sites <= MOST_IN_A_LIST else mmap.mmap(-1, len(shared))
+    return [0] * sites if sites <= MOST_IN_A_LIST else mmap.mmap(-1, len(shared), access=mmap.ACCESS_COPY)
 
 
 def take_counts(memory: Any) -> dict[int, int]:

@@ -22,6 +22,7 @@ from .hunting import Hunter
 from .integrations.django import made_databases
 from .runners.base import Context
 from .runners.dispatch import Runners
+from .runners.infecting import find_infections
 from .runners.processes import Processes, Stopped
 from .runners.servers import CollectedServer
 from .runners.standby import Standby
@@ -113,6 +114,8 @@ class Service:
                 return self._decider.check(trial)
             case protocol.FindReaders(differences):
                 return list(map(self._runners.fresh_import.comparer.readers_of, differences))
+            case protocol.FindInfections(mutations):
+                return find_infections(self._context, self._runners.fresh_import, catalogue, mutations)
             case protocol.Account():
                 return self._runners.account()
             case protocol.StartHunt():
@@ -139,7 +142,7 @@ class Service:
         sandbox.claims = frozenset(filter(os.path.isabs, baseline.noted("claim", "made")))
         context = Context(sandbox, self._processes, baseline, request.limits, request.kept, self._turn)
         context.flaky |= request.flaky
-        self._runners = Runners(context, self._server)
+        self._context, self._runners = context, Runners(context, self._server)
         self._decider = Decider(context, self._runners, catalogue, self._channel.send)
 
     def _close_processes(self, sandbox: Sandbox) -> None:

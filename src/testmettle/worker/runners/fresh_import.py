@@ -22,7 +22,7 @@ class FreshImportRunner(NewProcessRunner):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._early: Process | None = None  # It waits before the first conftest.
-        self._loaded: frozenset[str] = frozenset()  # The source that it has imported even so.
+        self.loaded: frozenset[str] = frozenset()  # The source that it has imported even so.
         self._late: tuple[str, Process | None] = "", None  # It waits before the import of this file.
         self.comparer = Comparer(context, self._try)
         self.refusal = "" if hasattr(os, "fork") else "this system cannot fork"
@@ -33,6 +33,11 @@ class FreshImportRunner(NewProcessRunner):
                 return self.context.refused("process", self.refusal)
             return self.comparer.compare(request, insertion)
         return super().run(request, insertion)
+
+    def observe(self, request: TrialRequest) -> Observation:
+        """Run an unmutated trial, and give all that was seen."""
+        self._try(request, Insertion(database="check"), seen := Observation())
+        return seen
 
     def start(self, request: TrialRequest, insertion: Insertion, order: Sequence[int], seen: Observation) -> Started:
         context = self.context
@@ -55,8 +60,8 @@ class FreshImportRunner(NewProcessRunner):
             paused = context.observe(process, job, context.watch((), may_interrupt=False), seen)
             if not isinstance(paused, protocol.Paused):
                 return Started(process, route="process")
-            self._loaded = paused.loaded
-        if request.compares and path in self._loaded:
+            self.loaded = paused.loaded
+        if request.compares and path in self.loaded:
             seen.refusal = "the file is imported before the tests are"
             return Started(process)
         items = self.collect(process, self._collection_for(request, order), seen, request.is_hasty or request.compares)
@@ -66,6 +71,8 @@ class FreshImportRunner(NewProcessRunner):
         collect = self.collection_for(request, order)
         if request.compares:
             return replace(collect, graph="only", names=self.comparer.names)
+        if request.infection_probes:
+            return replace(collect, infection_probes=request.infection_probes)
         if request is WATCHED:
             return replace(collect, graph="watched", names=self.comparer.names)
         # A pass must show what the test leaves, beside all that it could have met in the suite.
@@ -78,7 +85,7 @@ class FreshImportRunner(NewProcessRunner):
         """Give None where only a new interpreter will do."""
         context = self.context
         for _ in range(2):  # The last trial may have killed a server.
-            if not (early := self._early_server()) or path in self._loaded:
+            if not (early := self._early_server()) or path in self.loaded:
                 return None
             server = (self._late_server(early, path) if may_be_late and path else None) or early
             context.sandbox.reset(server.files)
@@ -100,7 +107,7 @@ class FreshImportRunner(NewProcessRunner):
             job = context.processes.job("trial", preload=libraries)
             self._early, self._late = context.processes.spawn(job), ("", None)
             if isinstance(paused := self._early.ask(job, context.watch((), may_interrupt=False)), protocol.Paused):
-                self._loaded = paused.loaded
+                self.loaded = paused.loaded
                 context.processes.settle(self._early, "early")
                 context.sandbox.clear_counters()
             else:

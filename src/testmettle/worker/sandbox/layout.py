@@ -22,6 +22,7 @@ class Layout:
         self.log = self.control / "log"
         self.counters = self.control / "counters"
         self.mutated_bytecode = self.control / "bytecode"
+        self.infection_bytecode = self.control / "infection"
         self.notes = self.control / "notes"
         self.hypothesis = self.control / "hypothesis"
         self.bytecode = scratch / "bytecode"

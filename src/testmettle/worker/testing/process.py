@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
-from typing import Any, NoReturn, Protocol
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol
 
 from ... import protocol
 from ...model.baseline import ENDING, STARTUP, Case, Outcome, Record
@@ -37,6 +37,9 @@ from .state.naming import digests_by_name
 from .state.timeline import Timeline
 from .state.tracking import State
 from .swapping import LiveCode
+
+if TYPE_CHECKING:
+    from ..infection.probing import Probes
 
 SESSION = -1
 """As the test that follows: tear down all fixtures but the session's."""
@@ -77,6 +80,7 @@ class TestProcess:
         self._server: forking.ForkServer | None = None
         self._ours: set[int] = set()
         self._children: set[int] = set()
+        self._infection: Probes | None = None
         self._step = ""
         self._is_reused = False
         chance.watch_seeding()
@@ -98,7 +102,22 @@ class TestProcess:
         else:
             self.wanted = request
             self._interrupts.install()
+            if request.infection_probes:
+                self._use_infection_probes(request.infection_probes)
         self.imports.go_on(request)
+
+    def _use_infection_probes(self, count: int) -> None:
+        """Other processes have none. What they count is kept out, so a test that needs them shows as unusual."""
+        from ..infection.probing import Probes
+
+        self._infection = Probes(count, self.job.setup.probe_name)
+        self.recorder.take_notes = self._infection.take
+        startup.state["bytecode"].insert(0, str(self.layout.infection_bytecode))
+        self._count_privately()
+
+    def _count_privately(self) -> None:
+        self.recorder.counters = private_counters(self.recorder.counters)
+        count_into(self.recorder.counters, self.job.setup.probe_name)
 
     def after_collection(self, suite: Suite) -> None:
         """Answer requests until the worker wants the framework's own ending."""
@@ -180,8 +199,7 @@ class TestProcess:
         self._interrupts.board = Board(request.board)
         self._ours |= forking.descriptors() - before  # Its memory map keeps one.
         if not request.shares_counters:  # It may go on waiting while other trials run.
-            self.recorder.counters = private_counters(self.recorder.counters)
-            count_into(self.recorder.counters, self.job.setup.probe_name)
+            self._count_privately()
         confine(request.confinement)
 
     def _run(self, suite: Suite, request: protocol.Run) -> protocol.Ran:
@@ -259,6 +277,8 @@ class TestProcess:
             return
         if self.notes:
             self.notes.note_ending(self.recorder.current.notes, self.recorder.state, startup.state["sources"])
+        if self._infection:
+            self.recorder.current.notes.update(self._infection.calls())
         record = replace(self.recorder.end(), effect=None)
         for stream in (sys.__stdout__, sys.__stderr__):
             with suppress(Exception):

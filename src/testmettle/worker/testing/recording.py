@@ -38,7 +38,7 @@ class Recorder:
         self.timeline: Timeline | None = None
         self.describes = True  # Else an effect only says which objects have changed.
         self.finished: list[Record] = []  # Of fixtures.
-        self._take_notes = take_notes
+        self.take_notes = take_notes
         self._is_watched = True
         self._open = [Account("outside", startup)]
         self._alive: list[str] = []
@@ -100,7 +100,7 @@ class Recorder:
         account.wall += _wall_clock() - self._since[1]
         hits = take_counts(self.counters)
         account.hits = dict(Counter(account.hits) + Counter(hits)) if account.hits else hits
-        account.notes.update(self._take_notes())
+        account.notes.update(self.take_notes())
         account.touched = take_touched() | account.touched
         if self.state and self._is_watched and (changes := self.state.changes()):
             account.changes += changes

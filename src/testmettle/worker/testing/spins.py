@@ -10,7 +10,7 @@ import re
 import sys
 import threading
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from types import CellType, CodeType, FrameType, FunctionType, GeneratorType, MethodType, ModuleType
 from typing import Any
@@ -26,6 +26,11 @@ PURE_MODULES = frozenset({"builtins", "math", "_operator", "_heapq", "_bisect", 
 IMPURE_BUILTINS = frozenset({"open", "input", "id", "locals", "vars", "eval", "exec", "_getframe"})
 # An object written in C can only change unseen, without a call, through one of these.
 HIDING_STATE = ("__next__", "__getitem__", "__iadd__", "__iter__", "value")
+# With these, code gets at attributes that it does not name.
+REFLECTION = frozenset(
+    {"getattr", "setattr", "delattr", "attrgetter", "methodcaller", "__dict__"}
+    | {"__getattribute__", "__setattr__", "__delattr__", "__reduce_ex__", "__getstate__"}
+)
 
 
 class Unprovable(Exception):
@@ -96,9 +101,9 @@ class Inspection:
         if self._snapshots > SNAPSHOTS:
             raise Unprovable
         spaces = {frame.f_code: frame.f_globals} | self._called
-        names = sorted({name for code in spaces for name in code.co_names})
         roots = [space[name] for code, space in spaces.items() for name in code.co_names if name in space]
         used = _variables_on(frame.f_code, frozenset(self._lines[frame]))
+        names = sorted(used.intersection(frame.f_code.co_names).union(*(code.co_names for code in self._called)))
         variables = {name: value for name, value in frame.f_locals.items() if name in used}
         queue, numbers, state = deque([*variables.values(), *roots]), dict[int, int](), list[object](variables)
         while queue:
@@ -119,7 +124,7 @@ class Inspection:
         return state
 
 
-def _parts(thing: Any, names: Iterable[str]) -> tuple[bool, list[Any]]:
+def _parts(thing: Any, names: Sequence[str]) -> tuple[bool, list[Any]]:
     """Whether only its identity tells it from another, and what it holds. Runs none of the project's code."""
     kind = type(thing)
     if issubclass(kind, (type, ModuleType)):
@@ -135,11 +140,18 @@ def _parts(thing: Any, names: Iterable[str]) -> tuple[bool, list[Any]]:
         raise Unprovable
     if issubclass(base, dict):
         return False, [*base.__iter__(thing), *gc.get_referents(thing)]
+    if base is object and REFLECTION.isdisjoint(names) and _has_only_dictionary(kind):
+        space = object.__getattribute__(thing, "__dict__")  # What the loop does not name, it cannot change.
+        return False, [kind, *(part for name in names if name in space for part in (name, space[name]))]
     if base is object or base in CONTAINERS:
         return False, gc.get_referents(thing)
     if kind is GeneratorType or any(hasattr(base, name) for name in HIDING_STATE):
         raise Unprovable
     return True, gc.get_referents(thing)
+
+
+def _has_only_dictionary(kind: type) -> bool:
+    return bool(kind.__dictoffset__) and not any(vars(base).get("__slots__") for base in kind.__mro__)
 
 
 def _is_pure(function: Any) -> bool:
@@ -157,7 +169,7 @@ def _lines_of_for_loops(code: CodeType) -> set[int | None]:
 
 
 @cache
-def _variables_on(code: CodeType, lines: frozenset[int]) -> set[object]:
+def _variables_on(code: CodeType, lines: frozenset[int]) -> set[Any]:
     """Those that these lines can get at. Others, such as an iterator that an earlier loop used up, do not matter."""
     used: set[object] = {*code.co_cellvars, *code.co_freevars, *code.co_varnames[: "super" in code.co_names]}
     for line, instruction in _instructions(code):
