@@ -300,9 +300,9 @@ class FindReaders(Request[list[tuple[int, ...] | None]]):
 
 @dataclass(frozen=True)
 class FindInfections(Request[list[Infection | None]]):
-    """Learn in which tests each of these makes no difference. It takes a slow run of the suite."""
+    """Learn in which of their tests these make no difference. It takes a slow run of all those tests."""
 
-    mutations: Sequence[tuple[Mutation, Reach]]
+    tasks: Sequence[Task]
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,7 @@ def decide(engine, executor, mutations, runner, spares=False):
     """Give what was decided of each mutation, once all controls have passed. `spares` the tests that it leaves alone."""
     tasks = [engine.task(mutation, PLANS[runner](engine.plan_of(mutation))) for mutation in mutations]
     if spares:
-        found = executor.workers[0].ask(protocol.FindInfections([(task.mutation, task.reach) for task in tasks]))
+        found = executor.workers[0].ask(protocol.FindInfections(tasks))
         tasks = [replace(task, infection=one) for task, one in zip(tasks, found, strict=True) if one and one.spared]
     decided = {one.result.identification: one for one in executor.decide(tasks)}
     assert [one.result for one in decided.values() if one.result.kind != "evil" and not one.result.trial.passed] == []

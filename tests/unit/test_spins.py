@@ -36,6 +36,8 @@ ENDLESS = {
     "temporary objects": "def loop():\n d = {1: 2}\n while len(d):\n  pair = [next(iter(d)), d.get(1)]",
     "beside a used iterator": "def loop():\n it = zip()\n lo, hi = 0, 1\n while lo < hi:\n  lo = (lo + hi) // 2",
     "a search": "import re\ndef loop(word=re.compile('a')):\n while True:\n  found = word.match('a')\n  found.end()",
+    "in a large object": "class C:\n def __init__(c): c.n, c.rest = 0, [[] for _ in range(9999)]\n"
+    "def loop(c=C()):\n c.rest.pop()\n while c.n < 9:\n  c.n *= 2",
     "a finite inner loop": "def loop():\n while True:\n  for n in range(3):\n   pass",
 }
 MAY_END = {
@@ -46,6 +48,12 @@ MAY_END = {
     "def loop(step=make()):\n while step() < 10**12:\n  pass",
     "a class attribute": "class C:\n n = 0\ndef loop():\n while C.n < 10**12:\n  C.n += 1",
     "an attribute": "class C:\n n = 0\ndef loop(c=C()):\n while c.n < 10**12:\n  c.n += 1",
+    "an attribute by its name": "class C: pass\ndef loop(c=C()):\n while getattr(c, 'n', 0) < 10**12:\n"
+    "  setattr(c, 'n', getattr(c, 'n', 0) + 1)",
+    "an attribute in its dictionary": "class C: pass\ndef loop(c=C()):\n c.n = 0\n"
+    " while c.__dict__['n'] < 10**12:\n  c.__dict__['n'] += 1",
+    "an attribute of a method's": "class C:\n n = 0\n def step(c):\n  c.n += 1\n  return c.n < 10**12\n"
+    "def loop(c=C()):\n while c.step():\n  pass",
     "a default argument": "def step(n=[0]):\n n[0] += 1\n return n[0]\ndef loop():\n while step() < 10**12:\n  pass",
     "by way of locals": "def loop():\n n = [0]\n while locals()['n'][0] < 10**12:\n  locals()['n'][0] += 1",
     "a moving search": "import re\ndef loop(word=re.compile('.'), text='a' * 10**8):\n found = word.match(text)\n"

@@ -82,8 +82,8 @@ class _Ladder:
         """Run the likeliest killers first, and give up soon on one that hangs."""
         plan = self._plan
         ranked = [test for test in self._search.ranked if test not in self._flaky]
-        if plan.runs_at_import:
-            return (yield from self._guess_after_import(ranked))
+        if plan.runs_at_import:  # Where the tests are chosen already, a guess would only cost another import.
+            return (yield from self._guess_after_import(ranked)) if plan.needs_whole_suite else None
         if plan.runner == "in place":
             if catch := (yield from self._in_haste("in place", ranked[:FIRST_GUESSES], is_guess=True)):
                 return catch

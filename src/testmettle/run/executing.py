@@ -84,7 +84,7 @@ class _Round:
     def results(self, finds_infections: bool) -> Iterator[protocol.Decided]:
         """With `finds_infections` one worker learns those, while the others begin."""
         for worker in self._workers:
-            is_finder = finds_infections and worker is self._workers[-1]
+            is_finder = finds_infections and worker is self._workers[0]  # The others have collected the tests by now.
             threading.Thread(target=self._work, args=(worker, is_finder), daemon=True).start()
         try:
             working = len(self._workers)
@@ -119,8 +119,8 @@ class _Round:
         """Give the tasks that are still waiting what is learned of them."""
         with self._taking:
             tasks = [task for task in (*self._urgent, *self._pending) if task.plan.tests]
-        request = protocol.FindInfections([(task.mutation, task.reach) for task in tasks])
-        found = dict(zip(map(id, tasks), worker.ask(request, on_event), strict=True)) if tasks else {}
+        infections = worker.ask(protocol.FindInfections(tasks), on_event) if tasks else []
+        found = dict(zip(map(id, tasks), infections, strict=True))
         with self._taking:
             self._urgent, self._pending = (
                 deque(replace(task, infection=found.get(id(task))) for task in waiting)

@@ -24,12 +24,14 @@ from testmettle.run.engine import SEEN_FLAKY, Engine
 from testmettle.run.executing import Executor
 from testmettle.run.listener import Disagreement, Outlook
 from testmettle.run.scheduling import (
+    USUAL_SURVIVAL,
     affordable,
     are_infections_worth_finding,
-    checking_seconds,
     estimate,
     module_to_start_with,
+    quickest_first,
     repeats_of,
+    seconds_apart,
     waiting_first,
 )
 
@@ -86,7 +88,10 @@ class Judging:
             self._record(result)
         self.plans_ahead = {one.identification: self._plan_ahead(one) for one in self._untried()}
         distinct = {id(plan): plan for plan in self.plans_ahead.values()}
-        seconds = {key: estimate(plan, baseline) for key, plan in distinct.items()}
+        owed = set(map(id, self._reuse.owed.values()))
+        seconds = {
+            key: estimate(plan, baseline, 1 if key in owed else USUAL_SURVIVAL) for key, plan in distinct.items()
+        }
         self._estimates = {name: seconds[id(plan)] for name, plan in self.plans_ahead.items()}
         self._listener.planned(self._outlook(len(by_subject), cached, shard))
 
@@ -169,9 +174,11 @@ class Judging:
             urgent = len(tasks)
         else:
             tasks, urgent = waiting_first([self._task(mutation, may_narrow) for mutation in mutations], self._baseline)
+            tasks, urgent = quickest_first(tasks, self._estimates), urgent + 1
         # A budget may be too short for that to pay, and the matrix needs every test that a mutant's pollution fails.
         may_spare = may_narrow and not (self._is_sampling or self._finds_all_killers)
-        finds_infections = may_spare and are_infections_worth_finding(tasks, self._baseline)
+        seconds = sum(self._estimates.values())
+        finds_infections = may_spare and are_infections_worth_finding(tasks, seconds, self._baseline)
         with closing(self._executor.decide(tasks, urgent, finds_infections)) as results:
             for decided in results:
                 result, name = decided.result, decided.result.identification
@@ -194,13 +201,9 @@ class Judging:
         warm = (self._mutations[name] for name, one in self._fresh.items() if one.runner in ("in place", "fork"))
         in_place = [one for one in warm if self._engine.plan_of(one).runner != "fork"]
         quick = [one for one in in_place if not self._was_dear(one)]
-        drawn = random.sample(quick, min(len(quick), SMALLEST_SAMPLE + math.ceil(SAMPLE_SHARE * len(quick))))
-        spent = sum(decided.result.runtime for decided in self._fresh.values())
-        tasks = affordable([self._second_look(mutation) for mutation in drawn], self._baseline, spent)
-        again = self._results_of(tasks[:1])
-        if again and again[0].trial and again[0].trial.route == "process":  # A new interpreter is dearer than a fork.
-            tasks = tasks[: int(checking_seconds(spent) / again[0].runtime)]
-        for result in [*again, *self._results_of(tasks[1:])]:
+        fewest = 0 if self.reused else SMALLEST_SAMPLE  # An earlier run has looked at the runner in this project.
+        drawn = random.sample(quick, min(len(quick), fewest + math.ceil(SAMPLE_SHARE * len(quick))))
+        for result in self._second_looks(drawn):
             first = self._results[result.identification]
             is_comparable = result.verdict is not Verdict.INCONCLUSIVE and not (
                 result.controls or self._rests_on_luck(first)
@@ -214,6 +217,15 @@ class Judging:
                 self._may_run_in_place = False
                 self._decide(in_place)
                 return
+
+    def _second_looks(self, mutations: Sequence[Mutation]) -> list[Result]:
+        """Try the cheapest, which shows what a new process costs, and then as many as there is time for."""
+        tasks = sorted(map(self._second_look, mutations), key=lambda task: seconds_apart(task.plan, self._baseline))
+        if not (first := self._results_of(tasks[:1])):
+            return []
+        spent = sum(decided.result.runtime for decided in self._fresh.values())
+        costs = (first[0].runtime + seconds_apart(task.plan, self._baseline) for task in tasks[1:])
+        return [*first, *self._results_of(tasks[1 : 1 + affordable(costs, spent)])]
 
     def _results_of(self, tasks: Sequence[protocol.Task]) -> list[Result]:
         return [decided.result for decided in self._executor.decide(tasks) if decided.result.kind == "evil"]

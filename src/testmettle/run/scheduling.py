@@ -1,7 +1,7 @@
 """Estimates what trials will cost, and chooses their order and how often a killer is repeated. Pure."""
 
 from bisect import bisect_right
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import accumulate
 
 from testmettle import protocol
@@ -19,28 +19,28 @@ LEAST_VETTING_SECONDS, VETTING_SHARE = 1.0, 0.04
 LEAST_CHECKING_SECONDS, CHECKING_SHARE = 1.0, 0.03
 # Infection probes spare about this share of the trials' time. They slow the suite so many times, and each takes
 # so long to make.
-SPARED_SHARE, INFECTION_SLOWDOWN, PROBE_SECONDS = 0.1, 3, 0.001
+SPARED_SHARE, INFECTION_SLOWDOWN, PROBE_SECONDS = 0.2, 2, 0.001
 # About as long as someone who is trying mettle out will wait.
 SHORT_RUN_SECONDS = 60
 
 
-def estimate(plan: Plan, baseline: Baseline) -> float:
-    """Give the seconds that one worker will spend on a mutation, roughly."""
+def estimate(plan: Plan, baseline: Baseline, survival: float = USUAL_SURVIVAL) -> float:
+    """Give the seconds that one worker will spend on a mutation, roughly. `survival` is its chance of that."""
     if not plan.is_reached:
         return 0.0
     fixed, share = OVERHEAD[plan.runner]
     costs = [baseline.tests[test].record.wall for test in plan.tests]
     everything = baseline.startup.wall + baseline.seconds if plan.needs_whole_suite else sum(costs)
     first = baseline.seconds / 3 if plan.runner == "subprocess" else 3 * min(costs, default=0)
-    return fixed + share * baseline.startup.wall + first + USUAL_SURVIVAL * everything
+    return fixed + share * baseline.startup.wall + first + survival * everything
 
 
-def are_infections_worth_finding(tasks: Sequence[protocol.Task], baseline: Baseline) -> bool:
-    """Say whether the tests that survivors would be spared are likely to take longer than finding that out."""
-    plans = {id(task.plan): task.plan for task in tasks if task.plan.runner != "subprocess"}
-    seconds = {key: estimate(plan, baseline) for key, plan in plans.items()}
-    saving = SPARED_SHARE * sum(seconds.get(id(task.plan), 0) for task in tasks)
-    return saving > baseline.startup.wall + INFECTION_SLOWDOWN * baseline.seconds + PROBE_SECONDS * len(tasks)
+def are_infections_worth_finding(tasks: Sequence[protocol.Task], trial_seconds: float, baseline: Baseline) -> bool:
+    """Say whether the trials would be spared more time than it takes to run their tests with infection probes."""
+    plans = {id(task.plan): task.plan for task in tasks}.values()
+    tests = baseline.with_prerequisites(set().union(*(plan.tests for plan in plans)))
+    seconds = INFECTION_SLOWDOWN * sum(baseline.tests[test].record.wall for test in tests)
+    return bool(tests) and SPARED_SHARE * trial_seconds > baseline.startup.wall + seconds + PROBE_SECONDS * len(tasks)
 
 
 def module_to_start_with(seconds: Mapping[str, float], jobs: int) -> str:
@@ -65,19 +65,21 @@ def waiting_first(tasks: Sequence[protocol.Task], baseline: Baseline) -> tuple[l
     return ordered, sum(by_subject[task.mutation.subject] > 0 for task in tasks)
 
 
-def affordable(tasks: Sequence[protocol.Task], baseline: Baseline, trial_seconds: float) -> list[protocol.Task]:
-    """Choose the tasks that there is time to try again in forks: at least one, and the cheapest first."""
-
-    def cost(task: protocol.Task) -> float:
-        tests = baseline.with_prerequisites(task.plan.tests)
-        return 2 * (OVERHEAD["fork"][0] + sum(baseline.tests[test].record.wall for test in tests))  # With a control.
-
-    ordered = sorted(tasks, key=cost)
-    return ordered[: max(1, bisect_right(list(accumulate(map(cost, ordered))), checking_seconds(trial_seconds)))]
+def quickest_first(tasks: Sequence[protocol.Task], seconds: Mapping[str, float]) -> list[protocol.Task]:
+    """Begin with the task that should take least, so that the first verdict comes soon."""
+    quick = [task for task in tasks if task.plan.tests and task.plan.runner == "in place"]
+    first = min(quick, key=lambda task: seconds.get(task.mutation.identification, 0), default=None)
+    return [first, *(task for task in tasks if task is not first)] if first else list(tasks)
 
 
-def checking_seconds(trial_seconds: float) -> float:
-    return max(LEAST_CHECKING_SECONDS, CHECKING_SHARE * trial_seconds)
+def seconds_apart(plan: Plan, baseline: Baseline) -> float:
+    """Give what a plan's tests take in a new process, with a control."""
+    return 2 * sum(baseline.tests[test].record.wall for test in baseline.with_prerequisites(plan.tests))
+
+
+def affordable(costs: Iterable[float], trial_seconds: float) -> int:
+    """Count the second looks, from the first on, that there is time for."""
+    return bisect_right(list(accumulate(costs)), max(LEAST_CHECKING_SECONDS, CHECKING_SHARE * trial_seconds))
 
 
 def repeats_of(killers: Collection[int], baseline: Baseline, trial_seconds: float) -> dict[int, int]:

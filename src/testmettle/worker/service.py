@@ -114,8 +114,8 @@ class Service:
                 return self._decider.check(trial)
             case protocol.FindReaders(differences):
                 return list(map(self._runners.fresh_import.comparer.readers_of, differences))
-            case protocol.FindInfections(mutations):
-                return find_infections(self._context, self._runners.fresh_import, catalogue, mutations)
+            case protocol.FindInfections(tasks):
+                return find_infections(self._context, self._runners.fresh_import, catalogue, tasks)
             case protocol.Account():
                 return self._runners.account()
             case protocol.StartHunt():

@@ -1,15 +1,17 @@
-"""Learns, in one unmutated run of the suite, which tests each mutation infects."""
+"""Learns, in one unmutated run, which tests each mutation infects."""
 
 import marshal
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from ...model.baseline import ENDING, Baseline, Record, Test
 from ...model.infection import Infection
 from ...model.plan import Reach
 from ...model.subjects import Mutation
 from ...model.trials import TrialRequest
+from ...protocol import Task
 from ..catalogue import Catalogue
 from ..infection.instrumenting import TOO_MUCH, compile_with_infection_probes
 from ..sandbox.copies import remove
@@ -22,30 +24,33 @@ UNSPARING_NOTES = ("thread", "tries-literals")
 
 
 def find_infections(
-    context: Context, runner: FreshImportRunner, catalogue: Catalogue, mutations: Sequence[tuple[Mutation, Reach]]
+    context: Context, runner: FreshImportRunner, catalogue: Catalogue, tasks: Sequence[Task]
 ) -> list[Infection | None]:
     """Gives None for a mutation of which nothing certain is learned."""
     baseline = context.baseline
-    probed = _save_bytecode(context, catalogue, mutations)
-    request = TrialRequest("fresh import", None, is_mutated=False, tolerates_all=True, infection_probes=len(mutations))
-    seen = runner.observe(request)
+    probed = _save_bytecode(context, catalogue, tasks)
+    needed = baseline.with_prerequisites(set().union(*(tasks[number].plan.tests for number in probed)))
+    skipped = tuple(set(range(len(baseline.tests))).difference(needed))
+    request = TrialRequest("fresh import", None, is_mutated=False, skipped=skipped, tolerates_all=True)
+    seen = runner.observe(replace(request, infection_probes=len(tasks))) if probed else Observation()
     context.sandbox.clear_counters()  # The tests' children have counted there.
     if not any(record.key == ENDING for record in seen.records):
-        return [None] * len(mutations)
+        return [None] * len(tasks)
     run = ProbedRun(baseline, seen, context.flaky)
     return [
-        run.infection(number, reach) if number in probed and reach.path not in runner.loaded else None
-        for number, (_, reach) in enumerate(mutations)
+        run.infection(number, task.reach) if number in probed and task.reach.path not in runner.loaded else None
+        for number, task in enumerate(tasks)
     ]
 
 
-def _save_bytecode(context: Context, catalogue: Catalogue, mutations: Sequence[tuple[Mutation, Reach]]) -> set[int]:
-    """Give the places of the mutations that have got a probe."""
+def _save_bytecode(context: Context, catalogue: Catalogue, tasks: Sequence[Task]) -> set[int]:
+    """Give the places of the tasks that have got a probe."""
     sandbox, probed = context.sandbox, set[int]()
     by_file: defaultdict[str, dict[int, Mutation]] = defaultdict(dict)
-    for number, (mutation, reach) in enumerate(mutations):
-        if len(reach.sites) == 1 and reach.definition is None:  # Else it changes its function's shape, or a default.
-            by_file[reach.path][number] = mutation
+    for number, task in enumerate(tasks):
+        changes_only_its_site = len(task.reach.sites) == 1 and task.reach.definition is None
+        if changes_only_its_site:
+            by_file[task.reach.path][number] = task.mutation
     remove(sandbox.layout.infection_bytecode)
     sandbox.layout.infection_bytecode.mkdir()
     for path, its_mutations in by_file.items():
