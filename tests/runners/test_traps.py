@@ -69,7 +69,7 @@ def expectations(project, mutations):
 
 
 def decide(engine, executor, mutations, runner, spares=False):
-    """Give what was decided of each mutation, once all controls have passed. `spares` the tests that it leaves alone."""
+    """Give what was decided of each mutation, once all controls have passed. `spares` uninfected tests."""
     tasks = [engine.task(mutation, PLANS[runner](engine.plan_of(mutation))) for mutation in mutations]
     if spares:
         found = executor.workers[0].ask(protocol.FindInfections(tasks))

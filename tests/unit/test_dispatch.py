@@ -38,7 +38,7 @@ def runners_of(monkeypatch):
             monkeypatch.setattr(dispatch, name, lambda *_, **__: SimpleNamespace(run=run, refusal=""))
         sandbox = SimpleNamespace(setup=SimpleNamespace(command=(), number=0))
         return dispatch.Runners(
-            Context(sandbox, None, suite.baseline, None, {}, None, flaky=suite.flaky), SimpleNamespace(refusal="")
+            Context(sandbox, None, suite.baseline, None, {}, None, None, flaky=suite.flaky), SimpleNamespace(refusal="")
         )
 
     return make

@@ -91,6 +91,14 @@ def test_the_verdict_says_how_the_test_ended(habit, verdict, at_import):
     assert suite.judgement.trial.killer == (None if verdict == "survived" else 1)
 
 
+def test_an_import_that_hangs_gets_one_short_try_before_its_full_limit():
+    hang = {"status": 137, "exceeded": "cpu"}
+    suite = Suite(at_import=True, upset=lambda one: hang if one.runner == "fresh import" and one.is_mutated else None)
+
+    assert suite.decide() == "timed out"
+    assert [one.tests for one in suite.requests if one.runner == "fresh import" and one.is_mutated] == [(), None]
+
+
 def test_an_unreached_mutation_has_no_trial():
     suite = Suite(reach=[])
 

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from .flaky import Control
 from .plan import Plan
+from .shortcuts import SHORTCUTS, Shortcut
 from .trials import TestId, Trial, TrialRequest, Verdict
 
 Answer = TypeVar("Answer")
@@ -26,6 +27,7 @@ class Search:
     suite_size: int = 0
     has_unsteady_test: bool = False  # One of the plan's never leaves the same twice, so all later tests must run.
     favourite: int | None = None  # A test that is so likely to kill it that it is worth a fresh import of its own.
+    shortcuts: frozenset[Shortcut] = frozenset(SHORTCUTS)  # Those that are worth taking.
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,7 @@ class _Ladder:
         self._needs_whole_suite = search.plan.needs_whole_suite
         self._leaves_other_state = search.has_unsteady_test and search.plan.runner == "in place"
         self._failed_flaky: set[int] = set()
+        self._shortcuts = search.shortcuts
         self._last_pass: Trial | None = None
 
     @property
@@ -106,12 +107,15 @@ class _Ladder:
         if hint is not None and (catch := (yield from self._try_hint(hint))):
             return catch
         favourite = self._search.favourite
-        is_worth_an_import = hint is None and favourite not in (*self._flaky, *self._guessed)
+        is_worth_an_import = (
+            "guess" in self._shortcuts and hint is None and favourite not in (*self._flaky, *self._guessed)
+        )
         if favourite is not None and is_worth_an_import and (catch := (yield from self._guess_by_import([favourite]))):
             return catch
-        if plan.after_import and not self._search.finds_all_killers:
+        if plan.after_import and "compare" in self._shortcuts and not self._search.finds_all_killers:
             request = TrialRequest("fresh import", (), compares=True)
             trial = yield request
+            self._note_hang(trial)
             if trial.failed and (catch := (yield from self._confirm(request, trial))):
                 return catch
             self._narrow(plan.after_import, trial)
@@ -121,8 +125,9 @@ class _Ladder:
         if is_worth_hinting and (hint := (yield from self._hint(ranked[GUESSES_BEFORE_IMPORT:]))) is not None:
             return (yield from self._try_hint(hint))
         untried = [test for test in self._search.suite if test not in self._guessed and test not in self._flaky]
-        if self._needs_whole_suite and len(self._guessed) >= GUESSES_AFTER_IMPORT:
-            return None  # The likeliest have passed in place.
+        have_likeliest_passed = self._needs_whole_suite and len(self._guessed) >= GUESSES_AFTER_IMPORT
+        if have_likeliest_passed or "guess" not in self._shortcuts:
+            return None
         if not self._needs_whole_suite:
             chosen = set(self._plan.tests)
             untried = [test for test in untried if test in chosen] if len(chosen) > GUESSES_BEFORE_IMPORT else []
@@ -140,6 +145,7 @@ class _Ladder:
         """A test that has failed from its true state need not be given that again, if it fails without it too."""
         request = TrialRequest("fresh import", (test,), is_hasty=True, is_guess=True, is_alone=True)
         trial = yield request
+        self._note_hang(trial)
         if trial.is_slow and trial.killer == test:
             self._put_off.append(test)
         elif trial.has_run and not trial.is_clean and not trial.is_slow:
@@ -272,7 +278,13 @@ class _Ladder:
         catch = (yield from self._confirm(request, trial)) if trial.has_run else None
         return catch or Judgement(Verdict.INCONCLUSIVE, trial)
 
+    def _note_hang(self, trial: Trial) -> None:
+        """An import that is slow would be so in each further shortcut."""
+        if trial.is_slow and not trial.started:
+            self._shortcuts = frozenset()
+
     def _note(self, trial: Trial, clears: bool) -> None:
+        self._note_hang(trial)
         self._needs_whole_suite |= trial.leaves_other_state and self._plan.runs_at_import
         self._leaves_other_state |= trial.leaves_other_state and not self._plan.runs_at_import
         self._failed_flaky.update(trial.tolerated)

@@ -234,12 +234,16 @@ class Catalogue:
     def use_probes(self, folder: Path, first_sites: Mapping[str, int]) -> None:
         self._bytecode, self._first_sites, self._probed = folder, dict(first_sites), {}
 
-    def mutant(self, mutation: Mutation) -> Mutant:
-        subject = mutation.subject
-        if (path := subject.path) not in self._probed:
+    def probed(self, path: str) -> CodeType | None:
+        """Give a module as test processes import it, if it has probes."""
+        if path not in self._probed:
             self._probed[path] = None
             with suppress(KeyError, OSError):
                 name = self.bytecode_name(path, self._first_sites[path])
                 self._probed[path] = marshal.loads((self._bytecode / name).read_bytes())
-        module = self[path]
-        return Mutant(module.file, *module.original(subject), self._probed[path], subject, mutation.source)
+        return self._probed[path]
+
+    def mutant(self, mutation: Mutation) -> Mutant:
+        subject = mutation.subject
+        module = self[subject.path]
+        return Mutant(module.file, *module.original(subject), self.probed(subject.path), subject, mutation.source)

@@ -14,6 +14,7 @@ from ..model.plan import Plan
 from ..model.ranking import Ranking
 from ..model.results import Result
 from ..model.search import Judgement, Search
+from ..model.shortcuts import Shortcuts
 from ..model.steps import next_step
 from ..model.subjects import Subject
 from ..model.trials import RUNNERS, Difference, Trial, TrialRequest, judge
@@ -34,6 +35,7 @@ class Decider:
     ) -> None:
         self._context, self._runners, self._catalogue, self._send = context, runners, catalogue, send
         self._ranking = Ranking(context.baseline, SuiteText(catalogue.folder).of)
+        self._shortcuts = Shortcuts(context.baseline.startup.wall + context.baseline.seconds)
         self._controlled: set[Subject] = set()
         self._threads: list[threading.Thread] = []
         self._errors: list[BaseException] = []
@@ -84,6 +86,8 @@ class Decider:
                 self._send_controls(subject, task)
             if verdict.is_caught and trial and trial.killer is not None:
                 self._ranking.learn(mutation, trial.killer)
+            if plan.runs_at_import and plan.needs_whole_suite:
+                self._shortcuts.learn(steps)
             mutated = [(request, trial) for request, trial in steps if request.is_mutated and trial.has_run]
             is_known = all(trial.sites is not None for _, trial in mutated)
             sites = frozenset(site for _, trial in mutated for site in trial.sites or ())
@@ -142,6 +146,7 @@ class Decider:
             has_unsteady_test=not self._context.unsteady.isdisjoint(plan.tests),
             coins=int.from_bytes(os.urandom(COIN_BYTES), "little") if flaky else 0,
             finds_all_killers=finds_all_killers,
+            shortcuts=self._shortcuts.paying,
             favourite=self._ranking.favourite(task.mutation) if task.hint is None else task.hint,
         )
 

@@ -33,10 +33,13 @@ def compile_with_probes(tree: ast.Module, path: str, first_site: int, name: str)
     return compile_with_tags(tree, path)
 
 
-def add_probes(tree: ast.Module, first_site: int, name: str) -> None:
+def add_probes(tree: ast.Module, first_site: int, name: str, only_entries: bool = False) -> None:
+    """With `only_entries`, each function gets just the probe of its first site."""
     probed: defaultdict[tuple[ast.AST, str], dict[ast.AST, int]] = defaultdict(dict)
     for number, site in enumerate(Sites(tree).all, first_site + 1):
-        probed[site.holder, site.field][site.node] = number
+        is_entry = isinstance(site.holder, (*FUNCTIONS, ast.Lambda)) and (site.holder, site.field) not in probed
+        if is_entry or not only_entries:
+            probed[site.holder, site.field][site.node] = number
     for (holder, field), numbers in probed.items():
         value = getattr(holder, field)
         if isinstance(value, list):

@@ -20,6 +20,7 @@ from .channel import Channel
 from .deciding import Decider
 from .hunting import Hunter
 from .integrations.django import made_databases
+from .lightening import Lightener
 from .runners.base import Context
 from .runners.dispatch import Runners
 from .runners.infecting import find_infections
@@ -140,7 +141,8 @@ class Service:
             self._close_processes(sandbox)
         sandbox.is_serial = baseline.is_serial
         sandbox.claims = frozenset(filter(os.path.isabs, baseline.noted("claim", "made")))
-        context = Context(sandbox, self._processes, baseline, request.limits, request.kept, self._turn)
+        lightener = Lightener(baseline, catalogue, sandbox.first_sites, sandbox.setup.probe_name)
+        context = Context(sandbox, self._processes, baseline, request.limits, request.kept, self._turn, lightener)
         context.flaky |= request.flaky
         self._context, self._runners = context, Runners(context, self._server)
         self._decider = Decider(context, self._runners, catalogue, self._channel.send)

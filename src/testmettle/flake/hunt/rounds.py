@@ -25,9 +25,9 @@ ZONES = {
 
 def zones() -> list[str]:
     """The C library takes a name that it does not know for UTC, and says nothing."""
-    folder = os.environ.get("TZDIR") or "/usr/share/zoneinfo"
     if os.name == "nt":
         return list(ZONES.values())
+    folder = os.environ.get("TZDIR") or "/usr/share/zoneinfo"
     return [name if os.path.exists(os.path.join(folder, name)) else rule for name, rule in ZONES.items()]
 
 

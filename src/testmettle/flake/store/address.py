@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -56,14 +57,13 @@ class Address:
     @property
     def may_exist(self) -> bool:
         """Whether there may be a history. A file that is out of reach must not read as an empty one."""
-        try:
-            if self.file:
-                self.file.stat()
-        except FileNotFoundError:  # Windows says so too of a path that leads through a file.
-            assert self.file
-            return any(map(os.path.isfile, self.file.parents))
-        except OSError:
+        if not self.file:
             return True
+        with suppress(OSError):
+            try:
+                self.file.stat()
+            except FileNotFoundError:  # Windows says so too of a path that leads through a file.
+                return any(map(os.path.isfile, self.file.parents))
         return True
 
     @property

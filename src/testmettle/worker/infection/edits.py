@@ -23,8 +23,8 @@ NONE = ast.Constant(None)
 class Stored(ast.expr):
     """What an assignment's target holds, provided that assigning the same again would do nothing."""
 
-    _fields = ("target",)
-    target: ast.expr
+    def __init__(self, target: ast.expr) -> None:
+        self.target = target
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,7 @@ def _functions_by_line(file: SourceFile, first_site: int) -> Functions:
     found = {}
     for number, site in enumerate(Sites(parse(file)).all, first_site + 1):
         if isinstance(function := site.holder, ast.FunctionDef) and site.field == "body":
-            line = min(node.lineno for node in (function, *function.decorator_list))
+            line = function.decorator_list[0].lineno if function.decorator_list else function.lineno
             found[function.name, line] = function, number
     return found
 

@@ -16,6 +16,7 @@ from ...model.plan import DatabaseUse
 from ...model.trials import Route, Trial, TrialRequest
 from ..board import NO_STEP
 from ..inserting import Mutant
+from ..lightening import Lightener
 from ..sandbox.locks import wait_for_lock
 from ..sandbox.outside import restore_outside
 from ..sandbox.sandbox import Sandbox
@@ -57,6 +58,7 @@ class Context:
     limits: protocol.Limits
     kept: Mapping[str, str | None]
     turn: Turn
+    lightener: Lightener
     flaky: set[int] = field(default_factory=set)
     repeatable: set[int] = field(default_factory=set)
     unsteady: set[int] = field(default_factory=set)  # What they leave differs from run to run, even unmutated.
@@ -128,6 +130,12 @@ class Context:
         assert insertion.mutant
         swaps = insertion.mutant.swaps(self.sandbox.setup.probe_name if counts_calls else None)
         return None if swaps is None else marshal.dumps(swaps)
+
+    def lightening(self, request: TrialRequest, insertion: Insertion, order: Sequence[int | None]) -> bytes:
+        """An unmutated trial keeps all its probes, since its counts are compared with the baseline's."""
+        if not (request.is_mutated and insertion.mutant):
+            return b""
+        return self.lightener.swaps(order, insertion.mutant.subject, is_on_disk=request.runner == "fresh import")
 
     def save_mutant(self, mutant: Mutant, has_probes: bool) -> None:
         self.sandbox.edit(mutant.subject.path, mutant.file_bytes, mutant.module_code if has_probes else None)

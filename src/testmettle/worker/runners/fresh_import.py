@@ -12,9 +12,6 @@ from .new_process import NewProcessRunner, Started
 from .observations import Observation
 from .processes import SERVER_LOST, Process
 
-# Without a fork, comparing the imports and trying their readers takes several interpreters. Such a suite takes less.
-SHORT_SUITE_SECONDS = 10
-
 
 class FreshImportRunner(NewProcessRunner):
     route = "cold"
@@ -29,8 +26,6 @@ class FreshImportRunner(NewProcessRunner):
 
     def run(self, request: TrialRequest, insertion: Insertion) -> Trial:
         if request.compares and request.is_mutated:
-            if self.refusal and self.baseline.seconds < SHORT_SUITE_SECONDS:
-                return self.context.refused("process", self.refusal)
             return self.comparer.compare(request, insertion)
         return super().run(request, insertion)
 

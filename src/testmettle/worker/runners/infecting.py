@@ -83,8 +83,8 @@ class ProbedRun:
                     self._infected[number] |= 1 << place
                 if place not in flaky and place not in sharing and _is_steady(baseline.tests[place], record):
                     self._steady |= 1 << place
-            for number, site in map(str.split, record.noted("calls")):
-                self._called[int(number)].add(int(site))
+            for probe, site in map(str.split, record.noted("calls")):
+                self._called[int(probe)].add(int(site))
         self._unseen = _counted_elsewhere(baseline, seen)
 
     def infection(self, number: int, reach: Reach) -> Infection | None:

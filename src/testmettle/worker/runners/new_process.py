@@ -144,6 +144,7 @@ class NewProcessRunner(ABC):
             fresh_chance=request.judges_flaky,
             database=insertion.database,
             edited=str(context.sandbox.layout.project / path),
+            lightening=context.lightening(request, insertion, seen.order) if self.has_probes else b"",
         )
         has_parked = False
 

@@ -208,7 +208,7 @@ class TestProcess:
         if request.afterwards == "keep":
             assert recorder.state
             recorder.timeline = Timeline(recorder.state)
-        elif swaps and not self._live.is_searched:
+        elif (swaps or request.lightening) and not self._live.is_searched:
             self._live.look_for_more()
         if refusal := self._live.refusal(swaps):
             return protocol.Ran(refusal=refusal)
@@ -219,7 +219,9 @@ class TestProcess:
         self.databases.use(request.database, request.edited)
         startup.state["allowed"].clear()
         self._interrupts.mutated = [code for _, _, new, _ in swaps if new for code in walk(new)]
-        with self._live.swapped(swaps), suite.running():
+        offered = marshal.loads(request.lightening) if request.lightening else []
+        lightening = [swap for swap in offered if not self._live.refusal([swap])]
+        with self._live.swapped(lightening), self._live.swapped(swaps), suite.running():
             records, is_undone = self._run_steps(suite, request)
         if request.afterwards == "keep":
             self._live.look_for_more()
