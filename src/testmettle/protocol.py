@@ -491,7 +491,7 @@ class Run(Request[Ran]):
     fresh_chance: bool = False
     database: DatabaseUse = "template"
     edited: str = ""  # The mutated file, by its whole path.
-    lightening: bytes = b""  # More swaps, of code with fewer probes. One that does not fit is passed over.
+    lightening: bytes = b""  # Marshalled pairs: a function's code, and the same with fewer probes.
 
 
 @dataclass(frozen=True)

@@ -37,3 +37,20 @@ def test_an_edit_of_a_function_that_only_the_mutant_calls_outdates_its_verdict(m
     project.mettle(*run)
 
     assert verdict_of(project, "shop.py", "1 > 1", "1 >= 1") == "killed"
+
+
+@pytest.mark.parametrize(
+    ("source", "check"),
+    [
+        ("import types\n\n@types.coroutine\ndef pause():\n    yield\n", "waiting().send(None)"),
+        ("def pause():\n    pass\n\nHIDDEN = {pause.__code__}\n", "assert work.pause.__code__ in work.HIDDEN"),
+    ],
+    ids=["altered by a decorator", "known by its code"],
+)
+def test_a_function_that_cannot_do_with_other_code_kills_nothing(make_project, source, check):
+    test = f"{TEST}    {check}\n\nasync def waiting():\n    await work.pause()\n"
+    project = make_project({"work.py": WORK + source, "shop.py": SOURCES["import"], "tests/test_shop.py": test})
+
+    project.mettle("run", "shop", "work", "--operator", "shift_boundary")
+
+    assert verdict_of(project, "shop.py", "1 > 1", "1 >= 1") == "survived"

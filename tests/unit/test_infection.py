@@ -83,6 +83,12 @@ def items(a, b):
     c -= 0
     return c
 
+def recursion(a, b, again=True):
+    if a == b:
+        return 1
+    if again:
+        return recursion(b, a, again=False)
+
 def calls(a, b):
     at(a, 1)
     if safely(a) == 7 or at(b, 0) == "a":
@@ -91,7 +97,7 @@ def calls(a, b):
         return total
     return f"{a.strip() if type(a) is str else b!r:>{3}}"
 """
-FUNCTIONS = ("limits", "conditions", "members", "attributes", "items", "calls")
+FUNCTIONS = ("limits", "conditions", "members", "attributes", "items", "recursion", "calls")
 SPECIAL = ["bool", "len", "eq", "ne", "lt", "le", "gt", "ge", "contains", "getitem", "setitem", "hash", "getattr"]
 SPECIAL += ["setattr", "neg", "mod", "add", "iadd", "isub"]
 

@@ -87,6 +87,7 @@ class Trial:
     difference: Difference | None = None  # What those readers can tell.
     imports_differ: bool = False  # And not only as they do from one unmutated run to the next.
     was_prepared: bool = False  # So its control must be too, and otherwise not.
+    was_lightened: bool = False  # It ran with fewer probes, which no control does.
     pollutes: bool = False  # A test changed something that it does not touch unmutated.
     sites: frozenset[int] | None = None  # Those that only the mutant led the tests to. None if they are not known.
 

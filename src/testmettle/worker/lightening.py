@@ -6,11 +6,11 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from types import CodeType
 
 from ..model.baseline import Baseline
 from ..model.subjects import Subject
 from ..mutation.source import parse
-from ..protocol import Swap
 from .catalogue import Catalogue
 from .codes import walk
 from .probes import add_probes, compile_with_tags, tag_of
@@ -25,41 +25,39 @@ class Lightener:
     def __init__(self, baseline: Baseline, catalogue: Catalogue, first_sites: Mapping[str, int], name: str) -> None:
         """`name` is the builtin that holds the counters."""
         self._baseline, self._catalogue, self._first_sites, self._name = baseline, catalogue, first_sites, name
+        self.does_harm = False  # A test has noticed, as one can where the project knows functions by their code.
 
     def swaps(self, tests: Iterable[int | None], subject: Subject, is_on_disk: bool) -> bytes:
         """Give what lightens a trial of these tests, if that pays. The subject keeps its probes.
 
         So does all its file if that was imported mutated, since its lines may have moved.
         """
-        if sum(self._hits[test] for test in tests if test is not None) < MANY_HITS:
+        if self.does_harm or sum(self._hits[test] for test in tests if test is not None) < MANY_HITS:
             return b""
-        chosen = [swap for path, swaps in self._by_file.items() if path != subject.path for _, swap in swaps]
+        chosen = [pair for path, pairs in self._by_file.items() if path != subject.path for pair in pairs]
         neighbours = () if is_on_disk else self._by_file.get(subject.path, ())
-        chosen += [swap for line, swap in neighbours if not subject.first_line <= line <= subject.last_line]
-        return marshal.dumps(chosen)
+        lines = range(subject.first_line, subject.last_line + 1)
+        return marshal.dumps(chosen + [pair for pair in neighbours if pair[0].co_firstlineno not in lines])
 
     @cached_property
     def _hits(self) -> list[int]:
         return [sum(array("Q", test.record.counts)) for test in self._baseline.tests]
 
     @cached_property
-    def _by_file(self) -> dict[str, list[tuple[int, Swap]]]:
-        """A swap for each function of the busy files, with its first line."""
+    def _by_file(self) -> dict[str, list[tuple[CodeType, CodeType]]]:
+        """Each function of the busy files, with its probes and with few."""
         starts, paths = zip(*sorted((site, path) for path, site in self._first_sites.items()), strict=True)
         hits = Counter[str]()
         for test in self._baseline.tests:
             for site, count in test.record.hits.items():
                 hits[paths[bisect_right(starts, site) - 1]] += count
         least = BUSY_SHARE * hits.total()
-        return {path: self._swaps_in(path) for path in hits if hits[path] >= least}
+        return {path: self._pairs_in(path) for path in hits if hits[path] >= least}
 
-    def _swaps_in(self, path: str) -> list[tuple[int, Swap]]:
+    def _pairs_in(self, path: str) -> list[tuple[CodeType, CodeType]]:
         if not (probed := self._catalogue.probed(path)):
             return []
         add_probes(tree := parse(self._catalogue[path].file), self._first_sites[path], self._name, only_entries=True)
         light = {tag_of(code): code for code in walk(compile_with_tags(tree, path))}
-        return [
-            (code.co_firstlineno, (tag, code.co_code, light[tag], ()))
-            for code in walk(probed)
-            if (tag := tag_of(code)) and tag in light and light[tag].co_firstlineno == code.co_firstlineno
-        ]
+        pairs = ((code, light.get(tag)) for code in walk(probed) if (tag := tag_of(code)))
+        return [(old, new) for old, new in pairs if new and new.co_firstlineno == old.co_firstlineno]

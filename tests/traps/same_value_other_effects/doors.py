@@ -30,4 +30,9 @@ def is_thick(depth):
     return depth > 4
 
 
+def numbers(skipped):
+    return (number for number in range(9) if number != skipped)
+
+
 THICK = is_thick(4)
+NUMBERS = numbers(2)

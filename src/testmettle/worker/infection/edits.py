@@ -105,6 +105,9 @@ def _within(path: list[_Pair]) -> Swap | None:
     """Go down to the smallest expression that holds all that differs, and then up as far as that may be hidden."""
     while len(inner := list(_differing_parts(path[-1]))) == 1:
         path += inner
+    # Its items are made later, perhaps in a test that does not run the statement and so has the original's code.
+    if any(isinstance(pair.old, ast.GeneratorExp) for pair in path):
+        return None
     while path and not _stands_alone(path):
         path.pop()
     if not path:

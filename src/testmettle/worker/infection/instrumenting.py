@@ -26,19 +26,21 @@ def compile_with_infection_probes(
     file: SourceFile, mutations: Mapping[int, Mutation], first_site: int, probe_name: str
 ) -> tuple[CodeType, set[int]]:
     """`mutations` are by the numbers of their probes. Also gives the numbers of those that have got one."""
-    tree = parse(file)
+    tree, functions, name = parse(file), _functions_by_line(file, first_site), builtin_name(probe_name)
     sites, probed = Sites(tree), set()
     probes: defaultdict[ast.AST, list[ast.expr]] = defaultdict(list)
     for number, mutation in mutations.items():
         with suppress(*TOO_MUCH):
-            if (statement := _statement_around(sites, mutation)) and (
-                swap := swap_of(statement, mutation, file.layout)
-            ):
-                probes[swap.place].append(_probe(swap, f"{builtin_name(probe_name)}[{number}]"))
+            statement = _statement_around(sites, mutation)
+            if statement and (swap := swap_of(statement, mutation, file.layout)):
+                lines = range(mutation.subject.first_line, mutation.subject.last_line + 1)
+                own = tuple(site for (_, line), (_, site) in functions.items() if line in lines)
+                probes[swap.place].append(_probe(swap, f"{name}.all[{number}]", own))
                 probed.add(number)
     add_probes(tree, first_site, probe_name)
+    tree.body += ast.parse(f"{name}.imported.add({file.path!r})").body
     code = compile_with_tags(_Inserter(probes).visit(tree), file.path)
-    return _with_guarded_functions(code, _functions_by_line(file, first_site)), probed
+    return _with_guarded_functions(code, functions), probed
 
 
 def _statement_around(sites: Sites, mutation: Mutation) -> ast.AST | None:
@@ -48,10 +50,10 @@ def _statement_around(sites: Sites, mutation: Mutation) -> ast.AST | None:
     return sites[number].node if number else None
 
 
-def _probe(swap: Swap, probe: str) -> ast.expr:
+def _probe(swap: Swap, probe: str, own: tuple[int, ...]) -> ast.expr:
     """Give an expression that is always false."""
     old, new = (f"lambda {GUARD}: {guarded(side)}" for side in (swap.old, swap.new))
-    return ast.parse(f"{probe}.is_open and {probe}.compare({swap.use!r}, {old}, {new})", mode="eval").body
+    return ast.parse(f"{probe}.is_open and {probe}.compare({swap.use!r}, {old}, {new}, {own})", mode="eval").body
 
 
 class _Inserter(ast.NodeTransformer):

@@ -23,13 +23,17 @@ class Probe:
         self.is_open = True  # The two have agreed each time in this test.
         self.original, self.mutant = Guard(), Guard()
 
-    def compare(self, use: Use, old: Expression, new: Expression) -> None:
+    def compare(self, use: Use, old: Expression, new: Expression, own: tuple[int, ...]) -> None:
+        """`own` has the sites by which a guard knows the mutated function. A call of that would not be the mutant's."""
         self.original.calls = self.mutant.calls = 0
         try:
             agree = self._agree(use, old, new)
         except Exception:  # Which of them raises what is for a trial to show.
             agree = False
-        if not agree or self.original.has_given_up or self.mutant.has_given_up:
+        is_certain = not (self.original.has_given_up or self.mutant.has_given_up) and self.mutant.entered.isdisjoint(
+            own
+        )
+        if not (agree and is_certain):
             self.is_open = False
             self._closed.append(self)
 
@@ -51,8 +55,9 @@ class Probe:
 class Probes:
     def __init__(self, count: int, probe_name: str) -> None:
         self._closed: list[Probe] = []
-        self._all = [Probe(number, self._closed) for number in range(count)]
-        setattr(builtins, builtin_name(probe_name), self._all)
+        self.all = [Probe(number, self._closed) for number in range(count)]
+        self.imported: set[str] = set()  # The files that were imported with their probes.
+        setattr(builtins, builtin_name(probe_name), self)
 
     def take(self) -> Iterator[Note]:
         """Name those that have seen a difference since the last call."""
@@ -62,7 +67,8 @@ class Probes:
             numbers.append(str(probe.number))
         yield "infects", " ".join(numbers)
 
-    def calls(self) -> Iterator[Note]:
-        """Give a site of each function that a mutated expression has called."""
-        for probe in self._all:
+    def summary(self) -> Iterator[Note]:
+        """Name the files with probes, and a site of each function that a mutated expression has called."""
+        yield from (("probed", path) for path in self.imported)
+        for probe in self.all:
             yield from (("calls", f"{probe.number} {site}") for site in probe.mutant.entered)

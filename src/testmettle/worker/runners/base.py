@@ -40,6 +40,7 @@ class Insertion:
     database: DatabaseUse = "template"
     runs_at_import: bool = False
     may_reuse: bool = False  # Its tests may start from a state that was put back.
+    may_lighten: bool = True
     writable: frozenset[str] = frozenset()  # Folders outside the sandbox, in which this mutant may make files.
 
 
@@ -133,7 +134,8 @@ class Context:
 
     def lightening(self, request: TrialRequest, insertion: Insertion, order: Sequence[int | None]) -> bytes:
         """An unmutated trial keeps all its probes, since its counts are compared with the baseline's."""
-        if not (request.is_mutated and insertion.mutant):
+        expects_pass = not (request.is_hasty or request.tolerates_all or request.judges_flaky)
+        if not (request.is_mutated and insertion.mutant and insertion.may_lighten and expects_pass):
             return b""
         return self.lightener.swaps(order, insertion.mutant.subject, is_on_disk=request.runner == "fresh import")
 

@@ -67,6 +67,10 @@ class Runners:
         if request.runner == "in place" and (failure := self._failed_neutral(request, insertion)):
             return failure
         trial = self._once(request, insertion)
+        if trial.was_lightened and not trial.passed:
+            insertion, lightened = replace(insertion, may_lighten=False), trial
+            trial = self._once(request, insertion)
+            self._context.lightener.does_harm |= (trial.passed, trial.killer) != (False, lightened.killer)
         if trial.exceeded == "wall" and not (request.is_hasty or KNOWS_WAITING):  # It may only have been starved.
             trial = self._once(request, insertion)
         folders = frozenset(map(existing_parent, self._context.wanted_outside)) if trial.failed else frozenset()
@@ -85,7 +89,7 @@ class Runners:
         key = insertion.mutant.subject, request.runner
         if request.is_guess and insertion.runs_at_import:
             return None
-        neutral = replace(insertion, mutant=insertion.mutant.neutral())
+        neutral = replace(insertion, mutant=insertion.mutant.neutral(), may_lighten=False)
         tests = () if key in self.neutrals else request.tests or self._first_reaching(insertion)
         steady = [test for test in tests if test not in self._context.flaky]
         for test in steady:

@@ -34,11 +34,10 @@ def find_infections(
     request = TrialRequest("fresh import", None, is_mutated=False, skipped=skipped, tolerates_all=True)
     seen = runner.observe(replace(request, infection_probes=len(tasks))) if probed else Observation()
     context.sandbox.clear_counters()  # The tests' children have counted there.
-    if not any(record.key == ENDING for record in seen.records):
-        return [None] * len(tasks)
+    paths = {path for record in seen.records if record.key == ENDING for path in record.noted("probed")} - runner.loaded
     run = ProbedRun(baseline, seen, context.flaky)
     return [
-        run.infection(number, task.reach) if number in probed and task.reach.path not in runner.loaded else None
+        run.infection(number, task.reach) if number in probed and task.reach.path in paths else None
         for number, task in enumerate(tasks)
     ]
 

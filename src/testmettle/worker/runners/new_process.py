@@ -146,7 +146,7 @@ class NewProcessRunner(ABC):
             edited=str(context.sandbox.layout.project / path),
             lightening=context.lightening(request, insertion, seen.order) if self.has_probes else b"",
         )
-        has_parked = False
+        seen.is_lightened, has_parked = bool(run.lightening), False
 
         def on_waiting(step: int) -> None:
             nonlocal has_parked

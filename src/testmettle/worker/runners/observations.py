@@ -25,6 +25,7 @@ class Observation:
     has_new_cases: bool = False  # The mutation gave a test more cases, and they were not run.
     has_probes: bool = True
     counts_calls: bool = False
+    is_lightened: bool = False
     expected: Mapping[int, Effect | None] = field(default_factory=dict)  # Where this runner's are not the baseline's.
     changed_files: set[str] = field(default_factory=set)
     collection: protocol.Collection | None = None
@@ -71,6 +72,7 @@ def trial_from(
 ) -> Trial:
     """`sites` are those that a mutation has replaced. `blank` has the trial's route and worker."""
     trial = replace(blank, status=seen.status, finished=seen.is_finished, runtime=seen.runtime, log=seen.log)
+    trial = replace(trial, was_lightened=True) if seen.is_lightened else trial
     if seen.error or seen.refusal:
         return replace(trial, error=seen.error, refusal=seen.refusal)
     is_swapped_in = trial.route == "warm"

@@ -96,7 +96,7 @@ class TestProcess:
 
     def _pause(self) -> None:
         loaded = (os.path.relpath(path, self.layout.project) for path in loaded_from(str(self.layout.code)))
-        request = self._serve(protocol.Paused(frozenset(loaded)))
+        request = self._serve(protocol.Paused(frozenset(path.replace(os.sep, "/") for path in loaded)))
         if isinstance(request, protocol.PauseBefore):
             pause_before_import(str(self.layout.project / request.path), self._pause)
         else:
@@ -219,8 +219,7 @@ class TestProcess:
         self.databases.use(request.database, request.edited)
         startup.state["allowed"].clear()
         self._interrupts.mutated = [code for _, _, new, _ in swaps if new for code in walk(new)]
-        offered = marshal.loads(request.lightening) if request.lightening else []
-        lightening = [swap for swap in offered if not self._live.refusal([swap])]
+        lightening = self._live.fitting(marshal.loads(request.lightening)) if request.lightening else []
         with self._live.swapped(lightening), self._live.swapped(swaps), suite.running():
             records, is_undone = self._run_steps(suite, request)
         if request.afterwards == "keep":
@@ -280,7 +279,7 @@ class TestProcess:
         if self.notes:
             self.notes.note_ending(self.recorder.current.notes, self.recorder.state, startup.state["sources"])
         if self._infection:
-            self.recorder.current.notes.update(self._infection.calls())
+            self.recorder.current.notes.update(self._infection.summary())
         record = replace(self.recorder.end(), effect=None)
         for stream in (sys.__stdout__, sys.__stderr__):
             with suppress(Exception):

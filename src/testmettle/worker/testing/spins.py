@@ -140,7 +140,7 @@ def _parts(thing: Any, names: Sequence[str]) -> tuple[bool, list[Any]]:
         raise Unprovable
     if issubclass(base, dict):
         return False, [*base.__iter__(thing), *gc.get_referents(thing)]
-    if base is object and REFLECTION.isdisjoint(names) and _has_only_dictionary(kind):
+    if base is object and REFLECTION.isdisjoint(names) and _is_only_used_by_name(kind):
         space = object.__getattribute__(thing, "__dict__")  # What the loop does not name, it cannot change.
         return False, [kind, *(part for name in names if name in space for part in (name, space[name]))]
     if base is object or base in CONTAINERS:
@@ -150,8 +150,12 @@ def _parts(thing: Any, names: Sequence[str]) -> tuple[bool, list[Any]]:
     return True, gc.get_referents(thing)
 
 
-def _has_only_dictionary(kind: type) -> bool:
-    return bool(kind.__dictoffset__) and not any(vars(base).get("__slots__") for base in kind.__mro__)
+def _is_only_used_by_name(kind: type) -> bool:
+    """Say whether an instance has just a dictionary, and no property that C code reads from it."""
+    members = [member for base in kind.__mro__ for member in vars(base).values()]
+    has_getter_in_c = any(isinstance(one, property) and type(one.fget) is not FunctionType for one in members)
+    has_slots = any(vars(base).get("__slots__") for base in kind.__mro__)
+    return bool(kind.__dictoffset__) and not (has_slots or has_getter_in_c)
 
 
 def _is_pure(function: Any) -> bool:

@@ -5,7 +5,7 @@ import weakref
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from types import FunctionType
+from types import CodeType, FunctionType
 
 from ...protocol import Swap
 from ..compat.importing import in_file
@@ -38,6 +38,11 @@ class LiveCode:
                 if default and repr(_defaults_of(function).get(default[0], function)) != repr(default[1]):
                     return "a function was given other defaults when it was imported"
         return ""
+
+    def fitting(self, pairs: Sequence[tuple[CodeType, CodeType]]) -> list[Swap]:
+        """Swap each old code for the new, unless a decorator has altered it, as `types.coroutine` does."""
+        live = ((old, new, self._functions.get(tag_of(old), ())) for old, new in pairs)
+        return [(tag_of(old), b"", new, ()) for old, new, its in live if all(one.__code__ == old for one in its)]
 
     @contextmanager
     def swapped(self, swaps: Sequence[Swap]) -> Iterator[None]:

@@ -64,3 +64,11 @@ def test_a_parameter_has_tried_the_limit(is_heavy):
 
 def test_the_import_has_tried_the_limit():
     assert not doors.THICK
+
+
+def test_numbers_begin_at_nought():
+    assert next(doors.numbers(5)) == 0
+
+
+def test_what_the_import_began_has_a_gap():
+    assert 2 not in doors.NUMBERS
