@@ -25,7 +25,7 @@ def status_of(code):
     exec(code + "\\nloop()", {"__name__": "mutant"})
 
 __name__ = "_mettle"  # A look goes no further up the stack than mettle's own frames.
-board = types.SimpleNamespace()
+board = types.SimpleNamespace(limit=6)
 Interrupts(board, lambda: os._exit(42)).install()
 signal.signal(signal.SIGVTALRM, look)
 print(json.dumps({name: status_of(code) for name, code in json.load(sys.stdin).items()}))
@@ -38,6 +38,7 @@ ENDLESS = {
     "a search": "import re\ndef loop(word=re.compile('a')):\n while True:\n  found = word.match('a')\n  found.end()",
     "in a large object": "class C:\n def __init__(c): c.n, c.rest = 0, [[] for _ in range(9999)]\n"
     "def loop(c=C()):\n c.rest.pop()\n while c.n < 9:\n  c.n *= 2",
+    "an alarm after the limit": "import signal\ndef loop():\n signal.alarm(9)\n while True:\n  pass",
     "a finite inner loop": "def loop():\n while True:\n  for n in range(3):\n   pass",
 }
 MAY_END = {

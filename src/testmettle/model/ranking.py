@@ -14,6 +14,8 @@ WORDS = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])")
 OVERHEAD = 0.002
 # Beyond this many, tests run in the suite's order, in which they share their wide fixtures.
 MOST_RANKED = 40
+# One test often kills many rows of a table, whatever their words.
+MOST_PROVEN = 2
 # A long test has many words by chance, but it also checks more.
 LENGTH_EXPONENT = 0.25
 
@@ -52,7 +54,7 @@ class Ranking:
         return list(dict.fromkeys([*proven, *self._guesses[tests]]))
 
     def likeliest_readers(self, mutation: Mutation, tests: tuple[int, ...], hint: int | None) -> list[int]:
-        """Order tests that do not run the mutation. Those that share rare words with the edited line lead."""
+        """Order tests that do not run the mutation. Proven killers lead, then those with the line's rare words."""
         if not tests:
             return []
         subject = mutation.subject
@@ -62,7 +64,8 @@ class Ranking:
             for test, weight in self._mentions[word].items():
                 likeness[test] += weight
         ranked = sorted(self.likeliest(mutation, tests, hint), key=lambda test: -likeness[test])
-        return self._spread({test: likeness[test] for test in ranked})
+        proven = [test for test, _ in self._by_subject[subject].most_common(MOST_PROVEN) if test in tests]
+        return list(dict.fromkeys([*proven, *self._spread({test: likeness[test] for test in ranked})]))
 
     @cached_property
     def _mentions(self) -> dict[str, dict[int, float]]:

@@ -31,7 +31,7 @@ class Board:
 
     @staticmethod
     def create(path: Path) -> None:
-        path.write_bytes(array("q", [NO_STEP, Interrupt.NONE]).tobytes())
+        path.write_bytes(array("q", [NO_STEP, Interrupt.NONE, 0]).tobytes())
 
     @property
     def step(self) -> int:
@@ -49,3 +49,12 @@ class Board:
     @interrupt.setter
     def interrupt(self, interrupt: Interrupt) -> None:
         self._numbers[1] = interrupt
+
+    @property
+    def limit(self) -> int:
+        """The running test's full limit, in whole seconds of CPU time."""
+        return self._numbers[2]
+
+    @limit.setter
+    def limit(self, limit: int) -> None:
+        self._numbers[2] = limit

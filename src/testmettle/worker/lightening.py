@@ -3,7 +3,7 @@
 import marshal
 from array import array
 from bisect import bisect_right
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from types import CodeType
@@ -25,6 +25,7 @@ class Lightener:
     def __init__(self, baseline: Baseline, catalogue: Catalogue, first_sites: Mapping[str, int], name: str) -> None:
         """`name` is the builtin that holds the counters."""
         self._baseline, self._catalogue, self._first_sites, self._name = baseline, catalogue, first_sites, name
+        self._passed_beside: defaultdict[int, set[str]] = defaultdict(set)
         self.does_harm = False  # A test has noticed, as one can where the project knows functions by their code.
 
     def swaps(self, tests: Iterable[int | None], subject: Subject, is_on_disk: bool) -> bytes:
@@ -38,6 +39,15 @@ class Lightener:
         neighbours = () if is_on_disk else self._by_file.get(subject.path, ())
         lines = range(subject.first_line, subject.last_line + 1)
         return marshal.dumps(chosen + [pair for pair in neighbours if pair[0].co_firstlineno not in lines])
+
+    def note_pass(self, tests: Iterable[int], subject: Subject) -> None:
+        for test in tests:
+            if not self.is_harmless_to(test):
+                self._passed_beside[test].add(subject.path)
+
+    def is_harmless_to(self, test: int | None) -> bool:
+        """A test that has passed beside mutations of two files has passed with each function lightened."""
+        return test is not None and len(self._passed_beside[test]) > 1
 
     @cached_property
     def _hits(self) -> list[int]:

@@ -260,6 +260,11 @@ class PytestSuite(SandboxOptions):
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
         return True if self._protocol and self._protocol.run(item, nextitem) else None
 
+    @pytest.hookimpl(tryfirst=True, optionalhook=True)
+    def pytest_timeout_set_timer(self) -> bool | None:
+        """Keep pytest-timeout from failing the tests that infection probes slow down, which are the ones to spare."""
+        return True if self._process.wanted.infection_probes else None
+
     def pytest_plugin_registered(self) -> None:
         if self._protocol:
             self._protocol.forget_plugins()

@@ -29,6 +29,8 @@ from .supervising import Allowance, Watch
 SHORT_CPU, SHORT_WALL, SHORT_TIMES = 0.04, 0.15, 3
 # Its full allowance is the user's limit, and so many times what it took.
 FULL_TIMES = 10
+# A busy loop may have an infection probe for each of its many mutations.
+INFECTION_TIMES = 10
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ class Context:
     def _full(self, cpu: float, wall: float) -> Allowance:
         return Allowance(self.limits.cpu + FULL_TIMES * cpu, self.limits.wall + FULL_TIMES * wall)
 
-    def watch(self, order: Sequence[int | None], **options: Any) -> Watch:
+    def watch(self, order: Sequence[int | None], has_infection_probes: bool = False, **options: Any) -> Watch:
         """Make the watch for a run of these tests. None stands for one that the baseline does not have."""
 
         def allowance(step: int) -> tuple[Allowance, Allowance]:
@@ -86,7 +88,8 @@ class Context:
                 return short, self.startup_allowance if step == NO_STEP else unknown
             test = self.baseline.tests[place]
             # The baseline's CPU time leaves out the test's children, and the limit counts them.
-            full = self._full(max(test.cpu, test.wall) if test.starts_programs else test.cpu, test.wall)
+            cpu = max(test.cpu, test.wall) if test.starts_programs else test.cpu
+            full = self._full(cpu * INFECTION_TIMES if has_infection_probes else cpu, test.wall)
             # A test that is cut short does not clear up, which only does no harm inside the sandbox.
             short = Allowance(SHORT_CPU + SHORT_TIMES * test.cpu, SHORT_WALL + SHORT_TIMES * test.wall)
             return full if test.is_exclusive else short, full

@@ -67,10 +67,8 @@ class Runners:
         if request.runner == "in place" and (failure := self._failed_neutral(request, insertion)):
             return failure
         trial = self._once(request, insertion)
-        if trial.was_lightened and not trial.passed:
-            insertion, lightened = replace(insertion, may_lighten=False), trial
-            trial = self._once(request, insertion)
-            self._context.lightener.does_harm |= (trial.passed, trial.killer) != (False, lightened.killer)
+        if trial.was_lightened:
+            trial = self._after_lightening(request, insertion, trial)
         if trial.exceeded == "wall" and not (request.is_hasty or KNOWS_WAITING):  # It may only have been starved.
             trial = self._once(request, insertion)
         folders = frozenset(map(existing_parent, self._context.wanted_outside)) if trial.failed else frozenset()
@@ -82,6 +80,19 @@ class Runners:
             if failure := self._failed_neutral(replace(request, tests=tests), insertion):
                 return failure
         return trial
+
+    def _after_lightening(self, request: TrialRequest, insertion: Insertion, trial: Trial) -> Trial:
+        """Repeat a failure with all probes, unless its test is known not to notice their absence."""
+        assert insertion.mutant
+        context, lightener = self._context, self._context.lightener
+        if trial.is_clean:
+            tests = range(len(context.baseline.tests)) if request.tests is None else trial.cleared
+            lightener.note_pass({*tests}.difference(request.skipped, trial.tolerated), insertion.mutant.subject)
+        if trial.passed or lightener.is_harmless_to(trial.killer):
+            return trial
+        again = self._once(request, replace(insertion, may_lighten=False))
+        lightener.does_harm |= again.passed or again.killer != trial.killer
+        return again
 
     def _failed_neutral(self, request: TrialRequest, insertion: Insertion) -> Trial | None:
         """Swap the subject's own code in, once. On disk a neutral mutation changes nothing, so a control is enough."""

@@ -155,7 +155,11 @@ class NewProcessRunner(ABC):
                 context.turn.give_up()
 
         watch = context.watch(
-            seen.order, is_hasty=request.is_hasty, may_interrupt=self.has_probes, on_waiting=on_waiting
+            seen.order,
+            has_infection_probes=bool(request.infection_probes),
+            is_hasty=request.is_hasty,
+            may_interrupt=self.has_probes,
+            on_waiting=on_waiting,
         )
         try:
             ran = context.observe(process, run, watch, seen)

@@ -3,6 +3,7 @@
 import math
 import os
 import signal
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -138,7 +139,7 @@ class Supervisor:
         elif stopwatch.is_deadlocked(full):
             self._exceed("deadlock", full.wall)
         elif slow == "cpu" and self._looked_at is None and watch.may_interrupt:
-            self._looked_at = stopwatch.cpu
+            self._looked_at, self._board.limit = stopwatch.cpu, math.ceil(min(full.cpu, sys.maxsize // 2))
             self._interrupt(Interrupt.LOOK)
         elif slow and is_hasty and (slow == "wall" or stopwatch.cpu > (self._looked_at or 0) + LOOKING_SECONDS):
             self._exceed(slow, getattr(short, slow))

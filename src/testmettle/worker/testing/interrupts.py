@@ -47,7 +47,7 @@ class Interrupts:
             sys.settrace(None)
             sys.setprofile(None)
             raise Aborted
-        if interrupt is Interrupt.LOOK and not (_may_be_woken() or sys.gettrace() or sys.getprofile()):
+        if interrupt is Interrupt.LOOK and not (_may_be_woken(self.board.limit) or sys.gettrace() or sys.getprofile()):
             Inspection(self._on_spin).begin(frame)
 
     def _is_in_mutant(self, frame: FrameType | None) -> bool:
@@ -57,6 +57,7 @@ class Interrupts:
         return frame is not None
 
 
-def _may_be_woken() -> bool:
-    has_alarm = hasattr(signal, "getitimer") and signal.getitimer(signal.ITIMER_REAL)[0] > 0
+def _may_be_woken(limit: float) -> bool:
+    """An alarm that is set for after the limit, as pytest-timeout's often is, comes too late."""
+    has_alarm = hasattr(signal, "getitimer") and 0 < signal.getitimer(signal.ITIMER_REAL)[0] <= limit
     return has_alarm or threading.active_count() > 1
