@@ -57,6 +57,7 @@ MAY_END = {
     "def loop(c=C()):\n while c.step():\n  pass",
     "a property in C": "import operator\nclass C:\n n = property(operator.attrgetter('_n'))\n"
     "def loop(c=C()):\n c._n = [0]\n while c.n[0] < 10**12:\n  c.n[0] += 1",
+    "a long expression": "def loop(n=0):\n while n < 10**12:\n  n = (n" + "\n   + 1" * 200 + ")",
     "a default argument": "def step(n=[0]):\n n[0] += 1\n return n[0]\ndef loop():\n while step() < 10**12:\n  pass",
     "by way of locals": "def loop():\n n = [0]\n while locals()['n'][0] < 10**12:\n  locals()['n'][0] += 1",
     "a moving search": "import re\ndef loop(word=re.compile('.'), text='a' * 10**8):\n found = word.match(text)\n"

@@ -1,6 +1,6 @@
 """Shows that a loop will never end, so that its time limit need not be waited out.
 
-A loop is endless if it comes back to one line in the very same state, having consulted nothing outside the process.
+A loop is endless if it comes back to one instruction in the very same state, having consulted nothing outside the process.
 Whenever that cannot be shown, the limit decides.
 """
 
@@ -86,7 +86,8 @@ class Inspection:
             states[line] = []
         elif event == "line" and line == min(other for other, seen in states.items() if seen or other == line):
             try:
-                states[line].append(state := self._snapshot(frame))
+                # An expression of several lines returns to its first again and again, without any loop.
+                states[line].append(state := (frame.f_lasti, self._snapshot(frame)))
             except (Unprovable, RecursionError, MemoryError):
                 self._end()
                 return None
