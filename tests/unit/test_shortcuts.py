@@ -20,6 +20,8 @@ def survivors(count, guessing, comparing, reading=None):
         steps = [passing(COMPARE, comparing)] * ("compare" in paying) + [passing(GUESS, guessing)] * ("guess" in paying)
         steps.append(passing(READERS, reading) if "compare" in paying and reading else passing(WHOLE, 1))
         shortcuts.learn(steps)
+        if shortcuts.wants_suite_timed:
+            shortcuts.time_suite(passing(WHOLE, 1)[1])
         total += sum(trial.runtime for _, trial in steps)
     return total, shortcuts
 

@@ -14,7 +14,7 @@ SHORTCUTS: tuple[Shortcut, ...] = ("guess", "compare")
 CREDIT_RUNS, CREDIT_SECONDS = 3, 2.0
 # Each mutation adds this share of a run, so a dropped shortcut is tried again now and then.
 ALLOWANCE = 0.04
-# If so many mutations have done without the whole suite, the next one runs it, to show what that really costs.
+# If so many mutations have done without the whole suite, it is run to see what it really costs.
 MOST_UNTIMED = 30
 
 
@@ -30,9 +30,17 @@ class Shortcuts:
 
     @property
     def paying(self) -> frozenset[Shortcut]:
-        if self._mutations == MOST_UNTIMED and not self._is_timed:
-            return frozenset()
         return frozenset(shortcut for shortcut, balance in self._balances.items() if balance > 0)
+
+    @property
+    def wants_suite_timed(self) -> bool:
+        return self._mutations >= MOST_UNTIMED and not self._is_timed
+
+    def time_suite(self, trial: Trial) -> None:
+        """Take in a trial of the whole suite. One that failed has stopped early."""
+        self._mutations = 0
+        if trial.is_clean:
+            self._suite_seconds, self._is_timed = trial.runtime, True
 
     def learn(self, steps: Sequence[tuple[TrialRequest, Trial]]) -> None:
         """Take in all the trials of one mutation that runs at import."""
@@ -41,8 +49,7 @@ class Shortcuts:
         for request, trial in steps:
             if request.tests is None:
                 last = None
-                if trial.is_clean:
-                    self._suite_seconds, self._is_timed = trial.runtime, True
+                self.time_suite(trial)
             elif last := _shortcut_of(request, has_compared="compare" in used):
                 used[last] = used.get(last, 0) + trial.runtime
         if not used and not any(request.tests is None for request, _ in steps):

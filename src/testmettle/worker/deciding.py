@@ -87,7 +87,7 @@ class Decider:
             if verdict.is_caught and trial and trial.killer is not None:
                 self._ranking.learn(mutation, trial.killer)
             if plan.runs_at_import and plan.needs_whole_suite:
-                self._shortcuts.learn(steps)
+                self._weigh_shortcuts(steps)
             mutated = [(request, trial) for request, trial in steps if request.is_mutated and trial.has_run]
             is_known = all(trial.sites is not None for _, trial in mutated)
             sites = frozenset(site for _, trial in mutated for site in trial.sites or ())
@@ -113,6 +113,11 @@ class Decider:
             )
             debug.log("decided", decided)
             self._send(decided)
+
+    def _weigh_shortcuts(self, steps: Sequence[tuple[TrialRequest, Trial]]) -> None:
+        self._shortcuts.learn(steps)
+        if self._shortcuts.wants_suite_timed:
+            self._shortcuts.time_suite(self.check(TrialRequest("fresh import", None, is_mutated=False)))
 
     def _judge(
         self, task: protocol.Task, plan: Plan, finds_all_killers: bool

@@ -1,7 +1,7 @@
 """Shows that a loop will never end, so that its time limit need not be waited out.
 
-A loop is endless if it comes back to one instruction in the very same state, having consulted nothing outside the process.
-Whenever that cannot be shown, the limit decides.
+A loop is endless if it comes back to one instruction in the very same state, having consulted nothing outside the
+process. Whenever that cannot be shown, the limit decides.
 """
 
 import dis
