@@ -23,7 +23,6 @@ from .integrations.django import made_databases
 from .lightening import Lightener
 from .runners.base import Context
 from .runners.dispatch import Runners
-from .runners.infecting import find_infections
 from .runners.processes import Processes, Stopped
 from .runners.servers import CollectedServer
 from .runners.standby import Standby
@@ -116,6 +115,8 @@ class Service:
             case protocol.FindReaders(differences):
                 return list(map(self._runners.fresh_import.comparer.readers_of, differences))
             case protocol.FindInfections(tasks):
+                from .runners.infecting import find_infections
+
                 return find_infections(self._context, self._runners.fresh_import, catalogue, tasks)
             case protocol.Account():
                 return self._runners.account()

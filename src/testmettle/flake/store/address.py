@@ -2,7 +2,6 @@
 
 import os
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -59,11 +58,12 @@ class Address:
         """Whether there may be a history. A file that is out of reach must not read as an empty one."""
         if not self.file:
             return True
-        with suppress(OSError):
-            try:
-                self.file.stat()
-            except FileNotFoundError:  # Windows says so too of a path that leads through a file.
-                return any(map(os.path.isfile, self.file.parents))
+        try:
+            self.file.stat()
+        except FileNotFoundError:  # Windows says so too of a path that leads through a file.
+            return any(map(os.path.isfile, self.file.parents))
+        except OSError:
+            pass
         return True
 
     @property

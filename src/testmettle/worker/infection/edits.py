@@ -28,7 +28,7 @@ class Stored(ast.expr):
 
 
 @dataclass(frozen=True)
-class Swap:
+class Replacement:
     place: ast.AST  # The node of the original that both are to be evaluated just before.
     old: ast.expr
     new: ast.expr
@@ -45,7 +45,7 @@ class _Pair:
     use: Use
 
 
-def swap_of(statement: ast.AST, mutation: Mutation, text: Text) -> Swap | None:
+def replacement_of(statement: ast.AST, mutation: Mutation, text: Text) -> Replacement | None:
     """`statement` is the innermost around the edit. Gives None if more than an expression changes."""
     mutated = _mutated(statement, mutation, text)
     if isinstance(statement, ast.If | ast.While):
@@ -77,15 +77,15 @@ def _mutated(statement: Any, mutation: Mutation, text: Text) -> ast.stmt | None:
     return None if has_more else mutated
 
 
-def _of_statements(old: ast.AST, new: ast.stmt) -> Swap | None:
+def _of_statements(old: ast.AST, new: ast.stmt) -> Replacement | None:
     """Compare a call with its removal, or two ways to set one target."""
     if isinstance(old, ast.Expr) and isinstance(new, ast.Pass):
-        return Swap(old, old.value, NONE, "nothing")
+        return Replacement(old, old.value, NONE, "nothing")
     if not (target := _target_of(old)):
         return None
     if isinstance(new, ast.Pass):
-        return Swap(old, _assigned(old), Stored(target), "value")
-    return Swap(old, _assigned(old), _assigned(new), "value") if _is_same(target, _target_of(new)) else None
+        return Replacement(old, _assigned(old), Stored(target), "value")
+    return Replacement(old, _assigned(old), _assigned(new), "value") if _is_same(target, _target_of(new)) else None
 
 
 def _target_of(statement: ast.AST) -> ast.expr | None:
@@ -101,7 +101,7 @@ def _assigned(statement: Any) -> ast.expr:
     return value
 
 
-def _within(path: list[_Pair]) -> Swap | None:
+def _within(path: list[_Pair]) -> Replacement | None:
     """Go down to the smallest expression that holds all that differs, and then up as far as that may be hidden."""
     while len(inner := list(_differing_parts(path[-1]))) == 1:
         path += inner
@@ -117,7 +117,7 @@ def _within(path: list[_Pair]) -> Swap | None:
         child = path.pop()
         path[-1] = replace(path[-1], new=_with_child(path[-1].old, child))
     pair = path[-1]
-    return Swap(pair.old, pair.old, pair.new, pair.use)
+    return Replacement(pair.old, pair.old, pair.new, pair.use)
 
 
 def _differing_parts(pair: _Pair) -> Iterator[_Pair]:

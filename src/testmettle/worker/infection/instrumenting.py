@@ -14,7 +14,7 @@ from ...mutation.source import SourceFile, parse
 from ..codes import KIND, nested
 from ..probes import add_probes, compile_with_tags
 from ..sites import Sites
-from .edits import Swap, swap_of
+from .edits import Replacement, replacement_of
 from .guarding import GUARD, guarded, guarded_function
 from .probing import builtin_name
 
@@ -32,10 +32,10 @@ def compile_with_infection_probes(
     for number, mutation in mutations.items():
         with suppress(*TOO_MUCH):
             statement = _statement_around(sites, mutation)
-            if statement and (swap := swap_of(statement, mutation, file.layout)):
+            if statement and (replacement := replacement_of(statement, mutation, file.layout)):
                 lines = range(mutation.subject.first_line, mutation.subject.last_line + 1)
                 own = tuple(site for (_, line), (_, site) in functions.items() if line in lines)
-                probes[swap.place].append(_probe(swap, f"{name}.all[{number}]", own))
+                probes[replacement.place].append(_probe(replacement, f"{name}.all[{number}]", own))
                 probed.add(number)
     add_probes(tree, first_site, probe_name)
     tree.body += ast.parse(f"{name}.imported.add({file.path!r})").body
@@ -50,10 +50,11 @@ def _statement_around(sites: Sites, mutation: Mutation) -> ast.AST | None:
     return sites[number].node if number else None
 
 
-def _probe(swap: Swap, probe: str, own: tuple[int, ...]) -> ast.expr:
+def _probe(replacement: Replacement, probe: str, own: tuple[int, ...]) -> ast.expr:
     """Give an expression that is always false."""
-    old, new = (f"lambda {GUARD}: {guarded(side)}" for side in (swap.old, swap.new))
-    return ast.parse(f"{probe}.is_open and {probe}.compare({swap.use!r}, {old}, {new}, {own})", mode="eval").body
+    old, new = (f"lambda {GUARD}: {guarded(side)}" for side in (replacement.old, replacement.new))
+    comparison = f"{probe}.compare({replacement.use!r}, {old}, {new}, {own})"
+    return ast.parse(f"{probe}.is_open and {comparison}", mode="eval").body
 
 
 class _Inserter(ast.NodeTransformer):

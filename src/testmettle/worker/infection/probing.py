@@ -30,10 +30,9 @@ class Probe:
             agree = self._agree(use, old, new)
         except Exception:  # Which of them raises what is for a trial to show.
             agree = False
-        is_certain = not (self.original.has_given_up or self.mutant.has_given_up) and self.mutant.entered.isdisjoint(
-            own
-        )
-        if not (agree and is_certain):
+        has_given_up = self.original.has_given_up or self.mutant.has_given_up
+        calls_itself = not self.mutant.entered.isdisjoint(own)
+        if has_given_up or calls_itself or not agree:
             self.is_open = False
             self._closed.append(self)
 
